@@ -5,7 +5,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/unstale/unstale/internal/bloom"
+	"github.com/unstale/unstale/internal/contract/bloom"
 )
 
 var (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/keyspace"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -186,7 +186,7 @@ func (r *read[V]) await(ctx context.Context, token string) *fill {
 	// The watch ends with the first waiter's context at the latest. The others then look again and begin another.
 	client, name := r.redis, keyspace.Lease(r.name)
 	ended := r.watches.DoChan(token, func() (any, error) {
-		for pause := firstPoll; clock.Sleep(ctx, pause) && client.Get(ctx, name).Val() == token; {
+		for pause := firstPoll; wait.Sleep(ctx, pause) && client.Get(ctx, name).Val() == token; {
 			pause = min(2*pause, lastPoll)
 		}
 		return nil, nil

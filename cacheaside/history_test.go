@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/unstale/unstale/cacheaside"
-	"github.com/unstale/unstale/internal/advert"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/contract"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // An event is one of these, each with a version of the row.
@@ -61,7 +61,7 @@ func TestHistoriesKeepTheGuarantee(t *testing.T) {
 	for name, rule := range map[string]string{"one key": `{"leases":true}`, "copies": `{"leases":true,"copies":2}`} {
 		t.Run(name, func(t *testing.T) {
 			server := testbed.StartRedis(t)
-			server.Do(t, "SET", advert.Key("shop"), `{"format":1,"rules":{"item":`+rule+`}}`)
+			server.Do(t, "SET", contract.Key("shop"), `{"format":1,"rules":{"item":`+rule+`}}`)
 			h := &history{start: time.Now()}
 			var row atomic.Int64
 			var clients errgroup.Group

@@ -8,8 +8,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/keyspace"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 // absent stands in a lease in place of a token, to say that the row does not exist. There, and not in the key, readers
@@ -80,7 +80,7 @@ func (l lease) during(ctx context.Context, work func()) {
 	defer renewer.Wait()
 	defer stop()
 	renewer.Go(func() {
-		for clock.Sleep(ctx, l.ttl/3) {
+		for wait.Sleep(ctx, l.ttl/3) {
 			// A failure only lets the lease lapse, and then nothing is stored.
 			renewScript.Run(ctx, l.redis, []string{l.name}, l.token, l.ttl.Milliseconds())
 		}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/unstale/unstale/internal/advert"
-	"github.com/unstale/unstale/internal/keyspace"
+	"github.com/unstale/unstale/internal/contract"
+	"github.com/unstale/unstale/internal/contract/keyspace"
 )
 
 // settingsLife is how long readers go by the policy's settings before one of them asks again.
@@ -18,7 +18,7 @@ const settingsLife = 5 * time.Second
 
 // settings are the options, overlaid with what the policy says.
 type settings struct {
-	advert.Rule
+	contract.Rule
 
 	ttl            time.Duration
 	jitterPercent  int
@@ -28,7 +28,7 @@ type settings struct {
 
 func (c *Cache[V]) ownSettings() settings {
 	// Without a policy all invalidations are this package's, which remove the lease.
-	return settings{Rule: advert.Rule{Leases: c.options.StateID == ""}, ttl: c.options.TTL, jitterPercent: c.options.JitterPercent}
+	return settings{Rule: contract.Rule{Leases: c.options.StateID == ""}, ttl: c.options.TTL, jitterPercent: c.options.JitterPercent}
 }
 
 // recentSettings makes at most one reader wait for Redis, once the first answer is in.
@@ -65,14 +65,14 @@ func (c *Cache[V]) currentSettings(ctx context.Context) (*settings, error) {
 }
 
 func (c *Cache[V]) overlay(ctx context.Context, s *settings) error {
-	text, err := c.redis.Get(ctx, advert.Key(c.options.StateID)).Bytes()
+	text, err := c.redis.Get(ctx, contract.Key(c.options.StateID)).Bytes()
 	if errors.Is(err, redis.Nil) {
 		return fmt.Errorf("this Redis has none for the state ID %q; check StateID, and that the policy is Ready", c.options.StateID)
 	}
 	if err != nil {
 		return err
 	}
-	policy, err := advert.Parse(text)
+	policy, err := contract.Parse(text)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/unstale/unstale/internal/keyspace"
-	"github.com/unstale/unstale/internal/retry/wire"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/internal/contract/keyspace"
 )
 
 // Update calls write, which commits a change to the key's row, and then invalidates the key. It does so after a failed
@@ -108,7 +108,7 @@ func (c *Cache[V]) handOver(ctx context.Context, s *settings, key string, cause 
 	case s.queueElsewhere:
 		err = errors.New("it is not in this Redis; set Enqueue to reach it")
 	default:
-		err = wire.Publish(ctx, c.redis, c.options.StateID, key)
+		err = faileddelete.Publish(ctx, c.redis, c.options.StateID, key)
 	}
 	if err != nil {
 		return fmt.Errorf("%w (%w), nor handed to the retry queue: %w", ErrNotInvalidated, cause, err)

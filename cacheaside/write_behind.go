@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/unstale/unstale/internal/keyspace"
+	"github.com/unstale/unstale/internal/contract/keyspace"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/cacheaside"
-	"github.com/unstale/unstale/internal/advert"
-	"github.com/unstale/unstale/internal/retry/wire"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/contract"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestUpdateInvalidatesWhateverBecomesOfTheWrite(t *testing.T) {
@@ -45,8 +45,8 @@ func TestAFullRedisStillLosesItsOldValue(t *testing.T) {
 
 func TestAFailedDeleteSaysWhereItWent(t *testing.T) {
 	server := testbed.StartRedis(t)
-	server.Do(t, "MSET", advert.Key("shop"), `{"format":1,"rules":{"item":{}}}`,
-		advert.Key("far"), `{"format":1,"queueElsewhere":true,"rules":{"item":{}}}`)
+	server.Do(t, "MSET", contract.Key("shop"), `{"format":1,"rules":{"item":{}}}`,
+		contract.Key("far"), `{"format":1,"queueElsewhere":true,"rules":{"item":{}}}`)
 	server.Do(t, "ACL", "SETUSER", "default", "-unlink")
 	var enqueued string
 	enqueue := func(_ context.Context, key string) error { enqueued = key; return nil }
@@ -64,8 +64,8 @@ func TestAFailedDeleteSaysWhereItWent(t *testing.T) {
 		require.ErrorContains(t, err, c.says)
 	}
 	require.Equal(t, "k", enqueued)
-	require.EqualValues(t, 1, server.Client.XLen(ctx, wire.Stream("shop")).Val())
-	require.Zero(t, server.Client.XLen(ctx, wire.Stream("far")).Val())
+	require.EqualValues(t, 1, server.Client.XLen(ctx, faileddelete.Stream("shop")).Val())
+	require.Zero(t, server.Client.XLen(ctx, faileddelete.Stream("far")).Val())
 }
 
 type writes = []cacheaside.Write[string]

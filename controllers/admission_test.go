@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed/kubebed"
+	"github.com/unstale/unstale/test/testbed/kubebed"
 )
 
 func TestTheAPIServerRefusesWithAMessageToActOn(t *testing.T) {

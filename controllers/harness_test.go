@@ -28,8 +28,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
-	"github.com/unstale/unstale/internal/testbed/kubebed"
+	"github.com/unstale/unstale/test/testbed"
+	"github.com/unstale/unstale/test/testbed/kubebed"
 )
 
 func TestMain(m *testing.M) {

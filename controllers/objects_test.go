@@ -16,7 +16,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	workerpolicy "github.com/unstale/unstale/internal/policy"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestPodsCarryThePolicyAndThePlatformsSettings(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/check"
-	"github.com/unstale/unstale/internal/terminal"
+	"github.com/unstale/unstale/internal/inspect/check"
+	"github.com/unstale/unstale/internal/inspect/terminal"
 )
 
 type checkOptions struct {

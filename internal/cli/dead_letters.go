@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/unstale/unstale/internal/inspect/terminal"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/retry"
-	"github.com/unstale/unstale/internal/terminal"
 )
 
 // shownIDLength keeps IDs short enough to type, and unique among as many dead letters as can be kept.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/effect"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/retry"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 const deadLettersPolicy = `

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/unstale/unstale/internal/terminal"
+	"github.com/unstale/unstale/internal/inspect/terminal"
 )
 
 // The exit codes tell a command that could not do its work from one that did, and has bad news.

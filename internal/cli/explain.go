@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/unstale/unstale/internal/explain"
+	"github.com/unstale/unstale/internal/inspect/explain"
 	"github.com/unstale/unstale/internal/row"
 )
 

@@ -13,10 +13,10 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/controllers"
-	"github.com/unstale/unstale/internal/credentials"
+	"github.com/unstale/unstale/internal/inspect/initpolicy"
+	"github.com/unstale/unstale/internal/inspect/terminal"
+	"github.com/unstale/unstale/internal/policy/credentials"
 	"github.com/unstale/unstale/internal/problem"
-	"github.com/unstale/unstale/internal/proposal"
-	"github.com/unstale/unstale/internal/terminal"
 )
 
 const maxSample = 1_000_000
@@ -24,7 +24,7 @@ const maxSample = 1_000_000
 type initOptions struct {
 	policyFlags
 	output  format
-	servers proposal.Servers
+	servers initpolicy.Servers
 	sample  int
 	write   string
 }
@@ -69,7 +69,7 @@ func (o *initOptions) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	proposed, err := proposal.Propose(command.Context(), &base.Spec, store, o.sample)
+	proposed, err := initpolicy.Propose(command.Context(), &base.Spec, store, o.sample)
 	if err != nil {
 		return o.withFlagHint(err)
 	}
@@ -152,7 +152,7 @@ func writeNew(path, text string) error {
 	return errors.Join(err, file.Close())
 }
 
-func (o *initOptions) describe(out io.Writer, p *proposal.Proposal) {
+func (o *initOptions) describe(out io.Writer, p *initpolicy.Proposal) {
 	if p.Guessed {
 		fmt.Fprintf(out, "None of %s was matched with a row, so the rules are guesses: edit their keys.\n", counted(p.Sampled, "sampled key"))
 	} else {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/unstale/unstale/internal/terminal"
+	"github.com/unstale/unstale/internal/inspect/terminal"
 )
 
 // format is the -o flag.

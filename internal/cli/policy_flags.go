@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/unstale/unstale/internal/cluster"
+	"github.com/unstale/unstale/internal/cli/kube"
 	"github.com/unstale/unstale/internal/policy"
 )
 
 // policyFlags name a policy: a file, or else the command's first argument on a cluster.
 type policyFlags struct {
 	file   string
-	access cluster.Access
+	access kube.Access
 	// name is set by takeName.
 	name string
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy"
-	"github.com/unstale/unstale/internal/retryworker"
+	retryworker "github.com/unstale/unstale/internal/retry/worker"
 	"github.com/unstale/unstale/internal/syncer"
 	"github.com/unstale/unstale/internal/worker"
 )

@@ -21,7 +21,7 @@ import (
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/credentials"
+	"github.com/unstale/unstale/internal/policy/credentials"
 )
 
 // documents is the content of a policy file. The policy in it is not yet validated.

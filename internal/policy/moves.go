@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/credentials"
+	"github.com/unstale/unstale/internal/policy/credentials"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const moveInterval = time.Second
@@ -24,7 +24,7 @@ func (p *Policy) UntilMoved(ctx context.Context, work func(context.Context) erro
 	defer watcher.Wait()
 	defer end(nil)
 	watcher.Go(func() {
-		for clock.Beat(working, moveInterval) {
+		for wait.Beat(working, moveInterval) {
 			for ref, way := range p.ways() {
 				if way != before[ref] {
 					end(errMoved)

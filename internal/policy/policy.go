@@ -5,7 +5,7 @@ import (
 	"cmp"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/credentials"
+	"github.com/unstale/unstale/internal/policy/credentials"
 )
 
 // Policy is a defaulted, valid policy. Its spec is fixed for the life of the process.

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func numbered(format string, count int) (keys []string) {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/retry/wire"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/internal/rules/effect"
 )
 
 const (
@@ -108,7 +108,7 @@ func parseRecord(data []byte) (Entry, bool) {
 
 // published reads an application's message.
 func published(fields []string) Entry {
-	key, err := wire.Parse(fields)
+	key, err := faileddelete.Parse(fields)
 	if err != nil {
 		message := fmt.Appendf(nil, "%q", fields)
 		return Entry{Published: true, Unreadable: message[:min(len(message), maxKeptMessage)]}.failed(err.Error())

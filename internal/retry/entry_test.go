@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/retry/wire"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
 )
 
 const storedV1 = `{"v":1,"verb":"delete","key":"dXNlcjr/","rule":"user","published":true,"attempts":3,"error":"NOPERM",` +
@@ -39,7 +39,7 @@ func TestWhatAnOlderVersionSetAsideIsReadUnlessAnApplicationSentIt(t *testing.T)
 }
 
 func TestOverlongMessageIsKeptInPart(t *testing.T) {
-	entry := published([]string{"v", "1", "key", strings.Repeat("k", wire.MaxKeyLength+1)})
+	entry := published([]string{"v", "1", "key", strings.Repeat("k", faileddelete.MaxKeyLength+1)})
 	require.Contains(t, entry.Error, "the most is")
 	require.Len(t, entry.Unreadable, maxKeptMessage)
 }

@@ -16,11 +16,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/credentials"
-	"github.com/unstale/unstale/internal/effect"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
 	"github.com/unstale/unstale/internal/policy"
-	"github.com/unstale/unstale/internal/retry/wire"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/policy/credentials"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -31,7 +31,7 @@ type fixture struct {
 	policy *policy.Policy
 	spec   *v1alpha1.Retry
 	around *surroundings
-	cache  *cache
+	cache  *fakeCache
 	logs   lockedBuffer
 
 	// One of these is set.
@@ -55,7 +55,7 @@ func onBothQueues(t *testing.T, test func(f *fixture)) {
 func duration(d time.Duration) *metav1.Duration { return &metav1.Duration{Duration: d} }
 
 func newFixture(t *testing.T, target v1alpha1.Redis) *fixture {
-	f := &fixture{T: t, around: &surroundings{Memory: testbed.Secrets()}, cache: &cache{tries: map[string][]time.Time{}, deleted: map[string]bool{}}}
+	f := &fixture{T: t, around: &surroundings{Memory: testbed.Secrets()}, cache: &fakeCache{tries: map[string][]time.Time{}, deleted: map[string]bool{}}}
 	f.policy = &policy.Policy{Surroundings: f.around, CacheConsistencyPolicy: &v1alpha1.CacheConsistencyPolicy{Spec: v1alpha1.PolicySpec{
 		StateID: rand.Text(),
 		Source:  v1alpha1.Source{MySQL: v1alpha1.MySQL{Database: "shop"}},
@@ -174,7 +174,7 @@ func (f *fixture) publish(version, key string) {
 	}
 	message := amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(key)}
 	if version != "" {
-		message.Headers = amqp.Table{wire.FieldVersion: version}
+		message.Headers = amqp.Table{faileddelete.FieldVersion: version}
 	}
 	require.NoError(f, f.channel().Publish("", "unstale."+f.policy.StateID()+".failed-deletes", true, false, message))
 }
@@ -234,8 +234,8 @@ func (f *fixture) deadLetters(q Queue) (letters []Entry) {
 
 func everyLetter(Entry) bool { return true }
 
-// cache stands in for the target. It refuses keys that hold "locked" until it is mended, and its rule owns "user:*".
-type cache struct {
+// fakeCache stands in for the target. It refuses keys that hold "locked" until it is mended, and its rule owns "user:*".
+type fakeCache struct {
 	mu                     sync.Mutex
 	mended, away, noSchema bool
 	tries                  map[string][]time.Time
@@ -243,7 +243,7 @@ type cache struct {
 	asked                  int
 }
 
-func (c *cache) apply(_ context.Context, effects []effect.Effect) (refused []effect.Refusal, undelivered []effect.Effect) {
+func (c *fakeCache) apply(_ context.Context, effects []effect.Effect) (refused []effect.Refusal, undelivered []effect.Effect) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range effects {
@@ -260,7 +260,7 @@ func (c *cache) apply(_ context.Context, effects []effect.Effect) (refused []eff
 	return refused, undelivered
 }
 
-func (c *cache) admit(_ context.Context, key string) (uint16, bool, error) {
+func (c *fakeCache) admit(_ context.Context, key string) (uint16, bool, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.asked++
@@ -270,25 +270,25 @@ func (c *cache) admit(_ context.Context, key string) (uint16, bool, error) {
 	return 0, strings.HasPrefix(key, "user:"), nil
 }
 
-func (c *cache) with(change func()) {
+func (c *fakeCache) with(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
 }
 
-func (c *cache) mend() { c.with(func() { c.mended = true }) }
+func (c *fakeCache) mend() { c.with(func() { c.mended = true }) }
 
-func (c *cache) isDeleted(key string) (deleted bool) {
+func (c *fakeCache) isDeleted(key string) (deleted bool) {
 	c.with(func() { deleted = c.deleted[key] })
 	return deleted
 }
 
-func (c *cache) triesOf(key string) (tries []time.Time) {
+func (c *fakeCache) triesOf(key string) (tries []time.Time) {
 	c.with(func() { tries = c.tries[key] })
 	return tries
 }
 
-func (c *cache) timesAsked() (asked int) {
+func (c *fakeCache) timesAsked() (asked int) {
 	c.with(func() { asked = c.asked })
 	return asked
 }

@@ -10,8 +10,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/retry/wire"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 // linger is how long a batch waits for one more delivery.
@@ -102,14 +102,14 @@ func (c *rabbitConsumer) receive(ctx context.Context) (deliveries []amqp.Deliver
 
 // fieldsOf takes the version as text or as a number, since clients differ.
 func fieldsOf(d amqp.Delivery) []string {
-	version, ok := d.Headers[wire.FieldVersion]
+	version, ok := d.Headers[faileddelete.FieldVersion]
 	if !ok {
-		return []string{wire.FieldKey, string(d.Body)}
+		return []string{faileddelete.FieldKey, string(d.Body)}
 	}
 	if text, ok := version.([]byte); ok {
 		version = string(text)
 	}
-	return []string{wire.FieldVersion, fmt.Sprint(version), wire.FieldKey, string(d.Body)}
+	return []string{faileddelete.FieldVersion, fmt.Sprint(version), faileddelete.FieldKey, string(d.Body)}
 }
 
 // settle acknowledges a delivery only once whatever replaces it is stored.
@@ -192,7 +192,7 @@ func (c *rabbitConsumer) mergeDeadLetters(ctx context.Context) {
 			if _, err := Decide(ctx, c.rabbitQueue, Keep, func(Entry) bool { return true }); err != nil {
 				c.noteBuried() // only the count suffers meanwhile
 			}
-			clock.Sleep(ctx, tick+10*time.Since(began))
+			wait.Sleep(ctx, tick+10*time.Since(began))
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/unstale/unstale/internal/retry/wire"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
 )
 
 // A message expires only at the head of its queue, so each waits among others whose delays are alike.
@@ -26,7 +26,7 @@ type layout struct {
 
 func newLayout(stateID string) layout {
 	prefix := "unstale." + stateID + "."
-	l := layout{prefix: prefix, inbox: wire.Queue(stateID), ready: prefix + "ready", dead: prefix + "dead"}
+	l := layout{prefix: prefix, inbox: faileddelete.Queue(stateID), ready: prefix + "ready", dead: prefix + "dead"}
 	for _, tier := range waitTiers {
 		l.waiting = append(l.waiting, prefix+"wait-"+tier.String())
 	}

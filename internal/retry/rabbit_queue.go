@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/clock"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -140,7 +140,7 @@ func (q *rabbitQueue) countRetrying(ctx context.Context, s *session) (count int6
 
 // countDead keeps to its last count while a review has the dead letters in its hands.
 func (q *rabbitQueue) countDead(ctx context.Context, s *session) (int64, error) {
-	for giveUp := time.Now().Add(brokerTimeout); time.Now().Before(giveUp); clock.Sleep(ctx, reviewPoll) {
+	for giveUp := time.Now().Add(brokerTimeout); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
 		queue, err := q.inspect(ctx, s, q.dead)
 		if err != nil {
 			return 0, err

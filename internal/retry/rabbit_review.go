@@ -8,8 +8,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/clock"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -69,7 +69,7 @@ func (s *session) flushAcknowledgements(ctx context.Context, queue string) error
 
 // awaitTurn takes a lock that lasts as long as the session, and then counts the dead letters.
 func (q *rabbitQueue) awaitTurn(ctx context.Context, s *session) (int, error) {
-	for giveUp := time.Now().Add(reviewPatience); time.Now().Before(giveUp); clock.Sleep(ctx, reviewPoll) {
+	for giveUp := time.Now().Add(reviewPatience); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
 		locked, err := s.try(ctx, amqp.ResourceLocked, func() error {
 			_, err := s.channel.QueueDeclare(q.prefix+"review-lock", false, false, true, false, nil)
 			return err

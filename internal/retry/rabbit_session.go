@@ -12,7 +12,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/credentials"
+	"github.com/unstale/unstale/internal/policy/credentials"
 	"github.com/unstale/unstale/internal/problem"
 )
 

@@ -12,12 +12,12 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/credentials"
-	"github.com/unstale/unstale/internal/keyspace"
+	"github.com/unstale/unstale/internal/cache/redisclient"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/policy/credentials"
 	"github.com/unstale/unstale/internal/problem"
-	"github.com/unstale/unstale/internal/redisclient"
-	"github.com/unstale/unstale/internal/retry/wire"
 )
 
 //go:embed lua
@@ -72,7 +72,7 @@ func openRedis(p *policy.Policy, spec v1alpha1.Redis) (Queue, error) {
 	key := func(name string) string { return keyspace.State(p.StateID(), "retry:"+name) }
 	q := &redisQueue{
 		connector: connector, client: client, spec: p.Spec.Retry, store: p, writer: rand.Text(),
-		inbox: wire.Stream(p.StateID()), ready: key("ready"), dead: key("dead"),
+		inbox: faileddelete.Stream(p.StateID()), ready: key("ready"), dead: key("dead"),
 	}
 	q.keys = []string{q.inbox, q.ready, key("waiting"), key("live"), q.dead, key("writers")}
 	return q, nil

@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/retry/wire"
-	"github.com/unstale/unstale/internal/target"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // The account has what docs/retry.md asks for, and so neither CONFIG nor the key that it is to delete.
@@ -26,14 +26,14 @@ func TestMendedACLHealsOnAFullRedis(t *testing.T) {
 			f.spec.DeadLetters.DisableRetry = false
 			server.Do(t, "ACL", "SETUSER", "app", "on", ">secret", "~unstale:*", "~user:1", "+@read", "+@write", "+@scripting", "+time", "+info")
 			server.Do(t, "MSET", "user:1", "stale", "user:private", "stale")
-			require.NoError(t, wire.Publish(t.Context(), server.Client, f.policy.StateID(), "user:1"))
+			require.NoError(t, faileddelete.Publish(t.Context(), server.Client, f.policy.StateID(), "user:1"))
 			server.Do(t, "CONFIG", "SET", "maxmemory", "1")
 			spec := &f.policy.Spec.Target.Redis.Redis
 			spec.SecretRef = f.secret("app", "secret")
 
 			q, mark := f.start()
 			f.push(q, "user:private")
-			cache, err := target.Connect(t.Context(), *spec, f.around, f.policy.StateID())
+			cache, err := cache.Connect(t.Context(), *spec, f.around, f.policy.StateID())
 			require.NoError(t, err)
 			t.Cleanup(func() { cache.Close() })
 			w := f.newWorker()

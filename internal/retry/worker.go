@@ -10,10 +10,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/effect"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -79,7 +79,7 @@ func (w *Worker) repeat(ctx context.Context, interval time.Duration, job func(co
 				w.Log.Warn("the retry queue failed; trying again", "error", err)
 			}
 		}
-		clock.Beat(ctx, interval)
+		wait.Beat(ctx, interval)
 	}
 }
 
@@ -98,7 +98,7 @@ func (w *Worker) consume(ctx context.Context) error {
 			w.Log.Warn("entries are due to become dead letters; see unstale dead-letters list", "entries", count, "cause", cause)
 		}
 		if outcomes[postponed] == len(entries) {
-			clock.Sleep(ctx, outagePause)
+			wait.Sleep(ctx, outagePause)
 		}
 		return verdicts
 	})

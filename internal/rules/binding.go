@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/expression"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/template"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/expression"
+	"github.com/unstale/unstale/internal/rules/template"
 )
 
 // Binding maps the rows of one definition of a table to keys, in one goroutine.

@@ -10,7 +10,7 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/rowimage"
+	"github.com/unstale/unstale/internal/source/mysql/rowimage"
 )
 
 // Check returns the first problem of each rule that does not fit the tables. Tables that no rule watches serve to

@@ -3,8 +3,8 @@ package rules
 import (
 	"slices"
 
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/pattern"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
 // Kept says whether the key is a counter or a tag set of some rule. Nothing deletes those.

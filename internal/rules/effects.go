@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/expression"
-	"github.com/unstale/unstale/internal/pattern"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/template"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/expression"
+	"github.com/unstale/unstale/internal/rules/pattern"
+	"github.com/unstale/unstale/internal/rules/template"
 )
 
 // globWildcards matches what is not literal text in a glob.

@@ -6,9 +6,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/effect"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
 )
 
 func doing(effects ...v1alpha1.Effect) v1alpha1.Rule {

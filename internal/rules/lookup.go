@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/effect"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/template"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/template"
 )
 
 // valueSeparator parts the values in the Key of a LookUp. It is not valid UTF-8, so no text column holds it.

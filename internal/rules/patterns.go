@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/pattern"
 	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
 // Verdict says what a sweep does with a key.

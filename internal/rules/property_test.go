@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/unstale/unstale/internal/pattern"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
 func formatted[T any](format string, g *rapid.Generator[T]) *rapid.Generator[string] {

@@ -11,13 +11,13 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/expression"
-	"github.com/unstale/unstale/internal/keyspace"
-	"github.com/unstale/unstale/internal/pattern"
+	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/template"
-	"github.com/unstale/unstale/internal/value"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/expression"
+	"github.com/unstale/unstale/internal/rules/pattern"
+	"github.com/unstale/unstale/internal/rules/template"
+	"github.com/unstale/unstale/internal/rules/value"
 )
 
 // Rule is one compiled rule.

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/keyspace"
-	"github.com/unstale/unstale/internal/pattern"
+	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
 // The CRD states the same limits.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/unstale/unstale/internal/effect"
+	"github.com/unstale/unstale/internal/rules/effect"
 )
 
 // reconcile settles what follows when two templates of a policy give the same keys.

@@ -11,12 +11,12 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/expression"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/rowimage"
-	"github.com/unstale/unstale/internal/value"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/expression"
+	"github.com/unstale/unstale/internal/rules/value"
+	"github.com/unstale/unstale/internal/source/mysql/rowimage"
 )
 
 func (r *Rule) addValue(given v1alpha1.Value) (err error) {

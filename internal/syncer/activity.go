@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/target"
+	"github.com/unstale/unstale/internal/cache"
 )
 
 const (
@@ -39,7 +39,7 @@ func newActivity(spec *v1alpha1.PolicySpec, log *slog.Logger) *activity {
 
 func (a *activity) second(now time.Time) int64 { return int64(now.Sub(a.start) / time.Second) }
 
-func (a *activity) count(now time.Time, tallies []target.Tally) {
+func (a *activity) count(now time.Time, tallies []cache.Tally) {
 	second := a.second(now)
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/change"
-	"github.com/unstale/unstale/internal/clock"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/jobs/sweep"
+	"github.com/unstale/unstale/internal/jobs/values/warmup"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/schema"
-	"github.com/unstale/unstale/internal/source"
-	"github.com/unstale/unstale/internal/sweep"
-	"github.com/unstale/unstale/internal/target"
-	"github.com/unstale/unstale/internal/warmup"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
+	"github.com/unstale/unstale/internal/source/mysql/schema"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -29,8 +29,8 @@ const (
 
 // checkpoint is all that a new leader needs.
 type checkpoint struct {
-	Format   int             `json:"format"`
-	Position source.Position `json:"position"`
+	Format   int           `json:"format"`
+	Position conn.Position `json:"position"`
 	// Rules is the fingerprint of the rules that ran.
 	Rules string `json:"rules"`
 	// Account is the fingerprint of the secretRef under which they ran.
@@ -55,9 +55,9 @@ type encodedCatalog struct {
 }
 
 func (t *term) keepCheckpoint(ctx context.Context) {
-	var last *change.Bookmark
+	var last *follower.Bookmark
 	var lastAt time.Time
-	for clock.Beat(ctx, checkpointInterval) {
+	for wait.Beat(ctx, checkpointInterval) {
 		if settled := t.settled.Load(); settled != last || time.Since(lastAt) > idleCheckpointInterval-checkpointInterval {
 			t.takeRequests()
 			t.saveCheckpoint(ctx)
@@ -75,7 +75,7 @@ func (t *term) saveCheckpoint(ctx context.Context) {
 }
 
 // store encodes a checkpoint for save. Sweeps are read last, since each of the other parts may stand for one.
-func (t *term) store(ctx context.Context, at change.Bookmark, save func(ctx context.Context, progress, catalog []byte) error) error {
+func (t *term) store(ctx context.Context, at follower.Bookmark, save func(ctx context.Context, progress, catalog []byte) error) error {
 	mark, open := t.handover.state()
 	progress, err := json.Marshal(checkpoint{
 		Format: checkpointFormat, Position: at.Position, Rules: t.fingerprint, Account: t.account,
@@ -107,7 +107,7 @@ func (t *term) queueSharesFate() bool {
 }
 
 // decodeCheckpoints returns those that can be read, oldest first, and whether any could not.
-func decodeCheckpoints(stored []target.Checkpoint) (checkpoints []checkpoint, damaged bool, err error) {
+func decodeCheckpoints(stored []cache.Checkpoint) (checkpoints []checkpoint, damaged bool, err error) {
 	for _, raw := range stored {
 		saved := checkpoint{catalog: &schema.Catalog{}, inherited: raw.Inherited}
 		err := json.Unmarshal(raw.Progress, &saved)
@@ -135,7 +135,7 @@ func insertInOrder(checkpoints []checkpoint, next checkpoint) []checkpoint {
 }
 
 // ReadCatalog returns the watched tables as last checkpointed, for a worker that does not reach the source.
-func ReadCatalog(ctx context.Context, from *target.Target) ([]*row.Table, error) {
+func ReadCatalog(ctx context.Context, from *cache.Target) ([]*row.Table, error) {
 	stored, err := from.Checkpoints(ctx)
 	if err != nil {
 		return nil, err

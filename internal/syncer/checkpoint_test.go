@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/target"
+	"github.com/unstale/unstale/internal/cache"
 )
 
 // The samples are what format 1 stored. They must never be edited.
@@ -17,7 +17,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	catalog, err := os.ReadFile("testdata/catalog-1.json")
 	require.NoError(t, err)
 
-	checkpoints, damaged, err := decodeCheckpoints([]target.Checkpoint{{Progress: progress, Catalog: catalog}})
+	checkpoints, damaged, err := decodeCheckpoints([]cache.Checkpoint{{Progress: progress, Catalog: catalog}})
 	require.NoError(t, err)
 	require.False(t, damaged)
 	require.Len(t, checkpoints, 1)
@@ -29,10 +29,10 @@ func TestFormat1OpensWhole(t *testing.T) {
 }
 
 func TestLaterFormatIsRefusedAndRubbishIsAGap(t *testing.T) {
-	_, _, err := decodeCheckpoints([]target.Checkpoint{{Progress: []byte(`{"position": 7, "format": 2}`)}})
+	_, _, err := decodeCheckpoints([]cache.Checkpoint{{Progress: []byte(`{"position": 7, "format": 2}`)}})
 	require.ErrorContains(t, err, "format 2")
 
-	checkpoints, damaged, err := decodeCheckpoints([]target.Checkpoint{{Progress: []byte(`{"format": 1, "posi`)}})
+	checkpoints, damaged, err := decodeCheckpoints([]cache.Checkpoint{{Progress: []byte(`{"format": 1, "posi`)}})
 	require.NoError(t, err)
 	require.True(t, damaged)
 	require.Empty(t, checkpoints)

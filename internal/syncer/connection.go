@@ -8,20 +8,20 @@ import (
 	"slices"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/change"
+	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/retry"
 	"github.com/unstale/unstale/internal/rules"
-	"github.com/unstale/unstale/internal/source"
-	"github.com/unstale/unstale/internal/target"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
 )
 
 // connection is a syncer that has reached its servers and passed the start-up checks.
 type connection struct {
 	*Syncer
 
-	server *source.Server
-	target *target.Target
+	server *conn.Server
+	target *cache.Target
 	queue  retry.Queue
 	rules  *rules.Set
 	// fingerprint changes with whatever decides which rows give which keys.
@@ -43,13 +43,13 @@ func (s *Syncer) connect(ctx context.Context) (_ *connection, err error) {
 	if c.account, err = digest(spec.Source.MySQL.SecretRef); err != nil {
 		return nil, err
 	}
-	if c.server, err = source.Connect(ctx, spec.Source.MySQL, s.policy); err != nil {
+	if c.server, err = conn.Connect(ctx, spec.Source.MySQL, s.policy); err != nil {
 		return nil, err
 	}
 	if c.rules, err = rules.Compile(spec, c.server.Info().LowerCaseTableNames != 0); err != nil {
 		return nil, problem.From(err, v1alpha1.ReasonInvalidRule)
 	}
-	if c.target, err = target.ConnectWorker(ctx, s.policy); err != nil {
+	if c.target, err = cache.ConnectWorker(ctx, s.policy); err != nil {
 		return nil, problem.From(err, v1alpha1.ReasonTargetUnreachable)
 	}
 	if c.queue, err = retry.Open(ctx, s.policy); err != nil {
@@ -78,7 +78,7 @@ func (c *connection) checkRules(ctx context.Context) error {
 			return err
 		}
 	}
-	head, err := change.Start(ctx, c.server, c.rules)
+	head, err := follower.Start(ctx, c.server, c.rules)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (c *connection) checkRules(ctx context.Context) error {
 			return misfit
 		}
 	}
-	return change.CheckLogged(ctx, c.server, c.rules, head.Catalog)
+	return follower.CheckLogged(ctx, c.server, c.rules, head.Catalog)
 }
 
 func (c *connection) close() {

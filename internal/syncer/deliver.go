@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/target"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/rules/effect"
 )
 
 // pass says why effects are delivered. It is a label of the metrics.
@@ -35,12 +35,12 @@ func newPace(perSecond int32) *rate.Limiter {
 
 // deliver carries out effects and all that they reach, such as a key's lease and copies.
 func (t *term) deliver(ctx context.Context, why pass, effects []effect.Effect, committed time.Time) error {
-	return t.fanout.Run(effects, func(step []effect.Effect) ([]target.Reply, error) { return t.carryOut(ctx, why, step, committed) })
+	return t.fanout.Run(effects, func(step []effect.Effect) ([]cache.Reply, error) { return t.carryOut(ctx, why, step, committed) })
 }
 
 // carryOut is the one way to Redis. Each effect is carried out, or handed to the retry queue, or else its shard is put
 // in debt and the error is errOwed. committed is when the oldest change was, or zero if it has had its first effects.
-func (t *term) carryOut(ctx context.Context, why pass, effects []effect.Effect, committed time.Time) (replies []target.Reply, failure error) {
+func (t *term) carryOut(ctx context.Context, why pass, effects []effect.Effect, committed time.Time) (replies []cache.Reply, failure error) {
 	for chunk := range slices.Chunk(effects, t.pace.Burst()) {
 		if err := t.pace.WaitN(ctx, len(chunk)); err != nil {
 			return nil, err
@@ -62,7 +62,7 @@ func (t *term) carryOut(ctx context.Context, why pass, effects []effect.Effect, 
 	return replies, failure
 }
 
-func (t *term) count(why pass, outcome target.Outcome, committed time.Time) {
+func (t *term) count(why pass, outcome cache.Outcome, committed time.Time) {
 	t.metrics.count(why, outcome, committed)
 	if why == firstPass {
 		t.activity.count(time.Now(), outcome.Tallies)

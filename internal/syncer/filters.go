@@ -4,17 +4,17 @@ import (
 	"context"
 	"time"
 
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/filter"
+	"github.com/unstale/unstale/internal/jobs/existence"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const appliedInterval = 20 * time.Millisecond
 
-func (t *term) newFilters() filter.Filters {
+func (t *term) newFilters() existence.Filters {
 	if t.policy.Spec.DryRun {
 		return nil
 	}
-	return filter.New(t.rules.Rules(), filter.Config{
+	return existence.New(t.rules.Rules(), existence.Config{
 		StateID: t.policy.StateID(), Server: t.server, Target: t.target, Log: t.log,
 		Tables: t.tables, AwaitQuiet: t.awaitQuiet, AwaitApplied: t.awaitApplied,
 	})
@@ -27,7 +27,7 @@ func (t *term) awaitApplied(ctx context.Context) error {
 		return err
 	}
 	for !t.lag.covers(head) {
-		if !clock.Sleep(ctx, appliedInterval) {
+		if !wait.Sleep(ctx, appliedInterval) {
 			break
 		}
 	}

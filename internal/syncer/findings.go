@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/check"
-	"github.com/unstale/unstale/internal/clock"
+	"github.com/unstale/unstale/internal/inspect/check"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -26,7 +26,7 @@ func (t *term) examine(ctx context.Context) {
 			}
 		}
 		t.findings.Store(&findings)
-		if len(findings) == 0 || !clock.Sleep(ctx, findingsLife) {
+		if len(findings) == 0 || !wait.Sleep(ctx, findingsLife) {
 			return
 		}
 	}

@@ -5,9 +5,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/unstale/unstale/internal/change"
-	"github.com/unstale/unstale/internal/effect"
 	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
 )
 
 // channelDepth bounds the batches that wait between two stages.
@@ -15,7 +15,7 @@ const channelDepth = 16
 
 // flow reads the binlog and passes each batch to apply, in order, once a SELECT on the source can see its changes.
 // Reading, waiting and applying run side by side. onRead sees each batch as soon as it is read.
-func (t *term) flow(ctx context.Context, from change.Bookmark, onRead func(*batch), apply func(*batch) error) error {
+func (t *term) flow(ctx context.Context, from follower.Bookmark, onRead func(*batch), apply func(*batch) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	read, visible := make(chan *batch, channelDepth), make(chan *batch)
 	group.Go(func() error {

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/effect"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/retry"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -94,7 +94,7 @@ func (h *handover) state() (mark string, open bool) {
 func (h *handover) watch(ctx context.Context) {
 	var warning *problem.Problem
 	var warned time.Time
-	for ok := true; ok; ok = clock.Beat(ctx, queueInterval) {
+	for ok := true; ok; ok = wait.Beat(ctx, queueInterval) {
 		stats, err := h.look(ctx)
 		if err != nil {
 			h.term.troubles.set(fromQueue, problem.From(err, v1alpha1.ReasonQueueUnavailable))

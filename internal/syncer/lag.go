@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/unstale/unstale/internal/source"
-	"github.com/unstale/unstale/internal/target"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
 )
 
 const (
@@ -24,7 +24,7 @@ type lagMeter struct {
 	// sourceStart and start are one instant, by the source's clock and by ours.
 	sourceStart, start time.Time
 	// backlogEnd is the source's position at the start. Only the source's clock can tell the age of changes before it.
-	backlogEnd source.Position
+	backlogEnd conn.Position
 
 	mu sync.Mutex
 	// samples are those not yet applied, oldest first.
@@ -32,18 +32,18 @@ type lagMeter struct {
 	latest  sample
 	// inFlight holds a time for each batch that is read and not applied, in the order of the binlog.
 	inFlight []time.Time
-	position *source.Position
+	position *conn.Position
 	// inBacklog is set until backlogEnd is applied. backlogAt is the commit time that it has been applied up to, if any.
 	inBacklog bool
 	backlogAt time.Time
 }
 
 type sample struct {
-	head source.Position
+	head conn.Position
 	at   time.Time
 }
 
-func newLagMeter(ctx context.Context, server *source.Server) (*lagMeter, error) {
+func newLagMeter(ctx context.Context, server *conn.Server) (*lagMeter, error) {
 	head, err := server.Head(ctx)
 	if err != nil {
 		return nil, err
@@ -59,10 +59,10 @@ func (m *lagMeter) byOurClock(sourceTime int64) time.Time {
 	if sourceTime == 0 {
 		return time.Now()
 	}
-	return target.Earliest(time.Now(), m.start.Add(time.UnixMilli(sourceTime).Sub(m.sourceStart)))
+	return cache.Earliest(time.Now(), m.start.Add(time.UnixMilli(sourceTime).Sub(m.sourceStart)))
 }
 
-func (m *lagMeter) sample(head source.Position) {
+func (m *lagMeter) sample(head conn.Position) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.latest = sample{head, time.Now()}
@@ -104,7 +104,7 @@ func (m *lagMeter) applied(b *batch) {
 }
 
 // covers reports whether all up to the position has been applied.
-func (m *lagMeter) covers(position source.Position) bool {
+func (m *lagMeter) covers(position conn.Position) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.position != nil && m.position.Covers(position)
@@ -120,14 +120,14 @@ func (m *lagMeter) oldest() time.Time {
 		oldest = slices.MinFunc(m.inFlight, time.Time.Compare)
 	}
 	if len(m.samples) > 0 {
-		oldest = target.Earliest(oldest, m.samples[0].at)
+		oldest = cache.Earliest(oldest, m.samples[0].at)
 	}
 	return oldest
 }
 
 // lag adds the oldest change that a shard is owed. It is unknown when nothing waits but the source has gone silent.
 func (m *lagMeter) lag(owedSince time.Time) (lag time.Duration, known bool) {
-	if oldest := target.Earliest(m.oldest(), owedSince); !oldest.IsZero() {
+	if oldest := cache.Earliest(m.oldest(), owedSince); !oldest.IsZero() {
 		return time.Since(oldest), true
 	}
 	m.mu.Lock()

@@ -6,12 +6,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/change"
-	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
 )
 
-func atOffset(offset uint64) source.Position {
-	return source.Position{File: "binlog.000001", Offset: offset}
+func atOffset(offset uint64) conn.Position {
+	return conn.Position{File: "binlog.000001", Offset: offset}
 }
 
 // restarted is a meter that starts with a backlog, on a source whose clock is a day ahead.
@@ -25,12 +25,12 @@ func restarted() *lagMeter {
 }
 
 // opening is the batch without a transaction that a stream can begin with.
-func opening() *batch { return &batch{done: change.Bookmark{Position: atOffset(4)}, parts: 1} }
+func opening() *batch { return &batch{done: follower.Bookmark{Position: atOffset(4)}, parts: 1} }
 
 func committedBeforeStart(m *lagMeter, age time.Duration, end uint64) *batch {
 	position := atOffset(end)
 	position.Time = m.sourceStart.Add(-age).UnixMilli()
-	return &batch{seen: position, done: change.Bookmark{Position: position}, began: position.Time, parts: 1}
+	return &batch{seen: position, done: follower.Bookmark{Position: position}, began: position.Time, parts: 1}
 }
 
 func TestLagIsThatOfTheOldestBatchWhereverItWaits(t *testing.T) {

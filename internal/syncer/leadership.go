@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/clock"
+	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/problem"
-	"github.com/unstale/unstale/internal/target"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -31,7 +31,7 @@ func (c *connection) standBy(ctx context.Context) error {
 		lock, err := c.target.TryLock(ctx, c.policy.FullName(), c.fingerprint)
 		switch {
 		case err != nil:
-			if time.Since(answered) > target.LockTTL {
+			if time.Since(answered) > cache.LockTTL {
 				return ctx.Err()
 			}
 		case lock.Mine:
@@ -54,7 +54,7 @@ func (c *connection) standBy(ctx context.Context) error {
 			}
 			checked = time.Now()
 		}
-		if !clock.Sleep(ctx, contendInterval) {
+		if !wait.Sleep(ctx, contendInterval) {
 			return ctx.Err()
 		}
 	}
@@ -63,7 +63,7 @@ func (c *connection) standBy(ctx context.Context) error {
 // holdLock renews the lock, and returns when another syncer has it.
 func (t *term) holdLock(ctx context.Context) error {
 	var rivalSeen time.Time
-	for clock.Beat(ctx, renewInterval) {
+	for wait.Beat(ctx, renewInterval) {
 		lock, err := t.target.TryLock(ctx, t.policy.FullName(), t.fingerprint)
 		switch {
 		case err != nil:

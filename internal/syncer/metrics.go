@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/target"
+	"github.com/unstale/unstale/internal/cache"
 )
 
 // metrics have labels bounded by the policy's rules.
@@ -57,7 +57,7 @@ func newMetrics(registry prometheus.Registerer, rules []v1alpha1.Rule) *metrics 
 }
 
 // count times only what Redis carried out. An effect that had to wait for its master is timed by the replay.
-func (m *metrics) count(why pass, outcome target.Outcome, committed time.Time) {
+func (m *metrics) count(why pass, outcome cache.Outcome, committed time.Time) {
 	for _, tally := range outcome.Tallies {
 		rule := m.rules[tally.Rule].Name
 		m.effects.WithLabelValues(rule, string(why)).Add(float64(tally.Done))

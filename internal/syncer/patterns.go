@@ -2,7 +2,7 @@ package syncer
 
 import (
 	"github.com/unstale/unstale/internal/rules"
-	"github.com/unstale/unstale/internal/schema"
+	"github.com/unstale/unstale/internal/source/mysql/schema"
 )
 
 type catalogPatterns struct {

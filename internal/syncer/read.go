@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/unstale/unstale/internal/change"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/filter"
+	"github.com/unstale/unstale/internal/jobs/existence"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
-	"github.com/unstale/unstale/internal/schema"
-	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
+	"github.com/unstale/unstale/internal/source/mysql/schema"
 )
 
 // A batch is closed by whichever comes first: one of these limits, or the end of what the source has sent so far.
@@ -28,9 +28,9 @@ type batch struct {
 	// misses wait for the barrier like effects: a sweep must not begin before its cause can be read.
 	misses []miss
 	// seen includes the transaction of the last effect.
-	seen source.Position
+	seen conn.Position
 	// done is the end of the last whole transaction.
-	done change.Bookmark
+	done follower.Bookmark
 	// began is the source's time of the first transaction, in milliseconds, or 0.
 	began int64
 	// parts is the number of the reader's batches that were merged into this one.
@@ -57,9 +57,9 @@ func (b *batch) merge(next *batch) {
 type reader struct {
 	*rules.Set
 
-	filters filter.Filters
+	filters existence.Filters
 	emit    func(*batch) error
-	cursor  *change.Cursor
+	cursor  *follower.Cursor
 
 	effects      effect.List
 	transactions int
@@ -72,12 +72,12 @@ type reader struct {
 	dirty bool
 }
 
-func (t *term) read(ctx context.Context, from change.Bookmark, emit func(*batch) error) error {
+func (t *term) read(ctx context.Context, from follower.Bookmark, emit func(*batch) error) error {
 	r := &reader{Set: t.rules, filters: t.filters, emit: emit, missed: map[*rules.Rule]string{}, catalog: from.Catalog, dirty: true}
-	return change.Follow(ctx, t.server, from, r)
+	return follower.Follow(ctx, t.server, from, r)
 }
 
-func (r *reader) Begin(cursor *change.Cursor) { r.cursor = cursor }
+func (r *reader) Begin(cursor *follower.Cursor) { r.cursor = cursor }
 
 func (r *reader) Bind(table *row.Table) ([]row.Need, func(before, after row.Row) error) {
 	binding, miss := r.Set.Bind(table), r.miss
@@ -91,7 +91,7 @@ func (r *reader) Bind(table *row.Table) ([]row.Need, func(before, after row.Row)
 	}
 }
 
-func (r *reader) Missed(m change.Miss) error {
+func (r *reader) Missed(m follower.Miss) error {
 	r.touch()
 	for _, rule := range r.Affected(m.Table, m.Columns) {
 		if !m.OnlineSwap || !rule.Sweep.SkipOnlineSchemaChange {

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/unstale/unstale/internal/change"
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/source"
-	"github.com/unstale/unstale/internal/target"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -24,7 +24,7 @@ var errReplayed = errors.New("the replay has reached its end")
 
 // repair pays the shards' debts on a stream of its own, so that the live pass stays current.
 func (t *term) repair(ctx context.Context) {
-	for clock.Beat(ctx, repairInterval) {
+	for wait.Beat(ctx, repairInterval) {
 		// Every second delete up to here is due, so a replay that begins now stands for both.
 		settled := *t.settled.Load()
 		adoption, err := t.target.Adopt(ctx)
@@ -40,12 +40,12 @@ func (t *term) repair(ctx context.Context) {
 		began := time.Now()
 		if err := t.pay(ctx, adoption, settled); err != nil {
 			t.troubles.set(fromRepair, targetTrouble(err))
-			clock.Sleep(ctx, repairRetry+min(time.Since(began), maxRepairRest))
+			wait.Sleep(ctx, repairRetry+min(time.Since(began), maxRepairRest))
 		}
 	}
 }
 
-func (t *term) pay(ctx context.Context, adoption *target.Adoption, settled change.Bookmark) error {
+func (t *term) pay(ctx context.Context, adoption *cache.Adoption, settled follower.Bookmark) error {
 	checkpoints, damaged, err := decodeCheckpoints(adoption.Checkpoints)
 	if err != nil {
 		return err
@@ -72,12 +72,12 @@ func (t *term) pay(ctx context.Context, adoption *target.Adoption, settled chang
 	return t.store(ctx, settled, adoption.Pay)
 }
 
-func (t *term) replay(ctx context.Context, adoption *target.Adoption, from change.Bookmark, through source.Position) error {
+func (t *term) replay(ctx context.Context, adoption *cache.Adoption, from follower.Bookmark, through conn.Position) error {
 	t.metrics.replays.Inc()
 	spared := func(e effect.Effect) bool { return !adoption.Wants(e.Key) && !t.fanout.CrossesMasters(e) }
 	var owed error
 	err := t.flow(ctx, from, func(*batch) {}, func(b *batch) error {
-		err := t.fanout.Run(b.effects, func(step []effect.Effect) ([]target.Reply, error) {
+		err := t.fanout.Run(b.effects, func(step []effect.Effect) ([]cache.Reply, error) {
 			effects := slices.DeleteFunc(slices.Clone(step), spared)
 			var committed time.Time
 			if adoption.Urgent && len(effects) > 0 {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/lookup"
+	"github.com/unstale/unstale/internal/jobs/lookup"
 	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
 )
 
 // resolve leaves a visible batch with only effects that Redis can be told: lookups become the effects of the rows that

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/change"
+	"github.com/unstale/unstale/internal/jobs/sweep"
 	"github.com/unstale/unstale/internal/problem"
-	"github.com/unstale/unstale/internal/sweep"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
 )
 
 // resume takes over from the stored checkpoints, and saves the first one of this term.
@@ -73,17 +73,17 @@ func (s *Syncer) noteStarted() {
 }
 
 // origin returns where to read from so that nothing after the checkpoints is missed. What cannot be read is swept.
-func (t *term) origin(ctx context.Context, checkpoints []checkpoint, lost bool) (change.Bookmark, error) {
+func (t *term) origin(ctx context.Context, checkpoints []checkpoint, lost bool) (follower.Bookmark, error) {
 	if lost {
 		t.sweepAll("the checkpoint is gone from Redis")
 	}
 	if len(checkpoints) == 0 {
-		return change.Start(ctx, t.server, t.rules)
+		return follower.Start(ctx, t.server, t.rules)
 	}
 	oldest := checkpoints[0]
 	from, gap, err := t.server.Resume(ctx, oldest.Position)
 	if err != nil {
-		return change.Bookmark{}, err
+		return follower.Bookmark{}, err
 	}
 	for _, saved := range checkpoints {
 		if saved.inherited && saved.RetriesOpen {
@@ -95,7 +95,7 @@ func (t *term) origin(ctx context.Context, checkpoints []checkpoint, lost bool) 
 	}
 	if gap != "" {
 		t.sweeper.Note(t.rules.Rules(), gap, oldest.catalog.Tables())
-		return change.Start(ctx, t.server, t.rules)
+		return follower.Start(ctx, t.server, t.rules)
 	}
-	return change.Bookmark{Position: from, Catalog: oldest.catalog}, nil
+	return follower.Bookmark{Position: from, Catalog: oldest.catalog}, nil
 }

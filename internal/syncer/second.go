@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/clock"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -54,7 +54,7 @@ func (t *term) deleteAgain(ctx context.Context, applied <-chan *batch) {
 	stages.Go(func() { t.awaitReplicas(ctx, gathered, timed) })
 
 	for g := range timed {
-		if !clock.Sleep(ctx, time.Until(g.due)) {
+		if !wait.Sleep(ctx, time.Until(g.due)) {
 			return
 		}
 		if err := t.handle(ctx, secondPass, g.effects, time.Time{}, g.due); err != nil && !errors.Is(err, errOwed) {
@@ -124,6 +124,6 @@ func (t *term) awaitQuiet(ctx context.Context) error {
 	if err := t.server.AwaitReplicas(ctx, head); err != nil {
 		return err
 	}
-	clock.Sleep(ctx, t.secondDeleteDelay())
+	wait.Sleep(ctx, t.secondDeleteDelay())
 	return ctx.Err()
 }

@@ -25,10 +25,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/audit"
-	"github.com/unstale/unstale/internal/clock"
+	"github.com/unstale/unstale/internal/jobs/values/audit"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/wait"
 	"github.com/unstale/unstale/internal/worker"
 )
 
@@ -70,7 +70,7 @@ func (s *Syncer) Run(ctx context.Context) {
 		if time.Since(began) > 2*lastRetry {
 			retry = firstRetry
 		}
-		clock.Sleep(ctx, retry)
+		wait.Sleep(ctx, retry)
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
-	"github.com/unstale/unstale/internal/testbed/testpolicy"
+	"github.com/unstale/unstale/test/testbed"
+	"github.com/unstale/unstale/test/testbed/testpolicy"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

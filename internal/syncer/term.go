@@ -10,14 +10,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/change"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/fanout"
-	"github.com/unstale/unstale/internal/filter"
+	"github.com/unstale/unstale/internal/cache/fanout"
+	"github.com/unstale/unstale/internal/jobs/existence"
+	"github.com/unstale/unstale/internal/jobs/sweep"
 	"github.com/unstale/unstale/internal/problem"
-	"github.com/unstale/unstale/internal/schema"
-	"github.com/unstale/unstale/internal/source"
-	"github.com/unstale/unstale/internal/sweep"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
+	"github.com/unstale/unstale/internal/source/mysql/schema"
 )
 
 const (
@@ -36,7 +36,7 @@ type term struct {
 	fanout   *fanout.Fanout
 	handover *handover
 	sweeper  *sweep.Sweeper
-	filters  filter.Filters
+	filters  existence.Filters
 	requests requests
 	troubles troubles
 	copies   map[string]copyCount
@@ -45,11 +45,11 @@ type term struct {
 	// catalog holds the definitions at the reader's position.
 	catalog atomic.Pointer[schema.Catalog]
 	// sent covers every change whose first effects have been sent, or are being sent.
-	sent atomic.Pointer[source.Position]
+	sent atomic.Pointer[conn.Position]
 	// settled is where every change has had its last effect, or has left its shard in debt.
-	settled atomic.Pointer[change.Bookmark]
+	settled atomic.Pointer[follower.Bookmark]
 	// saved is the last position that every shard has stored.
-	saved    atomic.Pointer[change.Bookmark]
+	saved    atomic.Pointer[follower.Bookmark]
 	encoded  atomic.Pointer[encodedCatalog]
 	patterns atomic.Pointer[catalogPatterns]
 }

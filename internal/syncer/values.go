@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/audit"
-	"github.com/unstale/unstale/internal/clock"
-	"github.com/unstale/unstale/internal/effect"
-	"github.com/unstale/unstale/internal/fetch"
-	"github.com/unstale/unstale/internal/lifetime"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/jobs/ttl"
+	"github.com/unstale/unstale/internal/jobs/values/audit"
+	"github.com/unstale/unstale/internal/jobs/values/fetch"
+	"github.com/unstale/unstale/internal/jobs/values/refresh"
+	"github.com/unstale/unstale/internal/jobs/values/warmup"
 	"github.com/unstale/unstale/internal/problem"
-	"github.com/unstale/unstale/internal/refresh"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/target"
-	"github.com/unstale/unstale/internal/warmup"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 // settleInterval is how often the auditor looks whether the changes that it waits for have had their effects.
@@ -27,21 +27,21 @@ const settleInterval = 20 * time.Millisecond
 type values struct {
 	refresher *refresh.Refresher
 	warmer    *warmup.Warmer
-	backstop  *lifetime.Backstop
+	backstop  *ttl.Backstop
 	auditor   *audit.Auditor
 }
 
 func (t *term) prepareValues() {
 	spec := &t.policy.Spec
 	fetcher := &fetch.Fetcher{Server: t.server, Rules: t.rules, Tables: t.tables}
-	writer := &refresh.Writer{Fetcher: fetcher, Lifetime: lifetime.RangeOf(spec.TTL), Apply: t.attemptOnce}
+	writer := &refresh.Writer{Fetcher: fetcher, Lifetime: ttl.RangeOf(spec.TTL), Apply: t.attemptOnce}
 	t.warmer = warmup.New(writer, t.sweeper.Pending, t.log)
 	// In a dry run, values are counted like deletes.
 	if spec.Strategy.Type == v1alpha1.StrategyRefresh && !spec.DryRun {
 		t.refresher = refresh.New(writer, spec.Strategy, t.metrics.refreshes)
 	}
 	if spec.TTL != nil && !spec.DryRun {
-		t.backstop = &lifetime.Backstop{
+		t.backstop = &ttl.Backstop{
 			Range: writer.Lifetime, Rules: t.rules, Target: t.target, KeysPerSecond: int(spec.Sweep.KeysPerSecond),
 			Tables: t.tables, Apply: t.attemptOnce, Report: t.noteBackstop,
 		}
@@ -84,7 +84,7 @@ func (t *term) noteBackstop(err error) {
 func (t *term) awaitSettled(ctx context.Context) error {
 	head, err := t.server.Head(ctx)
 	for err == nil && (!t.settled.Load().Position.Covers(head) || t.target.InDebt()) {
-		clock.Sleep(ctx, settleInterval)
+		wait.Sleep(ctx, settleInterval)
 		err = ctx.Err()
 	}
 	return err
@@ -100,16 +100,16 @@ func (t *term) handle(ctx context.Context, why pass, effects []effect.Effect, co
 	}
 	err := t.refresher.Run(ctx, effects, due,
 		func(rest []effect.Effect) error { return t.deliver(ctx, why, rest, committed) },
-		func(tallies []target.Tally) { t.count(why, target.Outcome{Tallies: tallies}, committed) })
+		func(tallies []cache.Tally) { t.count(why, cache.Outcome{Tallies: tallies}, committed) })
 	// An earlier errOwed must not hide that the rest was given up, which nobody owes.
 	return cmp.Or(ctx.Err(), err)
 }
 
 // attemptOnce is carryOut for effects that must not come late, such as a store. Nothing is retried or owed: where a
 // failure matters, the caller delivers a delete. A written key counts against the cap once, with its lease.
-func (t *term) attemptOnce(ctx context.Context, effects []effect.Effect) (all target.Outcome) {
+func (t *term) attemptOnce(ctx context.Context, effects []effect.Effect) (all cache.Outcome) {
 	for chunk := range slices.Chunk(effects, t.pace.Burst()) {
-		outcome := target.Outcome{Undelivered: chunk}
+		outcome := cache.Outcome{Undelivered: chunk}
 		if chunk[0].Verb != effect.Lease || t.pace.WaitN(ctx, len(chunk)) == nil {
 			outcome = t.target.Apply(ctx, chunk)
 		}

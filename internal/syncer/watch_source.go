@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/clock"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const retentionInterval = 10 * time.Minute
@@ -17,7 +17,7 @@ func (t *term) watchSource(ctx context.Context) error {
 	var retention time.Duration
 	var retentionKnown bool
 	var retentionRead, caughtUp time.Time
-	for clock.Beat(ctx, sampleInterval) {
+	for wait.Beat(ctx, sampleInterval) {
 		head, err := t.server.Head(ctx)
 		if err != nil {
 			return err

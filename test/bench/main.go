@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 const defaultSetup = "CREATE TABLE item(id INT PRIMARY KEY, sku VARCHAR(20), qty INT); INSERT INTO item VALUES (1,'a',0), (2,'b',0)"

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/retry/wire"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // check returns each finding's message and example, by its severity, reason and rule.
@@ -121,7 +121,7 @@ func TestANamespaceCompletesAFileAsWithKubectl(t *testing.T) {
 	in := func(namespace string) string {
 		return s.write(testbed.NamedPolicyYAML(t, metav1.ObjectMeta{Name: "shop", Namespace: namespace}, s.spec, s.secrets))
 	}
-	require.NoError(t, wire.Publish(t.Context(), s.redis.Client, "team.shop", "login:1"))
+	require.NoError(t, faileddelete.Publish(t.Context(), s.redis.Client, "team.shop", "login:1"))
 	unstale := testbed.StartUnstale(t, testbed.NamedPolicyYAML(t, metav1.ObjectMeta{Name: "shop", Namespace: "team"}, s.spec, s.secrets))
 	unstale.AwaitCondition(t, v1alpha1.ConditionDegraded, v1alpha1.ReasonDeadLetters)
 	require.Contains(t, s.run(fine, "dead-letters", "list", "-f", in(""), "-n", "team"), "login:1")

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/credentials"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/policy/credentials"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
-	"github.com/unstale/unstale/internal/testbed/kubebed"
+	"github.com/unstale/unstale/test/testbed"
+	"github.com/unstale/unstale/test/testbed/kubebed"
 )
 
 const (

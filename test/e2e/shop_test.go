@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 const redisPassword = "r3dis-pass"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // fault is one thing that goes wrong. It lasts from begin until the function that begin returns is called.

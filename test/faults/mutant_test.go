@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // patch replaces text that occurs once in a file of the product.
@@ -30,8 +30,8 @@ func TestCheckerCatchesAnEarlyCheckpoint(t *testing.T) {
 func TestCheckerCatchesAnUnnoticedRollback(t *testing.T) {
 	t.Parallel()
 	requireCaught(t, rollBack,
-		patch{"internal/target/shard.go", "< tonumber(ARGV[2]) then return 0 end", "< 0 then return 0 end"},
-		patch{"internal/target/checkpoint.go", "if lineage != s.lineage {", "if false {"},
+		patch{"internal/cache/shard.go", "< tonumber(ARGV[2]) then return 0 end", "< 0 then return 0 end"},
+		patch{"internal/cache/checkpoint.go", "if lineage != s.lineage {", "if false {"},
 	)
 }
 

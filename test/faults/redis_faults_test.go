@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func standalone(c config) bool { return c.redis == v1alpha1.RedisStandalone }

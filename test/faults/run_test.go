@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 var seedFlag = flag.Uint64("seed", 0, "the seed of the schedule, in place of the test's own choice")

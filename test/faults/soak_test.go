@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 var faultsFlag = flag.Int("faults", 504, "the least number of faults, over all configurations")

@@ -16,7 +16,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/cacheaside"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // workload is how the application and the policy fill the cache.

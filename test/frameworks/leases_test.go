@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/cacheaside"
-	"github.com/unstale/unstale/internal/keyspace"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestTheLeasePageShowsThePythonThatIsTested(t *testing.T) {

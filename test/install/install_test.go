@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/unstale/unstale/controllers"
-	"github.com/unstale/unstale/internal/testbed"
-	"github.com/unstale/unstale/internal/testbed/kubebed"
+	"github.com/unstale/unstale/test/testbed"
+	"github.com/unstale/unstale/test/testbed/kubebed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

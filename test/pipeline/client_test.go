@@ -19,11 +19,11 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/cacheaside"
-	"github.com/unstale/unstale/internal/advert"
-	"github.com/unstale/unstale/internal/bloom"
-	"github.com/unstale/unstale/internal/keyspace"
+	"github.com/unstale/unstale/internal/contract"
+	"github.com/unstale/unstale/internal/contract/bloom"
+	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/policy"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // application reads a shop's items through cacheaside.
@@ -37,7 +37,7 @@ type application struct {
 func (s *shop) runWithClient(client redis.UniversalClient) application {
 	s.spec.StateID = "shop"
 	s.run()
-	testbed.Eventually(s.T, "the settings are published", func() bool { return s.cache.Exists(ctx, advert.Key("shop")).Val() == 1 })
+	testbed.Eventually(s.T, "the settings are published", func() bool { return s.cache.Exists(ctx, contract.Key("shop")).Val() == 1 })
 	items, err := cacheaside.New[string](client, cacheaside.Options{StateID: "shop", Rule: "item", NotFoundTTL: time.Hour})
 	require.NoError(s.T, err)
 	return application{s, items}

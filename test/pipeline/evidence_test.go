@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/keyspace"
-	"github.com/unstale/unstale/internal/retry/wire"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestStatusCountsEachRulesFirstEffects(t *testing.T) {
@@ -164,7 +164,7 @@ func TestRealRunMakesUpForADryRunInBetween(t *testing.T) {
 	s.fill(items(1, 3)...)
 	s.restartDry(true)
 	require.Empty(t, s.settle().Sweeps)
-	require.NoError(t, wire.Publish(ctx, server.Client, "default.shop", "item:2"))
+	require.NoError(t, faileddelete.Publish(ctx, server.Client, "default.shop", "item:2"))
 	s.update(1, 1)
 	require.EqualValues(t, 1, s.settle().Rules[0].Found)
 	s.requireKept(items(1, 3)...)

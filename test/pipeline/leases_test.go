@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/keyspace"
-	"github.com/unstale/unstale/internal/retry/wire"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // onBothTopologies runs a test on a lone Redis and on a cluster.
@@ -38,7 +38,7 @@ func (s *shop) useRedisUserOn(masters []*testbed.Redis, rules ...any) {
 
 func (s *shop) publishFailedDelete(key string) {
 	s.Helper()
-	require.NoError(s.T, wire.Publish(ctx, s.cache, "default.shop", key))
+	require.NoError(s.T, faileddelete.Publish(ctx, s.cache, "default.shop", key))
 }
 
 // family is a key and its copies, each with its lease.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 // The rules are those of docs/security.md.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestAlertRules(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/credentials"
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/internal/policy/credentials"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unstale/unstale/internal/testbed"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 var (

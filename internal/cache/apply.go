@@ -1,0 +1,127 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+// maxRounds allows for a command that is split, taken apart, and moved or asked for at each step.
+const maxRounds = 10
+
+// Outcome accounts for effects. Those that it does not list were carried out.
+type Outcome struct {
+	// Refused are effects that a working Redis would not carry out.
+	Refused []effect.Refusal
+	// Undelivered are effects whose Redis is away. They may or may not have been carried out.
+	Undelivered []effect.Effect
+	// Tallies count what was carried out, for each rule that had any.
+	Tallies []Tally
+	// Replies are those to the verbs that answer.
+	Replies []Reply
+}
+
+// Reply is what Redis said to the command that carried out the effects.
+type Reply struct {
+	Effects []effect.Effect
+	// Value is an int64, a string, a []any of these, or nil.
+	Value any
+}
+
+// Tally counts one rule's effects, the deletes among them, and how many of those found their key.
+// A lease stands for its key: a reader was about to store it.
+type Tally struct {
+	Rule                 uint16
+	Done, Deletes, Found int
+}
+
+// Apply carries out a batch of up to some thousand effects. A refused key holds up no other, nor does a shard that is
+// known to be away.
+func (t *Target) Apply(ctx context.Context, effects []effect.Effect) Outcome {
+	var outcome Outcome
+	pending := t.commands(effects)
+	for round := 0; len(pending) > 0 && round < maxRounds; round++ {
+		shipments := ship(ctx, pending)
+		pending = nil
+		for _, shipment := range shipments {
+			for _, c := range shipment.commands {
+				if shipment.err != nil {
+					outcome.Undelivered = append(outcome.Undelivered, c.effects...)
+				} else {
+					pending = append(pending, t.judge(c, &outcome)...)
+				}
+			}
+		}
+	}
+	for _, c := range pending {
+		outcome.Undelivered = append(outcome.Undelivered, c.effects...)
+	}
+	return outcome
+}
+
+// shipment is the commands for one shard.
+type shipment struct {
+	shard    *Shard
+	commands []*command
+	err      error
+}
+
+func ship(ctx context.Context, commands []*command) []*shipment {
+	var shipments []*shipment
+	for _, c := range commands {
+		i := slices.IndexFunc(shipments, func(s *shipment) bool { return s.shard == c.shard })
+		if i < 0 {
+			i, shipments = len(shipments), append(shipments, &shipment{shard: c.shard})
+		}
+		shipments[i].commands = append(shipments[i].commands, c)
+	}
+	each(shipments, func(s *shipment) { s.err = s.shard.send(ctx, s.commands) })
+	return shipments
+}
+
+// judge enters a command's reply in the outcome, or returns what to send next.
+func (t *Target) judge(c *command, outcome *Outcome) []*command {
+	value, err := c.reply.Result()
+	switch {
+	case err == nil && len(c.then) > 0:
+		return []*command{c.inSteps(c.then, t.shardOf(c.effects[0].Key))}
+	case err == nil || errors.Is(err, redis.Nil):
+		found, _ := value.(int64)
+		outcome.tally(c, int(found))
+		if c.verb.answers {
+			outcome.Replies = append(outcome.Replies, Reply{Effects: c.effects, Value: value})
+		}
+	case t.clustered() && (code(err) == "MOVED" || code(err) == "ASK"):
+		t.raiseAlarm()
+		_, address, _ := strings.Cut(strings.TrimPrefix(err.Error(), code(err)+" "), " ")
+		c.shard, c.asking = t.shardAt(c.shard.resolve(address)), code(err) == "ASK"
+		return []*command{c}
+	case len(c.effects) > 1 && (refused(err) || code(err) == "TRYAGAIN"):
+		return c.split()
+	case code(err) == "TRYAGAIN" && c.verb.apart != nil:
+		return []*command{c.inSteps(c.verb.apart, t.shardOf(c.effects[0].Key))}
+	case refused(err):
+		outcome.Refused = append(outcome.Refused, effect.Refusal{Effect: c.effects[0], Err: err})
+	default:
+		outcome.Undelivered = append(outcome.Undelivered, c.effects...)
+	}
+	return nil
+}
+
+func (o *Outcome) tally(c *command, found int) {
+	rule, done := c.effects[0].Rule, len(c.effects)
+	i := slices.IndexFunc(o.Tallies, func(t Tally) bool { return t.Rule == rule })
+	if i < 0 {
+		i, o.Tallies = len(o.Tallies), append(o.Tallies, Tally{Rule: rule})
+	}
+	o.Tallies[i].Done += done
+	if c.verb.find != nil {
+		o.Tallies[i].Deletes += done
+		o.Tallies[i].Found += min(found, done)
+	}
+}

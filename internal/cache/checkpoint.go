@@ -1,0 +1,189 @@
+package cache
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/unstale/unstale/internal/contract/keyspace"
+)
+
+// saveScript returns 2 when it needs the catalog, which is large and rarely changes, and so is not sent at first.
+const saveScript = scriptHeader + countCheck + `
+if ARGV[8] then
+  redis.call('HSET', KEYS[1], 'catalogDigest', ARGV[7], 'catalog', ARGV[8])
+elseif redis.call('HGET', KEYS[1], 'catalogDigest') ~= ARGV[7] then
+  return 2
+end
+redis.call('HSET', KEYS[1], 'slots', ARGV[4], 'lineage', ARGV[5], 'progress', ARGV[6])
+return 1`
+
+var errInDebt = errors.New("a Redis master may lack deletes, so its checkpoint stays until they are repeated")
+
+// Checkpoint is what one master holds of the syncer's progress. Progress and Catalog are the syncer's to interpret.
+type Checkpoint struct {
+	Progress, Catalog []byte
+	// Inherited is set by Adopt unless the checkpoint was written to the very server that holds it now.
+	Inherited bool
+
+	holder  *Shard
+	slots   Slots
+	lineage string
+}
+
+func (t *Target) checkpointKey(home int) string {
+	if !t.clustered() {
+		return keyspace.State(t.stateID, "checkpoint")
+	}
+	return keyspace.Prefix + "{" + keyspace.TagFor(home) + "}:" + t.stateID + ":checkpoint"
+}
+
+func (t *Target) countField() string { return "count:" + t.instance }
+
+func digest(data []byte) string { return strconv.FormatUint(xxhash.Sum64(data), 16) }
+
+// Save writes the checkpoint of every shard that is not in debt. It errs unless that was all of them.
+func (t *Target) Save(ctx context.Context, progress, catalog []byte) error {
+	current := t.layout.Load()
+	err := saveAll(current.shards, func(s *Shard) error {
+		s.sending.Lock()
+		defer s.sending.Unlock()
+		if s.inDebt() {
+			return errInDebt
+		}
+		return s.save(ctx, progress, catalog)
+	})
+	if err == nil && t.lastSavedBy.Swap(current) != current {
+		t.dropFormerCheckpoints(ctx, current)
+	}
+	return err
+}
+
+func saveAll(shards []*Shard, save func(*Shard) error) error {
+	var failure atomic.Pointer[error]
+	each(shards, func(s *Shard) {
+		if err := save(s); err != nil {
+			failure.Store(&err)
+		}
+	})
+	if err := failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// save succeeds only if the master is the one that was adopted, and has every write since. The caller holds s.sending.
+func (s *Shard) save(ctx context.Context, progress, catalog []byte) error {
+	if err := s.reachable(); err != nil {
+		return err
+	}
+	lineage, err := s.askLineage(ctx, s.client)
+	if err != nil {
+		return err
+	}
+	if lineage != s.lineage {
+		s.counted(0, false)
+	}
+	slots, err := json.Marshal(s.claimed)
+	if err != nil {
+		return err
+	}
+	fields := []any{slots, lineage, progress, digest(catalog)}
+	for s.count != 0 {
+		next := s.target.counts.Add(1)
+		args := append([]any{s.target.countField(), s.count, next}, fields...)
+		reply, err := s.client.Eval(ctx, saveScript, []string{s.checkpointKey()}, args...).Int()
+		if err != nil {
+			return s.fail(ctx, err)
+		}
+		s.counted(next, reply != 0)
+		if reply == 1 {
+			return nil
+		}
+		fields = append(fields, catalog)
+	}
+	return errInDebt
+}
+
+// Checkpoints returns those of the masters that answer, and changes nothing.
+func (t *Target) Checkpoints(ctx context.Context) ([]Checkpoint, error) {
+	current := t.layout.Load()
+	found, failures := t.checkpointsIn(ctx, current, t.knownHomes())
+	if len(failures) == len(current.shards) {
+		return nil, failures[current.shards[0]]
+	}
+	return found, nil
+}
+
+func (t *Target) knownHomes() Slots {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var homes Slots
+	for home := range t.homes {
+		homes = append(homes, [2]int{home, home})
+	}
+	return homes
+}
+
+// checkpointsIn looks for checkpoints in the given slots.
+func (t *Target) checkpointsIn(ctx context.Context, current *layout, homes Slots) (found []Checkpoint, failures map[*Shard]error) {
+	failures = map[*Shard]error{}
+	for _, s := range current.shards {
+		held, err := s.checkpointsIn(ctx, current, homes)
+		if err != nil {
+			failures[s] = err
+		}
+		found = append(found, held...)
+	}
+	return found, failures
+}
+
+func (s *Shard) checkpointsIn(ctx context.Context, current *layout, homes Slots) (found []Checkpoint, err error) {
+	if err := s.reachable(); err != nil {
+		return nil, err
+	}
+	pipe, replies := s.client.Pipeline(), map[int]*redis.SliceCmd{}
+	for home := range homes.all {
+		if current.owners[home] == s {
+			replies[home] = pipe.HMGet(ctx, s.target.checkpointKey(home), "slots", "lineage", "progress", "catalog")
+		}
+	}
+	_, _ = pipe.Exec(ctx) // each command has its own error
+	for home, reply := range replies {
+		var fields struct {
+			Slots    []byte `redis:"slots"`
+			Lineage  string `redis:"lineage"`
+			Progress []byte `redis:"progress"`
+			Catalog  []byte `redis:"catalog"`
+		}
+		// ASK is how a slot that is being moved says that it does not have the key.
+		if err := reply.Scan(&fields); err != nil && code(err) != "ASK" {
+			return nil, s.fail(ctx, err)
+		}
+		checkpoint := Checkpoint{Progress: fields.Progress, Catalog: fields.Catalog, holder: s, lineage: fields.Lineage}
+		if json.Unmarshal(fields.Slots, &checkpoint.slots) == nil {
+			found = append(found, checkpoint)
+			s.target.mu.Lock()
+			s.target.homes[home] = true
+			s.target.mu.Unlock()
+		}
+	}
+	return found, nil
+}
+
+// dropFormerCheckpoints removes what earlier layouts left behind, once every shard has saved its own.
+func (t *Target) dropFormerCheckpoints(ctx context.Context, current *layout) {
+	for home := range t.knownHomes().all {
+		s := current.owners[home]
+		if t.layout.Load() == current && current.slots[s].home() != home && s.client.Unlink(ctx, t.checkpointKey(home)).Err() == nil {
+			t.mu.Lock()
+			delete(t.homes, home)
+			t.mu.Unlock()
+		}
+	}
+}

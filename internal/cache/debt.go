@@ -1,0 +1,79 @@
+package cache
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+// debt says that a shard may lack effects after its checkpoint. The checkpoint then stays where it is until the binlog
+// has been read again from there. A dead shard, a rollback, moved slots and dropped second deletes all end up here.
+type debt struct {
+	mu sync.Mutex
+	// raised counts the causes; paid is its value when the last successful replay began.
+	raised, paid uint64
+	// since is the commit time of the oldest change that lacks even its first effect, else zero. An adoption moves it to
+	// paying, which it clears when it succeeds.
+	since, paying time.Time
+}
+
+func (s *Shard) owe(since time.Time) {
+	s.debt.mu.Lock()
+	defer s.debt.mu.Unlock()
+	s.debt.raised++
+	s.debt.since = Earliest(s.debt.since, since)
+}
+
+func (s *Shard) owedSince() time.Time {
+	s.debt.mu.Lock()
+	defer s.debt.mu.Unlock()
+	return Earliest(s.debt.since, s.debt.paying)
+}
+
+func (s *Shard) inDebt() bool {
+	s.debt.mu.Lock()
+	defer s.debt.mu.Unlock()
+	return s.debt.raised != s.debt.paid
+}
+
+// InDebt reports whether any shard is.
+func (t *Target) InDebt() bool { return slices.ContainsFunc(t.Shards(), (*Shard).inDebt) }
+
+// Owes reports whether the key's shard is.
+func (t *Target) Owes(key string) bool { return t.shardOf(key).inDebt() }
+
+// Owe notes that effects were not carried out. since is when their change was committed, or zero for second deletes.
+func (t *Target) Owe(effects []effect.Effect, since time.Time) {
+	var last *Shard
+	for _, e := range effects {
+		if s := t.shardOf(e.Key); s != last {
+			s.owe(since)
+			last = s
+		}
+	}
+}
+
+// OweAll is Owe for effects that are no longer known.
+func (t *Target) OweAll(since time.Time) {
+	for _, s := range t.Shards() {
+		s.owe(since)
+	}
+}
+
+// OwedSince is the commit time of the oldest change whose first effect some shard may lack, or zero.
+func (t *Target) OwedSince() (since time.Time) {
+	for _, s := range t.Shards() {
+		since = Earliest(since, s.owedSince())
+	}
+	return since
+}
+
+// Earliest returns the earlier of two times, where zero stands for none.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,43 @@
+package cache
+
+import (
+	"context"
+
+	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+// ConnectWorker is Connect for those who carry out a policy's effects. It obeys spec.dryRun.
+func ConnectWorker(ctx context.Context, p *policy.Policy) (*Target, error) {
+	t, err := Connect(ctx, p.Spec.Target.Redis.Redis, p, p.StateID())
+	if err == nil {
+		t.dryRun = p.Spec.DryRun
+	}
+	return t, err
+}
+
+// permitted is the verb itself, or in a dry run one that changes nothing and gives no Reply. Every effect passes
+// here, so a new verb writes nothing in a dry run unless it claims to be readOnly.
+func (t *Target) permitted(v *verb) *verb {
+	switch {
+	case !t.dryRun || v.readOnly:
+		return v
+	case v.find != nil:
+		return &verb{command: v.find, find: v.find}
+	}
+	return &verb{command: doNothing}
+}
+
+func doNothing([]effect.Effect) []any { return []any{"EVAL", probeScript, 0} }
+
+func findField(effects []effect.Effect) []any {
+	return []any{"HEXISTS", effects[0].Key, effects[0].Arg}
+}
+
+func findKeys(effects []effect.Effect) []any {
+	words := []any{"EXISTS"}
+	for i := range effects {
+		words = append(words, &effects[i].Key)
+	}
+	return words
+}

@@ -1,0 +1,121 @@
+// Package fanout works out everything in Redis that an effect reaches, for the syncer and the retry worker alike.
+package fanout
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+// ordered are the verbs that follow a batch's deletes, in this order.
+var ordered = []effect.Verb{effect.DeleteTagged, effect.RaiseCounter, effect.Publish}
+
+// Step carries out effects as they are given. It must not change the slice.
+type Step func(effects []effect.Effect) ([]cache.Reply, error)
+
+// Fanout applies one policy's rules. It is safe for concurrent use.
+type Fanout struct {
+	set   *rules.Set
+	rules []*rules.Rule
+	kept  func(key string) bool
+	// plain says that no rule's effects reach beyond their own key, or must wait for others.
+	plain bool
+}
+
+// New returns the Fanout of the rules. kept tells counters and tag sets, which no tag can have deleted.
+func New(set *rules.Set, kept func(key string) bool) *Fanout {
+	reaches := func(rule *rules.Rule) bool {
+		return rule.Leases || rule.Copies > 0 || rule.Fetches() || slices.ContainsFunc(ordered, rule.Has)
+	}
+	return &Fanout{set: set, rules: set.Rules(), kept: kept, plain: !slices.ContainsFunc(set.Rules(), reaches)}
+}
+
+// Run passes step the effects and all that follow from them. A failed step holds up no other; the last failure is returned.
+func (f *Fanout) Run(effects []effect.Effect, step Step) (failure error) {
+	if f.plain {
+		_, failure = step(effects)
+		return failure
+	}
+	take := func(effects []effect.Effect) []cache.Reply {
+		replies, err := step(effects)
+		failure = cmp.Or(err, failure)
+		return replies
+	}
+	var direct, tags, counters, messages []effect.Effect
+	for _, e := range effects {
+		switch e.Verb {
+		case effect.DeleteTagged:
+			// A cursor that has been through the retry queue may be another server's.
+			tags = append(tags, from(effect.FirstCursor, e))
+		case effect.RaiseCounter:
+			counters = append(counters, e)
+		case effect.Publish:
+			messages = append(messages, e)
+		default:
+			direct = append(direct, e)
+		}
+	}
+	take(f.widen(direct))
+	for scans := range slices.Chunk(tags, tagsPerStep) {
+		for len(scans) > 0 {
+			var deletes []effect.Effect
+			deletes, scans = f.members(take(scans))
+			take(f.widen(deletes))
+		}
+	}
+	// These make readers look again, who must then find no old value in Redis.
+	take(counters)
+	take(messages)
+	return failure
+}
+
+// CrossesMasters says that the effect must be repeated whenever any master's are, wherever its own key is. A tag set and the
+// keys that it names may be on different masters, and readers may have copied old values under a generation or into their memory.
+func (f *Fanout) CrossesMasters(e effect.Effect) bool {
+	return slices.Contains(ordered, e.Verb) || f.rules[e.Rule].Has(effect.DeleteTagged)
+}
+
+// Afterwards returns the counters to raise again once the deletes, which came late, are done. A reader may meanwhile have
+// copied their old values under the present generation.
+func (f *Fanout) Afterwards(late []effect.Effect) (counters []effect.Effect) {
+	for _, rule := range f.rules {
+		if slices.ContainsFunc(late, func(e effect.Effect) bool {
+			return e.Rule == rule.Index && e.Verb != effect.RaiseCounter && e.Verb != effect.Publish
+		}) {
+			counters = append(counters, f.set.Counters(rule)...)
+		}
+	}
+	return counters
+}
+
+// Spreads says whether Run may give steps for other keys than the effect's own.
+func (f *Fanout) Spreads(e effect.Effect) bool {
+	return e.Verb == effect.DeleteTagged || f.hasCopies(e)
+}
+
+func (f *Fanout) hasCopies(e effect.Effect) bool {
+	return e.Verb == effect.Delete && f.rules[e.Rule].Copies > 0 && keyspace.Original(e.Key) == e.Key
+}
+
+// widen makes each delete take the key's lease and copies too.
+func (f *Fanout) widen(effects []effect.Effect) []effect.Effect {
+	wide := make([]effect.Effect, 0, len(effects))
+	for _, e := range effects {
+		if e.Verb == effect.Refresh {
+			e.Verb, e.Arg = effect.Delete, ""
+		}
+		rule, hasCopies := f.rules[e.Rule], f.hasCopies(e)
+		if e.Verb == effect.Delete && rule.Leases {
+			e.Verb = effect.DeleteLeased
+		}
+		wide = append(wide, e)
+		for n := 1; hasCopies && n <= int(rule.Copies); n++ {
+			wide = append(wide, effect.Effect{Verb: e.Verb, Rule: e.Rule, Key: keyspace.Copy(e.Key, n)})
+		}
+	}
+	return wide
+}

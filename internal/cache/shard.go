@@ -1,0 +1,142 @@
+package cache
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/unstale/unstale/internal/problem"
+)
+
+// Scripts carry allow-oom so that they work at maxmemory. The flag line also makes a server that cannot take writes
+// refuse the whole script, which tells an outage from a refused key.
+const (
+	scriptHeader = "#!lua flags=allow-oom\n"
+	probeScript  = scriptHeader + "return 1"
+
+	// countCheck ends a script with 0 unless field ARGV[1] has reached ARGV[2], and else raises it to ARGV[3].
+	countCheck = `
+if (tonumber(redis.call('HGET', KEYS[1], ARGV[1])) or 0) < tonumber(ARGV[2]) then return 0 end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
+`
+	countScript = scriptHeader + countCheck + "return 1"
+)
+
+// Shard is one master.
+type Shard struct {
+	// Address is the master's, or for Sentinel the sentinels'.
+	Address string
+
+	target *Target
+	client *redis.Client
+	// outage is set while the master cannot be written to. Nothing waits for it then.
+	outage atomic.Pointer[outage]
+
+	// sending keeps counts in the order of the writes that they vouch for, and guards the fields below it.
+	sending sync.Mutex
+	// claimed are the slots that the checkpoint speaks for.
+	claimed Slots
+	// lineage is the master's when it was adopted.
+	lineage string
+	// count is the last one that the master acknowledged, or 0 if the chain of counts is broken.
+	count int64
+
+	debt debt
+}
+
+type outage struct {
+	trouble *problem.Problem
+	since   time.Time
+}
+
+func newShard(t *Target, address string, client *redis.Client) *Shard {
+	return &Shard{Address: address, target: t, client: client}
+}
+
+func (s *Shard) probe(ctx context.Context) {
+	if err := s.client.Eval(ctx, probeScript, nil).Err(); err != nil {
+		_ = s.fail(ctx, err)
+		return
+	}
+	s.outage.Store(nil)
+}
+
+// reachable returns the shard's outage, if it has one.
+func (s *Shard) reachable() error {
+	if outage := s.outage.Load(); outage != nil {
+		return outage.trouble
+	}
+	return nil
+}
+
+// fail explains err and, unless it was the caller who gave up or the key has only moved, notes an outage.
+func (s *Shard) fail(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	defer s.target.raiseAlarm()
+	next := &outage{trouble: s.target.explain(s.Address, err), since: time.Now()}
+	if redirected(err) {
+		return next.trouble
+	}
+	if current := s.outage.Load(); current != nil {
+		next.since = current.since
+	}
+	s.outage.Store(next)
+	return next.trouble
+}
+
+// send runs the commands on one connection, followed by the count. Replication and snapshots keep that order, so a
+// master that has a count has every write before it. An error means that no reply can be relied on.
+func (s *Shard) send(ctx context.Context, commands []*command) error {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	if err := s.reachable(); err != nil {
+		return err
+	}
+	pipe := s.client.Pipeline()
+	for _, c := range commands {
+		c.queue(ctx, pipe)
+	}
+	counting, next := s.count != 0, s.target.counts.Add(1)
+	var witness *redis.Cmd
+	if counting {
+		witness = pipe.Eval(ctx, countScript, []string{s.checkpointKey()}, s.target.countField(), s.count, next)
+	} else {
+		witness = pipe.Eval(ctx, probeScript, nil)
+	}
+	_, _ = pipe.Exec(ctx) // each command has its own error
+	reply, err := witness.Int()
+	if err != nil && !redirected(err) {
+		return s.fail(ctx, err)
+	}
+	if counting {
+		s.counted(next, reply != 0)
+	}
+	return nil
+}
+
+func (s *Shard) counted(next int64, expected bool) {
+	s.count = next
+	if !expected {
+		s.count = 0
+		s.owe(time.Now())
+	}
+}
+
+func (s *Shard) checkpointKey() string { return s.target.checkpointKey(s.claimed.home()) }
+
+// askLineage names the master's line of history, which changes with every restart and failover. It is "" where INFO is denied.
+func (s *Shard) askLineage(ctx context.Context, conn redis.Cmdable) (string, error) {
+	info, err := conn.Info(ctx, "replication").Result()
+	if err != nil && !refused(err) {
+		return "", s.fail(ctx, err)
+	}
+	_, rest, _ := strings.Cut(info, "master_replid:")
+	lineage, _, _ := strings.Cut(rest, "\r")
+	return lineage, nil
+}

@@ -1,0 +1,184 @@
+// Package cache is the Redis that is kept true: it carries out effects on the right master, notices when a master has
+// lost some, and keeps each master's checkpoint.
+package cache
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache/redisclient"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/policy/credentials"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	probeInterval  = 100 * time.Millisecond
+	layoutInterval = time.Second
+)
+
+// Target is a Redis of any topology, as one or more shards. It is safe for concurrent use.
+type Target struct {
+	connector *redisclient.Connector
+	store     credentials.Store
+	stateID   string
+	dryRun    bool
+	// instance tells this process's counter and lock from those of other syncers.
+	instance string
+	// counts only rises, so a count that a master once held is never expected again.
+	counts atomic.Int64
+
+	layout atomic.Pointer[layout]
+	// lastSavedBy is the layout under which every shard last saved its checkpoint.
+	lastSavedBy atomic.Pointer[layout]
+	// alarm wakes watch when a shard has failed or redirected.
+	alarm chan struct{}
+
+	mu     sync.Mutex
+	shards map[string]*Shard
+	// homes are the slots in which checkpoints have been seen.
+	homes map[int]bool
+
+	stop    context.CancelFunc
+	watcher sync.WaitGroup
+}
+
+// Connect finds the masters. It fails if none can take writes.
+func Connect(ctx context.Context, spec v1alpha1.Redis, store credentials.Store, stateID string) (*Target, error) {
+	connector, err := redisclient.NewConnector(spec, store)
+	if err != nil {
+		return nil, err
+	}
+	t := &Target{
+		connector: connector, store: store, stateID: stateID, instance: rand.Text(),
+		alarm: make(chan struct{}, 1), shards: map[string]*Shard{}, homes: map[int]bool{},
+	}
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	t.stop = stop
+	if t.clustered() {
+		err = t.refreshLayout(ctx)
+	} else {
+		err = t.useMaster(ctx)
+	}
+	if err == nil {
+		each(t.Shards(), func(s *Shard) { s.probe(ctx) })
+		if trouble, _, all := t.Away(); all {
+			err = trouble
+		}
+	}
+	if err != nil {
+		t.Close()
+		return nil, err
+	}
+	t.watcher.Go(func() { t.watch(watching) })
+	return t, nil
+}
+
+// Close ends every connection.
+func (t *Target) Close() {
+	t.stop()
+	t.watcher.Wait()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, s := range t.shards {
+		_ = s.client.Close()
+	}
+}
+
+// Shards returns the current masters.
+func (t *Target) Shards() []*Shard { return t.layout.Load().shards }
+
+// Away returns why a shard cannot be written to, if any cannot, since when, and whether that holds for all.
+func (t *Target) Away() (trouble *problem.Problem, since time.Time, all bool) {
+	all = true
+	for _, s := range t.Shards() {
+		if outage := s.outage.Load(); outage != nil {
+			trouble, since = outage.trouble, outage.since
+		} else {
+			all = false
+		}
+	}
+	return trouble, since, all
+}
+
+func (t *Target) clustered() bool { return t.connector.Spec.Mode == v1alpha1.RedisCluster }
+
+func (t *Target) slot(key string) int {
+	if !t.clustered() {
+		return 0
+	}
+	return keyspace.Slot(key)
+}
+
+func (t *Target) shardOf(key string) *Shard { return t.layout.Load().owners[t.slot(key)] }
+
+func (t *Target) useMaster(ctx context.Context) error {
+	client, err := t.connector.Master()
+	if err != nil {
+		return err
+	}
+	s := newShard(t, strings.Join(t.connector.Addresses, ","), client)
+	t.shards[s.Address] = s
+	t.install(map[*Shard]Slots{s: allSlots})
+	if client.InfoMap(ctx, "cluster").Item("Cluster", "cluster_enabled") == "1" {
+		return notStandalone(s.Address)
+	}
+	return nil
+}
+
+func notStandalone(address string) error {
+	return problem.Stalled(v1alpha1.ReasonTargetMisconfigured, "Redis at %s is a node of a cluster; set target.redis.mode to Cluster", address)
+}
+
+func (t *Target) raiseAlarm() {
+	select {
+	case t.alarm <- struct{}{}:
+	default:
+	}
+}
+
+// watch brings back shards that were away and follows a cluster's layout, so that no batch has to wait for either.
+// Every failure raises the alarm, a probe's too, so a single master needs no timer.
+func (t *Target) watch(ctx context.Context) {
+	var layoutDue <-chan time.Time
+	if t.clustered() {
+		layoutDue = time.Tick(layoutInterval)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-t.alarm:
+		case <-layoutDue:
+		}
+		if t.clustered() {
+			// A failure leaves the old layout, whose shards report their own trouble.
+			_ = t.refreshLayout(ctx)
+		}
+		each(t.Shards(), func(s *Shard) {
+			if s.outage.Load() != nil {
+				s.probe(ctx)
+			}
+		})
+		wait.Sleep(ctx, probeInterval)
+	}
+}
+
+// each calls do for all items at once, so that one slow master delays no other.
+func each[T any](items []T, do func(T)) {
+	if len(items) == 1 {
+		do(items[0])
+		return
+	}
+	var group sync.WaitGroup
+	for _, item := range items {
+		group.Go(func() { do(item) })
+	}
+	group.Wait()
+}

@@ -1,0 +1,95 @@
+// Package kube reads policies and their Secrets from Kubernetes, with the rights of the person who runs a command.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/controllers"
+	"github.com/unstale/unstale/internal/policy"
+)
+
+const requestTimeout = 15 * time.Second
+
+// Access is kubectl's flags. An empty one has kubectl's default.
+type Access struct{ Kubeconfig, Context, Namespace string }
+
+// Namespace is one namespace of one cluster.
+type Namespace struct {
+	Name string
+
+	client client.Client
+}
+
+// Open dials nothing yet.
+func (a Access) Open() (*Namespace, error) {
+	loading := clientcmd.NewDefaultClientConfigLoadingRules()
+	loading.ExplicitPath = a.Kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: a.Context}
+	overrides.Context.Namespace = a.Namespace
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loading, overrides)
+	config, err := kubeconfig.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("found no cluster; set KUBECONFIG or --kubeconfig, or give a policy file with -f FILE")
+	} else if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	config.Timeout, config.WarningHandler = requestTimeout, rest.NoWarnings{}
+
+	n, scheme := new(Namespace), runtime.NewScheme()
+	if n.Name, _, err = kubeconfig.Namespace(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	n.client, err = client.New(config, client.Options{Scheme: scheme})
+	return n, err
+}
+
+// Get returns a policy as it is stored, with its status.
+func (n *Namespace) Get(ctx context.Context, name string) (*v1alpha1.CacheConsistencyPolicy, error) {
+	found := new(v1alpha1.CacheConsistencyPolicy)
+	if err := n.client.Get(ctx, client.ObjectKey{Namespace: n.Name, Name: name}, found); err != nil {
+		return nil, n.explain(err)
+	}
+	return found, nil
+}
+
+// List returns every policy, ordered by name.
+func (n *Namespace) List(ctx context.Context) ([]v1alpha1.CacheConsistencyPolicy, error) {
+	var found v1alpha1.CacheConsistencyPolicyList
+	if err := n.client.List(ctx, &found, client.InNamespace(n.Name)); err != nil {
+		return nil, n.explain(err)
+	}
+	return found.Items, nil
+}
+
+// Load returns a policy whose Secrets are read when they are first needed, for as long as ctx lasts.
+func (n *Namespace) Load(ctx context.Context, name string) (*policy.Policy, error) {
+	found, err := n.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &policy.Policy{CacheConsistencyPolicy: found, Surroundings: &surroundings{
+		ctx: ctx, namespace: n, policy: found, restricted: controllers.RestrictsSecrets(ctx, n.client, found),
+	}}, nil
+}
+
+func (n *Namespace) explain(err error) error {
+	if meta.IsNoMatchError(err) {
+		return errors.New("this cluster does not have unstale's CRD; install the operator, or choose another cluster with --context")
+	}
+	return fmt.Errorf("in namespace %q: %w; choose with -n and --context, or give a policy file with -f FILE", n.Name, err)
+}

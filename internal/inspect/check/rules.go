@@ -1,0 +1,83 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/pattern"
+)
+
+// foreignPlaceholder finds the placeholders of other languages, and wildcards. A hash tag looks like {id}, so that form
+// is suspect only in a key that has no placeholder of ours.
+var (
+	foreignPlaceholder = regexp.MustCompile(`\$\{\w+\}|\{\{ ?\.?\w+ ?\}\}|%[sdv]\b|<\w+>|\*`)
+	bracedName         = regexp.MustCompile(`\{\w+\}`)
+)
+
+// checkRules compiles the rules one by one, so that every broken one is named and the others are checked further.
+func (c *checker) checkRules(foldTableNames bool) {
+	spec := c.policy.Spec
+	spec.Rules = nil
+	var sound []v1alpha1.Rule
+	for _, rule := range c.policy.Spec.Rules {
+		spec.Rules = []v1alpha1.Rule{rule}
+		if _, err := rules.Compile(&spec, foldTableNames); err != nil {
+			c.fail(rule.Name, err, v1alpha1.ReasonInvalidRule)
+		} else {
+			sound = append(sound, rule)
+		}
+	}
+	spec.Rules = sound
+	var err error
+	if c.rules, err = rules.Compile(&spec, foldTableNames); err != nil {
+		c.fail("", err, v1alpha1.ReasonInvalidRule)
+		c.rules = new(rules.Set)
+	}
+	for _, rule := range c.rules.Rules() {
+		c.checkSweepable(rule)
+		for _, key := range rule.Templates() {
+			c.checkTemplate(rule, key)
+		}
+	}
+	if spec.Suspend {
+		c.warn(nil, v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended)
+	}
+}
+
+func (c *checker) checkSweepable(rule *rules.Rule) {
+	const consequence = "a change whose rows are unknown, such as a TRUNCATE, leaves stale keys and raises Degraded"
+	lost := slices.IndexFunc(rule.Templates(), func(key *rules.Key) bool { return !key.Findable })
+	switch {
+	case rule.Sweep.Disabled:
+		c.warn(rule, v1alpha1.ReasonNotSweepable, "sweep.disabled is set, so %s; remove it, or give the keys a short lifetime", consequence)
+	case lost >= 0:
+		c.warn(rule, v1alpha1.ReasonNotSweepable, "key %q has no letter or digit of its own by which a sweep could find it, so %s; "+
+			"give the key a prefix, in the application and here", rule.Templates()[lost], consequence)
+	case !rule.Complete():
+		c.warn(rule, v1alpha1.ReasonNotSweepable, "a sweep cannot stand in for all of its effects and lookups, so %s; "+
+			"give each of their keys a prefix, and each publish a sweepMessage", consequence)
+	}
+}
+
+func (c *checker) checkTemplate(rule *rules.Rule, key *rules.Key) {
+	literals := key.Literals()
+	text, constant := strings.Join(literals, "\x00"), !slices.Contains(literals, "")
+	stray := foreignPlaceholder.FindString(text)
+	if stray == "" && constant {
+		stray = bracedName.FindString(text)
+	}
+	if stray != "" {
+		c.warn(rule, v1alpha1.ReasonKeyMistyped, "in key %q, %s is taken letter for letter; write #{column} for a column's value", key, stray)
+	}
+	if source := key.String(); source != strings.TrimSpace(source) {
+		c.warn(rule, v1alpha1.ReasonKeyMistyped, "key %q begins or ends with white space, which is part of the key; remove it", key)
+	}
+	for _, glob := range c.policy.Spec.Target.Redis.Protect {
+		if pattern.MatchGlob(glob, literals[0]) && (constant || strings.HasSuffix(glob, "*")) {
+			c.warn(rule, v1alpha1.ReasonKeyProtected, "key %q is never deleted, because target.redis.protect has %q; narrow the glob, or remove the key", key, glob)
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package check
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/retry"
+)
+
+const oldestRedis = 7
+
+func (c *checker) checkTarget(ctx context.Context) {
+	view, err := cache.OpenView(ctx, c.policy.Spec.Target.Redis.Redis, c.policy)
+	if err != nil {
+		c.fail("", err, v1alpha1.ReasonTargetUnreachable)
+		return
+	}
+	defer view.Close()
+	for _, info := range view.Info(ctx) {
+		c.checkMaster(info)
+	}
+	c.checkACL(ctx, view)
+	c.checkQueue(ctx)
+
+	sample, err := view.Sample(ctx, sampleSize)
+	if err != nil {
+		c.warn(nil, v1alpha1.ReasonSweepBlocked, "SCAN failed, so no sweep could finish: %s", err)
+	}
+	c.checkSweeps(sample)
+}
+
+func (c *checker) checkMaster(info *redis.InfoCmd) {
+	misconfigured := func(format string, args ...any) {
+		c.fail("", problem.Stalled(v1alpha1.ReasonTargetMisconfigured, format, args...), "")
+	}
+	major, _, _ := strings.Cut(info.Item("Server", "redis_version"), ".")
+	if version, err := strconv.Atoi(major); err == nil && version < oldestRedis {
+		misconfigured("the target is Redis %d; upgrade it to Redis %d or later, or Valkey", version, oldestRedis)
+	}
+	if info.Item("Replication", "role") == "slave" {
+		misconfigured("the target is a replica; give the master's address")
+	}
+	if eviction := info.Item("Memory", "maxmemory_policy"); strings.HasPrefix(eviction, "allkeys-") && info.Item("Memory", "maxmemory") != "0" {
+		c.warn(nil, v1alpha1.ReasonStateEvictable, "the target has maxmemory-policy %s, which may evict the checkpoint and so sweep every rule; "+
+			"if cached keys have lifetimes, run CONFIG SET maxmemory-policy volatile-%s", eviction, strings.TrimPrefix(eviction, "allkeys-"))
+	}
+}
+
+func (c *checker) checkACL(ctx context.Context, view *cache.View) {
+	if view.DeniesDelete(ctx, keyspace.Prefix) {
+		c.fail("", problem.Stalled(v1alpha1.ReasonTargetAuthFailed,
+			"the target's user may not run scripts on unstale's own keys; run ACL SETUSER <user> ~unstale:* +@read +@write +@scripting +@connection +time +info"), "")
+		return
+	}
+	for _, rule := range c.rules.Rules() {
+		for _, key := range rule.Templates() {
+			if literals := key.Literals(); len(literals) > 1 && view.DeniesDelete(ctx, literals[0]) {
+				c.warn(rule, v1alpha1.ReasonTargetAuthFailed, "the target's user may not delete every key that starts with %q, and refused keys "+
+					"end as dead letters; run ACL SETUSER <user> ~%[1]s*", literals[0])
+			}
+		}
+	}
+}
+
+func (c *checker) checkQueue(ctx context.Context) {
+	if own := c.policy.Spec.Retry.Queue.Redis; own != nil {
+		view, err := cache.OpenView(ctx, *own, c.policy)
+		if err != nil {
+			c.warn(nil, v1alpha1.ReasonQueueUnavailable, "retry.queue.redis does not answer, so a refused key would hold up all others: %s", err)
+			return
+		}
+		view.Close()
+	}
+	queue, err := retry.Open(ctx, c.policy)
+	if err != nil {
+		c.fail("", err, v1alpha1.ReasonQueueUnavailable)
+		return
+	}
+	defer queue.Close()
+	if warning := queue.Warning(ctx); warning != nil {
+		c.warn(nil, warning.Reason, "%s", warning)
+	}
+}

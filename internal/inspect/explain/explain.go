@@ -1,0 +1,149 @@
+// Package explain shows people what rules make of rows. It changes nothing.
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/unstale/unstale/internal/inspect/terminal"
+	"github.com/unstale/unstale/internal/jobs/lookup"
+	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source/mysql/follower"
+)
+
+// Report is what one row, or one change, does to the cache. Its text is safe on a terminal.
+type Report struct {
+	// Table is empty for a change that may have touched any.
+	Table string `json:"table,omitempty"`
+	// Row names the row by its primary key, such as id=42.
+	Row     string   `json:"row,omitempty"`
+	Effects []Effect `json:"effects"`
+	// Notes say why a rule gives nothing, or would be swept.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Explainer applies a policy's rules to its source.
+type Explainer struct {
+	policy *policy.Policy
+	server *conn.Server
+	// rules lack target.redis.protect, so that a protected key is shown as such instead of left out.
+	rules, guarded *rules.Set
+	head           follower.Bookmark
+}
+
+// Open connects to the source.
+func Open(ctx context.Context, p *policy.Policy) (*Explainer, error) {
+	server, err := conn.Connect(ctx, p.Spec.Source.MySQL, p)
+	if err != nil {
+		return nil, err
+	}
+	e := &Explainer{policy: p, server: server}
+	if err := e.prepare(ctx); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Explainer) prepare(ctx context.Context) (err error) {
+	spec, fold := e.policy.Spec, e.server.Info().LowerCaseTableNames != 0
+	if e.guarded, err = rules.Compile(&spec, fold); err != nil {
+		return err
+	}
+	spec.Target.Redis.Protect = nil
+	if e.rules, err = rules.Compile(&spec, fold); err != nil {
+		return err
+	}
+	e.head, err = follower.Start(ctx, e.server, e.rules)
+	return err
+}
+
+// Close ends the connections.
+func (e *Explainer) Close() { e.server.Close() }
+
+// Table finds a watched table by its name, with or without its database.
+func (e *Explainer) Table(name string) (*row.Table, error) {
+	var found []*row.Table
+	var names []string
+	for _, table := range e.head.Catalog.Tables() {
+		if names = append(names, table.String()); name == table.Name || name == table.String() {
+			found = append(found, table)
+		}
+	}
+	const shown = 20
+	if len(found) != 1 {
+		return nil, fmt.Errorf("%q is not the name of one table that exists and has a rule; give one of %q", name, names[:min(len(names), shown)])
+	}
+	return found[0], nil
+}
+
+// report maps one change. before is nil for an insert, and after for a delete.
+func (e *Explainer) report(ctx context.Context, table *row.Table, binding *rules.Binding, tables []*row.Table, before, after row.Row) Report {
+	r := Report{Table: terminal.Value(table.String()), Row: identify(table, before, after), Effects: []Effect{}}
+	spoke := map[uint16]bool{}
+	missed := func(rule *rules.Rule, cause string) {
+		r.Notes, spoke[rule.Index] = append(r.Notes, sweepNote(rule, cause)), true
+	}
+	var list effect.List
+	binding.Map(before, after, &list, missed)
+	for _, mapped := range list.Take() {
+		spoke[mapped.Rule] = true
+		if mapped.Verb != effect.LookUp {
+			r.Effects = append(r.Effects, e.describe(mapped, ""))
+			continue
+		}
+		asked, _ := e.rules.Asked(mapped)
+		related := lookup.Resolver{Rules: e.rules, Source: e.server, Tables: tables, Missed: missed}.Resolve(ctx, []effect.Effect{mapped})
+		for _, found := range related {
+			r.Effects = append(r.Effects, e.describe(found, asked.TableName()))
+		}
+		if len(related) == 0 {
+			r.Notes = append(r.Notes, fmt.Sprintf("rule %q: the lookup in %q gives nothing", asked.Rule().Name, asked.TableName()))
+		}
+	}
+	for _, rule := range e.rules.Rules() {
+		if rule.Watches(table.TableName) && !spoke[rule.Index] {
+			r.Notes = append(r.Notes, silenceNote(rule, before != nil && after != nil))
+		}
+	}
+	return r
+}
+
+func sweepNote(rule *rules.Rule, cause string) string {
+	outcome := "is swept"
+	if !rule.Complete() {
+		outcome = "may keep stale keys"
+	}
+	return terminal.Prose(fmt.Sprintf("rule %q %s: %s", rule.Name, outcome, cause))
+}
+
+func silenceNote(rule *rules.Rule, updated bool) string {
+	var causes []string
+	if updated && len(rule.Columns) > 0 {
+		causes = append(causes, "none of its columns changed")
+	}
+	if rule.When != "" {
+		causes = append(causes, fmt.Sprintf("when %q is false", rule.When))
+	}
+	return fmt.Sprintf("rule %q gives nothing: %s", rule.Name, strings.Join(append(causes, "each of its keys has a NULL"), ", or "))
+}
+
+func identify(table *row.Table, images ...row.Row) string {
+	var parts []string
+	for _, column := range table.PrimaryKey {
+		if i := slices.IndexFunc(images, func(image row.Row) bool { return image != nil && image[column].State == row.Present }); i >= 0 {
+			text := terminal.Value(string(images[i][column].Text))
+			if table.Columns[column].IsBinary() {
+				text = fmt.Sprintf("%#x", images[i][column].Text)
+			}
+			parts = append(parts, terminal.Value(table.Columns[column].Name)+"="+text)
+		}
+	}
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,63 @@
+package existence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/time/rate"
+
+	"github.com/unstale/unstale/internal/contract/bloom"
+	"github.com/unstale/unstale/internal/jobs/values/fetch"
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules/expression"
+)
+
+const maxRowsPerPage = 1000
+
+// scan reads a table in the order of its primary key. Its rows lack the columns that no key of the rule needs.
+func (k *keeper) scan(ctx context.Context, table *row.Table, pace *rate.Limiter, each func([]row.Row) error) error {
+	// A FLOAT does not equal its own text, so a page could skip rows.
+	inexact := func(column int) bool { return table.Columns[column].Type == "float" }
+	if len(table.PrimaryKey) == 0 || slices.ContainsFunc(table.PrimaryKey, inexact) {
+		return fmt.Errorf("table %s needs a primary key without FLOAT; add one, or remove the filter", table.TableName)
+	}
+	if trouble := k.rule.CheckTable(table); trouble != nil {
+		return trouble
+	}
+	var columns []string
+	for _, key := range k.rule.Templates() {
+		columns = append(columns, key.Columns(table)...)
+	}
+	for last := row.Row(nil); ; {
+		if err := pace.WaitN(ctx, pace.Burst()); err != nil {
+			return err
+		}
+		rows, err := fetch.RowsAfter(ctx, k.Server, table, columns, last, pace.Burst())
+		if err != nil {
+			return err
+		}
+		if err := each(rows); err != nil || len(rows) < pace.Burst() {
+			return err
+		}
+		last = rows[len(rows)-1]
+	}
+}
+
+func (k *keeper) members(table *row.Table, rows []row.Row) (members []byte, err error) {
+	var text []byte
+	for _, key := range k.rule.Templates() {
+		renderer := key.Bind(table)
+		for _, values := range rows {
+			switch text, err = renderer.Render(text, values); {
+			case err == nil:
+				members = bloom.AppendMember(members, string(text))
+			case !errors.Is(err, expression.ErrNull):
+				// The cause is left out, as it may quote the row.
+				return nil, fmt.Errorf("key %.200q is too long, or its expression fails, for a row of %s; correct the rule", key.String(), table.TableName)
+			}
+		}
+	}
+	return members, nil
+}

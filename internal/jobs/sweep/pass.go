@@ -1,0 +1,123 @@
+package sweep
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	// patience is how long a sweep waits for readers to go quiet, and so to need one pass, before it makes an early one.
+	patience = 3 * time.Second
+	// earlyPassInterval spaces the early passes while new causes keep arriving and readers do not go quiet.
+	earlyPassInterval = 10 * time.Second
+	retryInterval     = 500 * time.Millisecond
+)
+
+// Run sweeps until ctx ends.
+func (s *Sweeper) Run(ctx context.Context) {
+	for s.await(ctx, func() bool { return len(s.waiting()) > 0 }) == nil {
+		s.mu.Lock()
+		pass, resumed := s.state.Pass, s.state.Pass != nil
+		if !resumed {
+			pass = &Pass{Serials: s.waiting()}
+		}
+		s.percent = 0
+		s.mu.Unlock()
+
+		if resumed || s.awaitLastPass(ctx) {
+			s.lastPass(ctx, pass)
+		}
+	}
+}
+
+// await returns once sweeps are not paused and the condition, which is called under the lock, holds.
+func (s *Sweeper) await(ctx context.Context, condition func() bool) error {
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		met := !s.paused && condition()
+		s.mu.Unlock()
+		if met {
+			return nil
+		}
+		select {
+		case <-s.wake:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// awaitLastPass waits until a scan can be the last one for the causes so far. It reports false if the wait failed.
+// New causes get early passes meanwhile, but do not start the wait again: prefixes may never stop arriving.
+func (s *Sweeper) awaitLastPass(ctx context.Context) bool {
+	var waiter sync.WaitGroup
+	defer waiter.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	quiet := make(chan error, 1)
+	waiter.Go(func() { quiet <- s.config.AwaitQuiet(ctx) })
+
+	var covered map[string]uint64
+	for wait := patience; ; wait = earlyPassInterval {
+		select {
+		case err := <-quiet:
+			if err != nil {
+				s.rest(ctx, err)
+			}
+			return err == nil
+		case <-time.After(wait):
+		}
+		s.mu.Lock()
+		waiting := s.waiting()
+		s.mu.Unlock()
+		if !maps.Equal(waiting, covered) {
+			_ = s.scan(ctx, &Pass{Serials: waiting}) // the last pass makes up for whatever this one misses
+			covered = waiting
+		}
+	}
+}
+
+// lastPass scans until every master is done. While one is away it gives way to new causes, for the others' sake.
+func (s *Sweeper) lastPass(ctx context.Context, pass *Pass) {
+	s.setPass(pass)
+	for {
+		err := s.scan(ctx, pass)
+		if err == nil {
+			s.finish(pass)
+		}
+		s.rest(ctx, err)
+		if ctx.Err() != nil {
+			return // the pass stays in the state, for the next leader
+		}
+		if err == nil || s.superseded(pass) {
+			s.setPass(nil)
+			return
+		}
+	}
+}
+
+func (s *Sweeper) setPass(pass *Pass) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state.Pass = pass
+}
+
+func (s *Sweeper) superseded(pass *Pass) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !maps.Equal(s.waiting(), pass.Serials)
+}
+
+// rest notes how the last attempt went, and after a failure waits a little.
+func (s *Sweeper) rest(ctx context.Context, err error) {
+	s.mu.Lock()
+	s.trouble = err
+	s.mu.Unlock()
+	if err != nil {
+		wait.Sleep(ctx, retryInterval)
+	}
+}

@@ -1,0 +1,112 @@
+package sweep
+
+import (
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+const (
+	// prefixJobSuffix makes the name of the job that deletes a rule's prefixes. No rule's name has a slash.
+	prefixJobSuffix = "/prefixes"
+	prefixCause     = "changed rows have prefixes to delete"
+	// maxPrefixBytes bounds one rule's waiting prefixes, as stored, since every checkpoint holds them.
+	maxPrefixBytes = 64 << 10
+	// prefixOverhead is what a stored prefix takes beside its text.
+	prefixOverhead = 16
+)
+
+func isPrefixJob(name string) bool { return strings.HasSuffix(name, prefixJobSuffix) }
+
+// NotePrefixes queues DeletePrefix effects. A rule with more than can be kept is swept.
+func (s *Sweeper) NotePrefixes(effects []effect.Effect) {
+	if len(effects) == 0 {
+		return
+	}
+	byRule := map[*rules.Rule][]string{}
+	for _, e := range effects {
+		rule := s.config.Rules.Rules()[e.Rule]
+		byRule[rule] = append(byRule[rule], base64.StdEncoding.EncodeToString([]byte(e.Key)))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for rule, stored := range byRule {
+		s.queuePrefixes(rule.Name+prefixJobSuffix, stored)
+	}
+}
+
+func (s *Sweeper) queuePrefixes(name string, stored []string) {
+	if len(stored) == 0 {
+		return
+	}
+	s.queue(name, prefixCause)
+	job := s.state.Jobs[name]
+	prefixes, size := map[string]uint64{}, 0
+	for prefix, serial := range job.Prefixes {
+		prefixes[prefix], size = serial, size+len(prefix)+prefixOverhead
+	}
+	for _, prefix := range stored {
+		if _, waits := prefixes[prefix]; !waits {
+			if size += len(prefix) + prefixOverhead; size > maxPrefixBytes {
+				s.note(s.rules[name], "more prefixes wait than can be kept")
+				break
+			}
+		}
+		prefixes[prefix] = job.Serial
+	}
+	job.Prefixes = prefixes
+	s.state.Jobs[name] = job
+}
+
+// restorePrefixes queues the prefixes that a master's state has yet to see deleted, and that do not wait already.
+func (s *Sweeper) restorePrefixes(from State) {
+	for name, job := range from.Jobs {
+		if s.rules[name] != nil {
+			waits := func(prefix string) bool { return s.state.Jobs[name].Prefixes[prefix] >= job.Prefixes[prefix] }
+			s.queuePrefixes(name, slices.DeleteFunc(slices.Collect(maps.Keys(job.Prefixes)), waits))
+		}
+	}
+}
+
+// after returns the job without the prefixes that a pass begun at serial has dealt with.
+func (j Job) after(serial uint64) Job {
+	j.Prefixes = maps.Clone(j.Prefixes)
+	maps.DeleteFunc(j.Prefixes, func(_ string, noted uint64) bool { return noted <= serial })
+	j.Finished = j.Serial == serial
+	return j
+}
+
+// prefixSet finds the rule that wants a key deleted for its prefix.
+type prefixSet struct {
+	owners  map[string]*rules.Rule
+	lengths []int
+}
+
+func (p *prefixSet) add(rule *rules.Rule, job Job) {
+	if p.owners == nil {
+		p.owners = map[string]*rules.Rule{}
+	}
+	for stored := range job.Prefixes {
+		if prefix, err := base64.StdEncoding.DecodeString(stored); err == nil && len(prefix) > 0 {
+			p.owners[string(prefix)], p.lengths = rule, append(p.lengths, len(prefix))
+		}
+	}
+	slices.Sort(p.lengths)
+	p.lengths = slices.Compact(p.lengths)
+}
+
+func (p *prefixSet) owner(key string) *rules.Rule {
+	for _, length := range p.lengths {
+		if length > len(key) {
+			break
+		}
+		if rule := p.owners[key[:length]]; rule != nil {
+			return rule
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+var errKeysMoving = errors.New("slots are moving between masters")
+
+// scan goes through what the pass has left of each master.
+func (s *Sweeper) scan(ctx context.Context, pass *Pass) error {
+	to := s.config.Target
+	size := to.Size(ctx)
+	s.mu.Lock()
+	if placement := to.Placement(); pass.Placement != placement || pass.Cursors == nil {
+		pass.restart(placement)
+	}
+	scan := scan{Sweeper: s, pass: pass, size: size, patterns: s.config.Rules.Patterns(slices.Concat(s.former, s.config.Tables()))}
+	for _, rule := range s.config.Rules.Rules() {
+		if _, wanted := pass.Serials[rule.Name]; wanted && rule.Sweepable() {
+			scan.wanted = append(scan.wanted, rule)
+		}
+		if _, wanted := pass.Serials[rule.Name+prefixJobSuffix]; wanted {
+			scan.prefixes.add(rule, s.state.Jobs[rule.Name+prefixJobSuffix])
+		}
+	}
+	s.mu.Unlock()
+
+	if pass.Scanned == 0 {
+		_ = scan.announce(ctx) // to be prompt; the one after the walks counts
+	}
+	var failure error
+	shards, walks := to.Shards(), scan.walks()
+	scan.size *= int64(len(walks))
+	for _, w := range walks {
+		// A master that fails a walk is left out of the next, which relies on it.
+		shards = slices.DeleteFunc(slices.Clone(shards), func(shard *cache.Shard) bool {
+			err := shard.Scan(ctx, pass.Cursors[w.cursor(shard)], w.glob, s.pace.Burst(), func(keys []string, next cache.Cursor) error {
+				return scan.step(ctx, w, shard, keys, next)
+			})
+			failure = cmp.Or(failure, err)
+			return err != nil
+		})
+	}
+	if failure != nil {
+		return failure
+	}
+	moving, err := to.Moving(ctx)
+	if moving || to.Placement() != pass.Placement {
+		s.mu.Lock()
+		pass.restart("")
+		s.mu.Unlock()
+		return errKeysMoving
+	}
+	if err != nil {
+		return err
+	}
+	return scan.announce(ctx)
+}
+
+// scan is one attempt at a pass.
+type scan struct {
+	*Sweeper
+
+	pass     *Pass
+	wanted   []*rules.Rule
+	prefixes prefixSet
+	patterns *rules.Patterns
+	size     int64
+}
+
+// walk is one trip through the keys of every master.
+type walk struct {
+	glob string
+	// leases says that the walk finds keys by their leases.
+	leases bool
+}
+
+func (w walk) cursor(shard *cache.Shard) string {
+	if w.leases {
+		return shard.Address + " leases"
+	}
+	return shard.Address
+}
+
+// walks puts leases first. In a single walk, a reader could turn a lease that lies ahead into a value that lies behind.
+func (s scan) walks() (walks []walk) {
+	var sought []*rules.Rule
+	for name := range s.pass.Serials {
+		if rule := s.rules[name]; rule != nil && !slices.Contains(sought, rule) {
+			sought = append(sought, rule)
+		}
+	}
+	if slices.ContainsFunc(sought, func(rule *rules.Rule) bool { return rule.Leases }) {
+		walks = append(walks, walk{glob: keyspace.LeasePrefix + "*", leases: true})
+	}
+	if len(sought) == 1 && sought[0].Copies == 0 {
+		return append(walks, walk{glob: s.patterns.Glob(sought[0])})
+	}
+	return append(walks, walk{glob: "*"})
+}
+
+// announce raises the counters and sends the messages that no scan is needed for.
+func (s scan) announce(ctx context.Context) error {
+	var effects []effect.Effect
+	for _, rule := range s.wanted {
+		effects = append(effects, s.config.Rules.Announcements(rule)...)
+	}
+	for name := range s.pass.Serials {
+		if rule := s.rules[name]; rule != nil && isPrefixJob(name) {
+			effects = append(effects, s.config.Rules.Counters(rule)...)
+		}
+	}
+	return s.config.Deliver(ctx, effects)
+}

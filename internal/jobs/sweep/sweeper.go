@@ -1,0 +1,213 @@
+// Package sweep removes all of a rule's keys when it is unknown which of them are stale.
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+const (
+	// maxKeysPerStep is the COUNT of one SCAN.
+	maxKeysPerStep = 1000
+	// maxFormerTables bounds the past definitions that are kept for finding keys.
+	maxFormerTables = 4096
+	// maxStoredTables bounds those of them that every checkpoint holds. So many change at once only as shards, which are alike.
+	maxStoredTables = 128
+)
+
+// Config is what a Sweeper works with.
+type Config struct {
+	Rules         *rules.Set
+	Target        *cache.Target
+	KeysPerSecond int
+	// Tables returns the watched tables as they are now.
+	Tables func() []*row.Table
+	// AwaitQuiet returns when no reader can any longer store what it read before the call: when a second delete is due.
+	AwaitQuiet func(context.Context) error
+	// Deliver carries out effects or hands them to the retry queue.
+	Deliver func(context.Context, []effect.Effect) error
+	// OnMiss hears of each rule that Note is given. It must not block.
+	OnMiss func(rule uint16)
+	Log    *slog.Logger
+}
+
+// Sweeper runs one policy's sweeps and keeps the misses that it cannot sweep. It is safe for concurrent use.
+type Sweeper struct {
+	config Config
+	// rules are by the names of their jobs.
+	rules map[string]*rules.Rule
+	pace  *rate.Limiter
+	// wake is signalled when there may be work.
+	wake chan struct{}
+
+	mu    sync.Mutex
+	state State
+	// former are definitions from before the causes. Keys were spelt by them, though their tables may be gone.
+	former  []*row.Table
+	paused  bool
+	percent int32
+	trouble error
+}
+
+// New returns a Sweeper with nothing to do.
+func New(config Config) *Sweeper {
+	s := &Sweeper{
+		config: config,
+		rules:  map[string]*rules.Rule{},
+		pace:   rate.NewLimiter(rate.Limit(config.KeysPerSecond), min(max(config.KeysPerSecond/10, 1), maxKeysPerStep)),
+		wake:   make(chan struct{}, 1),
+		state:  State{Jobs: map[string]Job{}, Misses: map[string]Miss{}},
+	}
+	for _, rule := range config.Rules.Rules() {
+		s.rules[rule.Name] = rule
+		if rule.Has(effect.DeletePrefix) {
+			s.rules[rule.Name+prefixJobSuffix] = rule
+		}
+	}
+	return s
+}
+
+// Note says that any key of the rules may be stale. tables are the definitions that held before the cause.
+func (s *Sweeper) Note(affected []*rules.Rule, cause string, tables []*row.Table) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remember(tables)
+	for _, rule := range affected {
+		s.config.OnMiss(rule.Index)
+		s.note(rule, cause)
+	}
+}
+
+func (s *Sweeper) remember(tables []*row.Table) {
+	for _, table := range tables {
+		if len(s.former) < maxFormerTables && !includes(s.former, table) {
+			s.former = append(s.former, table)
+		}
+	}
+}
+
+func includes(tables []*row.Table, table *row.Table) bool {
+	return slices.ContainsFunc(tables, func(known *row.Table) bool {
+		return known == table || known.TableName == table.TableName && reflect.DeepEqual(known, table)
+	})
+}
+
+func (s *Sweeper) note(rule *rules.Rule, cause string) {
+	if rule.Sweepable() {
+		s.queue(rule.Name, cause)
+	}
+	if !rule.Complete() {
+		s.miss(rule.Name, cause+"; "+unsweepable(rule))
+	}
+}
+
+func unsweepable(rule *rules.Rule) string {
+	if rule.Sweep.Disabled {
+		return "the rule's sweep is disabled"
+	}
+	if rule.Has(effect.Publish) {
+		return "a message of the rule has no sweepMessage, or a key has no literal text to find it by"
+	}
+	return "a key of the rule has no literal text to find it by"
+}
+
+func (s *Sweeper) queue(name, cause string) {
+	job, known := s.state.Jobs[name]
+	if !known || job.Finished {
+		job = Job{Serial: job.Serial, StartedAt: time.Now()}
+		if !isPrefixJob(name) {
+			s.config.Log.Info("sweeping", "rule", name, "cause", cause)
+		}
+	}
+	job.Serial++
+	job.Cause = cause
+	s.state.Jobs[name] = job
+	s.signal()
+}
+
+func (s *Sweeper) miss(name, cause string) {
+	miss, known := s.state.Misses[name]
+	if !known {
+		miss.Since = time.Now()
+		s.config.Log.Warn("keys may be stale", "rule", name, "cause", cause)
+	}
+	miss.Cause = cause
+	s.state.Misses[name] = miss
+}
+
+func (s *Sweeper) signal() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Acknowledge forgets the misses: a person has dealt with them.
+func (s *Sweeper) Acknowledge() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.state.Misses)
+}
+
+// SetPaused holds or releases all sweeps.
+func (s *Sweeper) SetPaused(paused bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.paused != paused {
+		s.paused = paused
+		s.signal()
+	}
+}
+
+// waiting returns the serial of each unfinished job.
+func (s *Sweeper) waiting() map[string]uint64 {
+	serials := map[string]uint64{}
+	for name, job := range s.state.Jobs {
+		if !job.Finished {
+			serials[name] = job.Serial
+		}
+	}
+	return serials
+}
+
+// finish ends the jobs that have had no new cause since the pass began.
+func (s *Sweeper) finish(pass *Pass) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, serial := range pass.Serials {
+		job, known := s.state.Jobs[name]
+		if !known {
+			continue
+		}
+		if isPrefixJob(name) {
+			s.state.Jobs[name] = job.after(serial)
+			continue
+		}
+		job.Ambiguous, job.Finished = pass.Ambiguous[name], job.Serial == serial
+		s.state.Jobs[name] = job
+		if job.Ambiguous > 0 {
+			s.miss(name, fmt.Sprintf("%s; the sweep left %d keys that may be somebody else's: if they are the rule's, set its "+
+				"sweep.ownsPattern and ask for a sweep, and if not, list them in target.redis.protect", job.Cause, job.Ambiguous))
+		} else if job.Finished && s.rules[name].Complete() {
+			delete(s.state.Misses, name)
+		}
+		if job.Finished {
+			s.config.Log.Info("swept", "rule", name, "deleted", job.Deleted, "ambiguous", job.Ambiguous)
+		}
+	}
+	if len(s.waiting()) == 0 {
+		s.former = nil
+	}
+}

@@ -1,0 +1,80 @@
+package ttl
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	maxKeysPerStep = 1000
+	// A pass is followed by a rest this many times as long, so that a large Redis is not scanned without end.
+	restFactor = 9
+	minRest    = 2 * time.Second
+)
+
+// Backstop gives a lifetime to the rules' keys that have none, or a longer one. It takes only what a sweep would.
+type Backstop struct {
+	Range         Range
+	Rules         *rules.Set
+	Target        *cache.Target
+	KeysPerSecond int
+	// Tables returns the watched tables as they are now.
+	Tables func() []*row.Table
+	// Apply carries out effects once. The next pass makes up for what fails.
+	Apply func(context.Context, []effect.Effect) cache.Outcome
+	// Report is told after each pass what it could not do, or nil.
+	Report func(error)
+}
+
+// Run makes passes until ctx ends.
+func (b *Backstop) Run(ctx context.Context) {
+	pace := rate.NewLimiter(rate.Limit(b.KeysPerSecond), min(max(b.KeysPerSecond/10, 1), maxKeysPerStep))
+	for ctx.Err() == nil {
+		began := time.Now()
+		b.Report(b.pass(ctx, pace))
+		wait.Sleep(ctx, min(max(restFactor*time.Since(began), minRest), time.Duration(b.Range.Longest)*time.Millisecond))
+	}
+}
+
+func (b *Backstop) pass(ctx context.Context, pace *rate.Limiter) (failure error) {
+	patterns := b.Rules.Patterns(b.Tables())
+	wanted := slices.DeleteFunc(slices.Clone(b.Rules.Rules()), func(rule *rules.Rule) bool { return !rule.Sweepable() })
+	glob := "*"
+	switch {
+	case len(wanted) == 0:
+		return nil
+	case len(wanted) == 1 && wanted[0].Copies == 0:
+		glob = patterns.Glob(wanted[0])
+	}
+	longest := strconv.FormatInt(b.Range.Longest, 10)
+	for _, shard := range b.Target.Shards() {
+		err := shard.Scan(ctx, cache.Cursor{}, glob, pace.Burst(), func(keys []string, _ cache.Cursor) error {
+			var effects []effect.Effect
+			for _, key := range keys {
+				owns := func(rule *rules.Rule) bool { return patterns.Match(rule, keyspace.Original(key)) == rules.Ours }
+				if i := slices.IndexFunc(wanted, owns); i >= 0 {
+					arg := effect.Pack(longest, strconv.FormatInt(b.Range.Draw(), 10))
+					effects = append(effects, effect.Effect{Verb: effect.Expire, Rule: wanted[i].Index, Key: key, Arg: string(arg)})
+				}
+			}
+			if refused := b.Apply(ctx, effects).Refused; len(refused) > 0 {
+				failure = cache.Discreet(refused[0].Err)
+			}
+			return pace.WaitN(ctx, pace.Burst())
+		})
+		failure = cmp.Or(failure, err)
+	}
+	return failure
+}

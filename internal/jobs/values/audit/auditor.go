@@ -1,0 +1,179 @@
+// Package audit compares cached values with their rows, and deletes those that are stale.
+//
+// auditor.go picks keys, compare.go takes a look at them, and suspects.go tells a stale value from a change in flight.
+package audit
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/jobs/values/fetch"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/value"
+)
+
+const (
+	maxKeysPerStep = 100
+	// maxWaiting bounds the recent changes, and the suspects, that wait for their turn. Others are passed over.
+	maxWaiting = 2000
+	// readerGrace lets a reader that is a little slower than the second delete store its value, and so be caught.
+	readerGrace = time.Second
+)
+
+// Config is what an Auditor works with.
+type Config struct {
+	Fetcher           *fetch.Fetcher
+	Ledger            *Ledger
+	KeysPerSecond     int
+	SecondDeleteDelay time.Duration
+	// Apply carries out effects once.
+	Apply func(context.Context, []effect.Effect) cache.Outcome
+	// Deliver carries out effects or hands them to the retry queue.
+	Deliver func(context.Context, []effect.Effect) error
+	// AwaitSettled returns once all that the source has logged so far has had its last effect.
+	AwaitSettled func(context.Context) error
+	Log          *slog.Logger
+}
+
+// Auditor is safe for concurrent use.
+type Auditor struct {
+	config Config
+	// suspects differed from their rows at first sight.
+	suspects chan check
+
+	mu sync.Mutex
+	// recent is a sample of the changes, oldest first.
+	recent []change
+	// sampling keeps the sample to what can be checked.
+	sampling *rate.Limiter
+	// touched says, of each key under suspicion, whether a change has come for it.
+	touched map[string]bool
+}
+
+type change struct {
+	effect.Effect
+
+	due time.Time
+}
+
+// check is a Refresh effect, which names the row, and the key to look at: the effect's or one of its copies.
+type check struct {
+	effect.Effect
+
+	stored string
+}
+
+// New returns an Auditor that has not begun.
+func New(config Config) *Auditor {
+	return &Auditor{
+		config: config, suspects: make(chan check, maxWaiting),
+		sampling: rate.NewLimiter(rate.Limit(config.KeysPerSecond)/2, min(config.KeysPerSecond, maxWaiting)),
+	}
+}
+
+// Note must see every change's effects before they are carried out.
+func (a *Auditor) Note(effects []effect.Effect) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.touched) > 0 {
+		for _, e := range effects {
+			if _, suspected := a.touched[e.Key]; suspected {
+				a.touched[e.Key] = true
+			}
+		}
+	}
+	due := time.Now().Add(a.config.SecondDeleteDelay + readerGrace)
+	for i, first := 0, rand.Int32(); i < len(effects) && len(a.recent) < maxWaiting; i++ {
+		e := effects[(int(first)+i)%len(effects)]
+		if e.Verb != effect.Refresh {
+			continue
+		}
+		if !a.sampling.Allow() {
+			return
+		}
+		// The copies let go of the batch's text.
+		e.Key, e.Arg = strings.Clone(e.Key), strings.Clone(e.Arg)
+		a.recent = append(a.recent, change{e, due})
+	}
+}
+
+func (a *Auditor) takeRecent(most int) (effects []effect.Effect) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for len(effects) < most && len(a.recent) > 0 && time.Now().After(a.recent[0].due) {
+		effects, a.recent = append(effects, a.recent[0].Effect), a.recent[1:]
+	}
+	return effects
+}
+
+// Run audits until ctx ends. Up to half of each step goes to recently changed rows, and the rest to a walk through one
+// rule's rows. A walk begins at a random row and goes round, so that every row has its turn.
+func (a *Auditor) Run(ctx context.Context) {
+	fetcher := a.config.Fetcher
+	audited := slices.DeleteFunc(slices.Clone(fetcher.Rules.Rules()), func(rule *rules.Rule) bool { return !rule.Fetches() })
+	if len(audited) == 0 {
+		return
+	}
+	var confirming sync.WaitGroup
+	defer confirming.Wait()
+	confirming.Go(func() { a.confirmSuspects(ctx) })
+
+	places := make([]fetch.Place, len(audited))
+	for i, rule := range audited {
+		places[i] = fetcher.RandomPlace(ctx, rule)
+	}
+	step := min(max(a.config.KeysPerSecond, 2), maxKeysPerStep)
+	pace := rate.NewLimiter(rate.Limit(a.config.KeysPerSecond), step)
+	for turn := 0; pace.WaitN(ctx, step) == nil; turn = (turn + 1) % len(audited) {
+		rule, effects := audited[turn], a.takeRecent(step/2)
+		page, err := fetcher.Page(ctx, rule, places[turn], "", max((step-len(effects))/len(rule.Values), 1))
+		if a.noteFailure(rule.Index, err); err == nil {
+			places[turn] = page.Next
+		}
+		a.look(ctx, append(effects, page.Effects...))
+	}
+}
+
+func (a *Auditor) look(ctx context.Context, effects []effect.Effect) {
+	checks := make([]check, len(effects))
+	for i, e := range effects {
+		checks[i] = check{e, e.Key}
+		if n := rand.IntN(1 + int(a.config.Fetcher.Rules.Rules()[e.Rule].Copies)); n > 0 {
+			checks[i].stored = keyspace.Copy(e.Key, n)
+		}
+	}
+	for c, verdict := range a.compare(ctx, checks) {
+		a.config.Ledger.enter(c.Rule, func(entry *v1alpha1.AuditStatus) {
+			if verdict == value.Opaque {
+				entry.Unjudged++
+			} else {
+				entry.Checked++
+			}
+		})
+		if verdict == value.Stale {
+			select {
+			case a.suspects <- c:
+			default: // the walk comes round again
+			}
+		}
+	}
+}
+
+func (a *Auditor) noteFailure(rule uint16, err error) {
+	a.config.Ledger.enter(rule, func(entry *v1alpha1.AuditStatus) {
+		if entry.Message = ""; err != nil {
+			entry.Message = "cannot judge: " + err.Error()
+		}
+	})
+}

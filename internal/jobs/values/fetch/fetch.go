@@ -1,0 +1,236 @@
+// Package fetch reads from the source what keys should hold now, for Refresh, warm-up and the auditor.
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/rules/value"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+)
+
+// maxBytes bounds the content that one call gathers.
+const maxBytes = 16 << 20
+
+// Fetcher is safe for concurrent use.
+type Fetcher struct {
+	Server *conn.Server
+	Rules  *rules.Set
+	// Tables returns the watched tables as they are now.
+	Tables func() []*row.Table
+
+	mu sync.Mutex
+	// definitions holds the latest of each table that has been read.
+	definitions map[row.TableName]definition
+}
+
+// Name is a key, as one rule gives it.
+type Name struct {
+	Rule uint16
+	Key  string
+}
+
+// NameOf returns the name of an effect's key.
+func NameOf(e effect.Effect) Name { return Name{e.Rule, e.Key} }
+
+// Found is what a key should hold.
+type Found struct {
+	value.Content
+
+	Value *value.Value
+	// Row is the one that the content was made from. Columns that the value does not read are absent.
+	Row   row.Row
+	Table *row.Table
+}
+
+// Result answers a Fetch. A key that is not in Found has no row, one that fails `when`, several that disagree, one with a
+// change that may yet show, or a rule in Failed.
+type Result struct {
+	Found map[Name]Found
+	// Failed holds a failure of each rule that had any. It is fit for status.
+	Failed map[uint16]error
+
+	// bytes counts the content that has been gathered.
+	bytes int
+}
+
+// group is the rows of one table that are read for one value.
+type group struct {
+	rule     uint16
+	template int
+	table    row.TableName
+}
+
+// Fetch reads the rows that Refresh effects name, with one SELECT for each value and table, and then the values' queries.
+func (f *Fetcher) Fetch(ctx context.Context, effects []effect.Effect) Result {
+	primaryKeys, wanted := map[group][][]string{}, map[Name]bool{}
+	for _, e := range effects {
+		origin := rules.OriginOf(e)
+		g := group{e.Rule, origin.Template, origin.Table}
+		primaryKeys[g], wanted[NameOf(e)] = append(primaryKeys[g], origin.PrimaryKey), true
+	}
+	result := Result{Found: map[Name]Found{}, Failed: map[uint16]error{}}
+	for g, keys := range primaryKeys {
+		if err := f.fetchGroup(ctx, g, keys, wanted, &result); err != nil {
+			result.Failed[g.rule] = err
+		}
+	}
+	return result
+}
+
+func (f *Fetcher) fetchGroup(ctx context.Context, g group, primaryKeys [][]string, wanted map[Name]bool, result *Result) (failure error) {
+	rule := f.Rules.Rules()[g.rule]
+	key := rule.Templates()[g.template]
+	table, err := f.Table(ctx, rule, g.table)
+	if table == nil {
+		return err
+	}
+	columns := slices.Concat(namingColumns(rule, key, table), key.Value.Columns(table))
+	if key.Value.Query != nil && !f.Server.ConfirmsVisibility() {
+		columns = table.Names() // any of them may be the one that shows a pending change
+	}
+	rows, err := f.committedRows(ctx, selectColumns(table, columns), primaryKeys)
+	if err != nil {
+		return err
+	}
+	keyOf, render := f.namer(rule, key, table), f.renderer(ctx, key.Value, table)
+	for _, values := range rows {
+		name, named := keyOf(values)
+		if !named || !wanted[name] {
+			continue
+		}
+		content, err := render(values)
+		if earlier, seen := result.Found[name]; err != nil || seen && !earlier.Equal(content) {
+			delete(result.Found, name)
+			delete(wanted, name)
+		} else {
+			result.Found[name] = Found{Content: content, Value: key.Value, Row: values, Table: table}
+		}
+		if result.bytes += content.Size(); result.bytes > maxBytes {
+			return conn.ErrTooLarge
+		}
+		if _, unread := errors.AsType[ReadError](err); unread {
+			return err
+		}
+		if err != nil && !errors.Is(err, value.ErrNone) {
+			failure = err
+		}
+	}
+	return failure
+}
+
+// ReadError is the failure of a SELECT, rather than of one row's value.
+type ReadError struct{ error }
+
+func (e ReadError) Unwrap() error { return e.error }
+
+func (f *Fetcher) renderer(ctx context.Context, v *value.Value, table *row.Table) value.Renderer {
+	if v.Query == nil {
+		return v.Bind(table)
+	}
+	// The rows of one list ask the same question.
+	answered := map[string]value.Content{}
+	return func(values row.Row) (value.Content, error) {
+		sql := v.Query.SQL(table, values, conn.Literal)
+		if content, known := answered[sql]; known {
+			return content, nil
+		}
+		found, err := f.Server.Select(ctx, table.Database, sql)
+		if err != nil {
+			return value.Content{}, ReadError{err}
+		}
+		content, err := v.FromResult(found.Columns, found.Rows)
+		if err == nil {
+			answered[sql] = content
+		}
+		return content, err
+	}
+}
+
+// namingColumns decide whether a row has the key, and which.
+func namingColumns(rule *rules.Rule, key *rules.Key, table *row.Table) []string {
+	if when := rule.Test(); when != nil {
+		return slices.Concat(key.Columns(table), when.Columns())
+	}
+	return key.Columns(table)
+}
+
+// namer gives a row's key, unless it has none that we may touch. A row that `when` cannot judge has none: in doubt, delete.
+func (f *Fetcher) namer(rule *rules.Rule, key *rules.Key, table *row.Table) func(row.Row) (Name, bool) {
+	renderer := key.Bind(table)
+	counts := func(row.Row) (bool, error) { return true, nil }
+	if when := rule.Test(); when != nil {
+		counts = when.Bind(table).Test
+	}
+	return func(values row.Row) (Name, bool) {
+		holds, _ := counts(values)
+		text, err := renderer.Render(nil, values)
+		return Name{rule.Index, string(text)}, holds && err == nil && !f.Rules.Protected(string(text))
+	}
+}
+
+// definition is a table as the catalog has it, and with the types by which values are rendered.
+type definition struct {
+	given, typed *row.Table
+	// fits says, of each rule that has asked, whether it can read the table.
+	fits map[uint16]bool
+}
+
+// Table returns the table as the rule's values read it, or nil if it is gone or does not fit, which status says already.
+func (f *Fetcher) Table(ctx context.Context, rule *rules.Rule, name row.TableName) (*row.Table, error) {
+	tables := f.Tables()
+	i := slices.IndexFunc(tables, func(t *row.Table) bool { return t.TableName == name })
+	if i < 0 {
+		return nil, nil //nolint:nilnil // no table is no failure
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	known := f.definitions[name]
+	if known.given != tables[i] {
+		typed, err := f.withJSON(ctx, tables[i])
+		if err != nil {
+			return nil, ReadError{err}
+		}
+		if f.definitions == nil || len(f.definitions) > len(tables) {
+			f.definitions = map[row.TableName]definition{}
+		}
+		known = definition{given: tables[i], typed: typed, fits: map[uint16]bool{}}
+		f.definitions[name] = known
+	}
+	if _, checked := known.fits[rule.Index]; !checked {
+		known.fits[rule.Index] = rule.CheckTable(known.given) == nil
+	}
+	if !rules.Locatable(known.given) {
+		return nil, fmt.Errorf("table %s has no primary key by which to read a row again", name)
+	}
+	if !known.fits[rule.Index] {
+		return nil, nil //nolint:nilnil // as above
+	}
+	return known.typed, nil
+}
+
+// withJSON gives MariaDB's JSON columns their type, which it keeps only as a constraint on LONGTEXT.
+func (f *Fetcher) withJSON(ctx context.Context, table *row.Table) (*row.Table, error) {
+	if !f.Server.Info().MariaDB {
+		return table, nil
+	}
+	created, err := f.Server.Query(ctx, "SHOW CREATE TABLE "+quoted(table))
+	if err != nil {
+		return nil, err
+	}
+	typed := *table
+	typed.Columns = slices.Clone(table.Columns)
+	for i, column := range typed.Columns {
+		if strings.Contains(string(created[0][1].Text), "CHECK (json_valid("+conn.QuoteName(column.Name)+"))") {
+			typed.Columns[i].Type = "json"
+		}
+	}
+	return &typed, nil
+}

@@ -1,0 +1,155 @@
+package refresh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/jobs/values/fetch"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+const (
+	// backlogAfter is the age from which a change is only deleted, which is faster and spares the source.
+	backlogAfter = 5 * time.Second
+	// restAfterFailure is how long a rule whose SELECT has failed only deletes, so that each batch does not wait for it again.
+	restAfterFailure = 5 * time.Second
+	// failureMemory is how long a failure stays in status.
+	failureMemory = time.Minute
+
+	defaultPerSecond = 20_000
+	burstSeconds     = 2
+)
+
+// The outcomes are labels of a metric. All but the first two end in a delete.
+var outcomes = [...]string{Passed: "uncached", Stored: "stored", Empty: "empty", Overtaken: "overtaken", Failed: "failed"}
+
+const backlogOutcome = "backlog"
+
+// Refresher is the strategy Refresh. It is safe for concurrent use.
+type Refresher struct {
+	writer  *Writer
+	budget  *rate.Limiter
+	counter *prometheus.CounterVec
+	// turn keeps the first and the second pass from taking each other's leases, which would end in deleting a hot key.
+	turn sync.Mutex
+
+	mu sync.Mutex
+	// failures are indexed like the rules.
+	failures []failure
+}
+
+type failure struct {
+	err error
+	at  time.Time
+}
+
+// New returns a Refresher that counts keys by the labels rule and outcome.
+func New(writer *Writer, strategy v1alpha1.Strategy, counter *prometheus.CounterVec) *Refresher {
+	perSecond := cmp.Or(int(strategy.MaxRefreshesPerSecond), defaultPerSecond)
+	return &Refresher{
+		writer: writer, counter: counter, budget: rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond),
+		failures: make([]failure, len(writer.Fetcher.Rules.Rules())),
+	}
+}
+
+// Run carries out a batch that has been due since the given time. deliver gets the other effects, and each
+// Refresh that has not been stored, to delete. A failed delivery holds up no other; the first failure is returned.
+// done is told of the keys that needed no delete.
+func (r *Refresher) Run(ctx context.Context, effects []effect.Effect, due time.Time, deliver func([]effect.Effect) error, done func([]cache.Tally)) error {
+	// The rows that a key has moved between are read in one round.
+	var names []fetch.Name
+	var others, last []effect.Effect
+	origins := map[fetch.Name][]effect.Effect{}
+	for _, e := range effects {
+		name := fetch.NameOf(e)
+		switch {
+		case e.Verb == effect.Publish || e.Verb == effect.RaiseCounter:
+			last = append(last, e) // they make readers look again, who must not find the old value
+		case e.Verb != effect.Refresh || !r.writer.keyOf(e).Written:
+			others = append(others, e)
+		case origins[name] == nil:
+			names, origins[name] = append(names, name), []effect.Effect{e}
+		case len(origins[name]) < maxOrigins && !slices.Contains(origins[name], e):
+			origins[name] = append(origins[name], e)
+		}
+	}
+	failed := deliver(others)
+	for chunk := range slices.Chunk(names, KeysPerRound) {
+		var admitted, deletes []effect.Effect
+		for _, name := range chunk {
+			if why := r.obstacle(name.Rule, due); why != "" {
+				r.count(name, why)
+				deletes = append(deletes, origins[name][0])
+			} else {
+				admitted = append(admitted, origins[name]...)
+			}
+		}
+		r.turn.Lock()
+		round := r.writer.refresh(ctx, admitted)
+		r.turn.Unlock()
+		var tallies []cache.Tally
+		for name, fate := range round.Fates {
+			if r.count(name, outcomes[fate]); fate > Stored {
+				deletes = append(deletes, origins[name][0])
+			} else {
+				tallies = append(tallies, cache.Tally{Rule: name.Rule, Done: 1})
+			}
+		}
+		done(tallies)
+		r.remember(round.Failures)
+		failed = cmp.Or(failed, deliver(deletes))
+	}
+	return cmp.Or(failed, deliver(last))
+}
+
+// maxOrigins bounds the rows that are read for one key. One that none of them has any longer is deleted.
+const maxOrigins = 8
+
+// obstacle names the outcome of a key that is deleted without a try, or else is empty.
+func (r *Refresher) obstacle(rule uint16, due time.Time) string {
+	r.mu.Lock()
+	last := r.failures[rule]
+	r.mu.Unlock()
+	if _, unread := errors.AsType[fetch.ReadError](last.err); unread && time.Since(last.at) < restAfterFailure {
+		return outcomes[Failed]
+	}
+	if time.Since(due) > backlogAfter || !r.budget.Allow() {
+		return backlogOutcome
+	}
+	return ""
+}
+
+func (r *Refresher) count(name fetch.Name, outcome string) {
+	r.counter.WithLabelValues(r.writer.Fetcher.Rules.Rules()[name.Rule].Name, outcome).Inc()
+}
+
+func (r *Refresher) remember(failures map[uint16]error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for rule, err := range failures {
+		r.failures[rule] = failure{err, time.Now()}
+	}
+}
+
+// Problem tells of a recent failure, or is nil.
+func (r *Refresher) Problem() *problem.Problem {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, last := range r.failures {
+		if time.Since(last.at) < failureMemory {
+			return problem.Passing(v1alpha1.ReasonRefreshFailed,
+				"values of rule %q were deleted, since they could not be refreshed: %w", r.writer.Fetcher.Rules.Rules()[i].Name, last.err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,215 @@
+// Package warmup fills rules' values from their tables, at a set pace.
+package warmup
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/jobs/values/fetch"
+	"github.com/unstale/unstale/internal/jobs/values/refresh"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	idleInterval  = 200 * time.Millisecond
+	retryInterval = 2 * time.Second
+	// pagesPerSecond is how finely the pace is spread.
+	pagesPerSecond = 10
+)
+
+// State holds each rule's running warm-up or its last one, by the rule's name. It is stored inside the checkpoint.
+type State map[string]Job
+
+// Job is one warm-up.
+type Job struct {
+	Cause     string      `json:"cause"`
+	StartedAt time.Time   `json:"startedAt"`
+	Finished  bool        `json:"finished,omitempty"`
+	Place     fetch.Place `json:"place,omitzero"`
+	Estimate  int64       `json:"estimate,omitempty"`
+	Rows      int64       `json:"rows,omitempty"`
+	Stored    int64       `json:"stored,omitempty"`
+}
+
+// Warmer runs a policy's warm-ups. It is safe for concurrent use.
+type Warmer struct {
+	writer *refresh.Writer
+	// sweeping says that a sweep would delete what is written now.
+	sweeping func(*rules.Rule) bool
+	log      *slog.Logger
+
+	mu    sync.Mutex
+	lanes []*lane
+}
+
+// lane is one rule's warm-ups. Only Run touches its pacing.
+type lane struct {
+	rule    *rules.Rule
+	job     Job
+	trouble error
+
+	rowsPerPage int
+	notBefore   time.Time
+}
+
+// New returns a Warmer that begins with every rule that has a warmUp, unless Restore says otherwise.
+func New(writer *refresh.Writer, sweeping func(*rules.Rule) bool, log *slog.Logger) *Warmer {
+	w := &Warmer{writer: writer, sweeping: sweeping, log: log}
+	for _, rule := range writer.Fetcher.Rules.Rules() {
+		if rule.WarmUp != nil {
+			w.lanes = append(w.lanes, &lane{rule: rule, job: Job{Cause: "the first start", StartedAt: time.Now()}, rowsPerPage: fullPage(rule)})
+		}
+	}
+	return w
+}
+
+func fullPage(rule *rules.Rule) int {
+	return max(1, min(int(rule.WarmUp.RowsPerSecond)/pagesPerSecond, refresh.KeysPerRound/len(rule.Values)))
+}
+
+// Restore takes over from an earlier leader.
+func (w *Warmer) Restore(state State) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, l := range w.lanes {
+		if job, known := state[l.rule.Name]; known {
+			l.job = job
+		}
+	}
+}
+
+// State returns a copy of the state.
+func (w *Warmer) State() State {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	state := State{}
+	for _, l := range w.lanes {
+		state[l.rule.Name] = l.job
+	}
+	return state
+}
+
+// Start begins the rules' warm-ups anew.
+func (w *Warmer) Start(chosen []*rules.Rule, cause string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, l := range w.lanes {
+		if slices.Contains(chosen, l.rule) {
+			l.job = Job{Cause: cause, StartedAt: time.Now()}
+		}
+	}
+}
+
+// Run works until ctx ends. Rules take turns, so that all warm-ups together use one connection to the source.
+func (w *Warmer) Run(ctx context.Context) {
+	for len(w.lanes) > 0 && ctx.Err() == nil {
+		pause := idleInterval
+		for _, l := range w.lanes {
+			job := w.current(l)
+			if job.Finished || w.sweeping(l.rule) {
+				continue
+			}
+			if time.Now().After(l.notBefore) {
+				w.step(ctx, l, job)
+			}
+			pause = min(pause, time.Until(l.notBefore))
+		}
+		wait.Sleep(ctx, pause)
+	}
+}
+
+// current returns the lane's job, which is a new one if the schedule has come round since the last began.
+func (w *Warmer) current(l *lane) Job {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if l.job.Finished && l.rule.WarmUpDue(l.job.StartedAt) {
+		l.job = Job{Cause: "the schedule", StartedAt: time.Now()}
+	}
+	return l.job
+}
+
+func (w *Warmer) step(ctx context.Context, l *lane, job Job) {
+	began, rowsBefore := time.Now(), job.Rows
+	advanced, trouble := w.warmPage(ctx, l, &job)
+	if advanced {
+		l.notBefore = began.Add(time.Duration(job.Rows-rowsBefore) * time.Second / time.Duration(l.rule.WarmUp.RowsPerSecond))
+		l.rowsPerPage = min(l.rowsPerPage+1, fullPage(l.rule))
+	} else {
+		// Fewer rows may fit the limits on size and time.
+		l.notBefore, l.rowsPerPage = time.Now().Add(retryInterval), max(l.rowsPerPage/2, 1)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if l.trouble = trouble; l.job.StartedAt.Equal(job.StartedAt) {
+		l.job = job
+	}
+	if job.Finished {
+		w.log.Info("warmed", "rule", l.rule.Name, "rows", job.Rows, "stored", job.Stored)
+	}
+}
+
+// warmPage advances the job, unless the source or Redis has failed. A row whose value cannot be made is passed over.
+func (w *Warmer) warmPage(ctx context.Context, l *lane, job *Job) (advanced bool, trouble error) {
+	fetcher := w.writer.Fetcher
+	if job.Rows == 0 {
+		job.Estimate = fetcher.EstimateRows(ctx, l.rule)
+	}
+	page, err := fetcher.Page(ctx, l.rule, job.Place, l.rule.WarmUp.Where, l.rowsPerPage)
+	if err != nil {
+		return false, err
+	}
+	round := w.writer.Warm(ctx, slices.DeleteFunc(page.Effects, func(e effect.Effect) bool {
+		return !l.rule.Templates()[rules.OriginOf(e).Template].Written
+	}))
+	trouble = round.Failures[l.rule.Index]
+	_, unread := errors.AsType[fetch.ReadError](trouble)
+	if errors.Is(trouble, conn.ErrTooLarge) {
+		unread = page.Rows > 1
+	}
+	var stored int64
+	for _, fate := range round.Fates {
+		if fate == refresh.Stored {
+			stored++
+		}
+	}
+	if unread || round.Undelivered || round.Refused && stored == 0 {
+		return false, trouble
+	}
+	job.Place, job.Finished = page.Next, page.Last
+	job.Rows, job.Stored = job.Rows+int64(page.Rows), job.Stored+stored
+	return true, trouble
+}
+
+// Report fills in the warm-ups of a status, and returns what holds one up, if anything.
+func (w *Warmer) Report(status *v1alpha1.PolicyStatus) (trouble *problem.Problem) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, l := range w.lanes {
+		job := l.job
+		progress := v1alpha1.WarmUpStatus{
+			Rule: l.rule.Name, Cause: job.Cause, State: v1alpha1.WarmUpRunning, StartedAt: metav1.NewTime(job.StartedAt), Rows: job.Rows, Stored: job.Stored,
+		}
+		switch {
+		case job.Finished:
+			progress.State, progress.Percent = v1alpha1.WarmUpFinished, 100
+		case job.Estimate > 0:
+			progress.Percent = int32(min(100*job.Rows/job.Estimate, 99))
+		}
+		if !job.Finished && l.trouble != nil {
+			trouble = problem.Passing(v1alpha1.ReasonWarmUpFailing, "the warm-up of rule %q: %w", l.rule.Name, l.trouble)
+		}
+		status.WarmUps = append(status.WarmUps, progress)
+	}
+	return trouble
+}

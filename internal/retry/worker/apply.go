@@ -1,0 +1,53 @@
+package worker
+
+import (
+	"context"
+	"slices"
+
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/cache/fanout"
+	"github.com/unstale/unstale/internal/rules/effect"
+)
+
+// applier carries out entries' effects. An entry is done only when all that it reaches is.
+type applier struct {
+	fanout *fanout.Fanout
+	target *cache.Target
+}
+
+func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []effect.Refusal, undelivered []effect.Effect) {
+	// Effects that stay with their key go together, and a failure is traced back by the key. The others go one by one.
+	var together []effect.Effect
+	byKey := map[string][]effect.Effect{}
+	run := func(effects []effect.Effect, origins func(key string) []effect.Effect) {
+		_ = a.fanout.Run(effects, func(step []effect.Effect) ([]cache.Reply, error) {
+			outcome := a.target.Apply(ctx, step)
+			for _, refusal := range outcome.Refused {
+				for _, origin := range origins(refusal.Key) {
+					refused = append(refused, effect.Refusal{Effect: origin, Err: refusal.Err})
+				}
+			}
+			for _, e := range outcome.Undelivered {
+				undelivered = append(undelivered, origins(e.Key)...)
+			}
+			return outcome.Replies, nil
+		})
+	}
+	for i, e := range effects {
+		if alone := effects[i : i+1]; a.fanout.Spreads(e) {
+			run(alone, func(string) []effect.Effect { return alone })
+		} else {
+			together, byKey[e.Key] = append(together, e), append(byKey[e.Key], e)
+		}
+	}
+	run(together, func(key string) []effect.Effect { return byKey[key] })
+
+	done := slices.DeleteFunc(slices.Clone(effects), func(e effect.Effect) bool {
+		return slices.Contains(undelivered, e) || slices.ContainsFunc(refused, func(r effect.Refusal) bool { return r.Effect == e })
+	})
+	// A counter that is refused has an entry of its own.
+	if len(a.target.Apply(ctx, a.fanout.Afterwards(done)).Undelivered) > 0 {
+		undelivered = append(undelivered, done...)
+	}
+	return refused, undelivered
+}

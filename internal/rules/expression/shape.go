@@ -1,0 +1,133 @@
+package expression
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules/pattern"
+)
+
+// Shape holds every text that the expression can give for rows of the table. A column that the table lacks is any text.
+func (e *Expression) Shape(t *row.Table) pattern.Shape {
+	tree, err := e.typed(t)
+	if err != nil && t != nil {
+		return e.Shape(nil)
+	}
+	if err != nil {
+		return pattern.AnyText
+	}
+	return shaper{tree, e.columns, t}.of(tree.Expr())
+}
+
+type shaper struct {
+	tree    *ast.AST
+	columns []string
+	table   *row.Table
+}
+
+func (s shaper) of(e ast.Expr) pattern.Shape {
+	if column, ok := columnOf(e); ok {
+		if index := s.table.Find(s.columns[column]); index >= 0 {
+			return pattern.OfColumn(s.table.Columns[index])
+		}
+		return pattern.AnyText
+	}
+	switch literal := e.AsLiteral().(type) {
+	case types.String:
+		return pattern.Literal(literal)
+	case types.Bytes:
+		return pattern.Literal(literal)
+	}
+	var choices pattern.OneOf
+	for _, choice := range choicesOf(e) {
+		choices = append(choices, s.of(choice))
+	}
+	if choices != nil {
+		return choices
+	}
+	if shape := s.ofCall(e); shape != nil {
+		return shape
+	}
+	switch s.tree.GetType(e.ID()).Kind() {
+	case types.IntKind:
+		return pattern.Number
+	case types.BoolKind:
+		return pattern.OneOf{pattern.Framing("true"), pattern.Framing("false")}
+	}
+	return pattern.AnyText
+}
+
+// ofCall returns nil where the function's name tells nothing.
+func (s shaper) ofCall(e ast.Expr) pattern.Shape {
+	call := e.AsCall()
+	name, args := call.FunctionName(), call.Args()
+	if call.IsMemberFunction() {
+		return nil
+	}
+	if function, ok := textFunctions[name]; ok {
+		return function.shape(s.of(args[0]))
+	}
+	switch name {
+	case "dyn":
+		if args[0].AsLiteral() == types.NullValue {
+			return pattern.OneOf{}
+		}
+	case "string":
+		return s.of(args[0])
+	case "int", "size", "unix", "unixMilli", "crc32":
+		return pattern.AnyInteger
+	case "lpad":
+		if pad, constant := args[2].AsLiteral().(types.String); constant {
+			return pattern.Sequence{pattern.Run{Alphabet: string(pad), Max: pattern.Unbounded}, s.of(args[0])}
+		}
+	case "formatTime":
+		if format, constant := args[1].AsLiteral().(types.String); constant {
+			parts, _ := parseFormat(string(format)) // checked when compiling
+			var shape pattern.Sequence
+			for _, part := range parts {
+				shape = append(shape, part.shape)
+			}
+			return shape
+		}
+	case operators.Add:
+		if kind := s.tree.GetType(e.ID()).Kind(); kind == types.StringKind || kind == types.BytesKind {
+			return pattern.Sequence{s.of(args[0]), s.of(args[1])}
+		}
+	}
+	return nil
+}
+
+func always(shape pattern.Shape) func(pattern.Shape) pattern.Shape {
+	return func(pattern.Shape) pattern.Shape { return shape }
+}
+
+// textOf is free text without the ASCII characters that the alphabet lacks.
+func textOf(alphabet string) pattern.Shape {
+	var except []byte
+	for c := range byte(utf8.RuneSelf) {
+		if strings.IndexByte(alphabet, c) < 0 {
+			except = append(except, c)
+		}
+	}
+	return pattern.Text{Max: pattern.Unbounded, Except: string(except)}
+}
+
+func trimmedShape(s pattern.Shape) pattern.Shape {
+	switch s.(type) {
+	case pattern.Text, pattern.Integer:
+		return s
+	}
+	return pattern.AnyText
+}
+
+func hexShape(s pattern.Shape) pattern.Shape {
+	if fixed, ok := s.(pattern.Binary); ok {
+		return pattern.Hex(2*fixed.Length, 2*fixed.Length)
+	}
+	return pattern.Hex(0, pattern.Unbounded)
+}

@@ -1,0 +1,181 @@
+package conn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/problem"
+)
+
+// check tries what we will need instead of reading SHOW GRANTS, so roles and wildcards count as the server counts them.
+func (s *Server) check(ctx context.Context) error {
+	if err := s.checkSettings(ctx); err != nil {
+		return err
+	}
+	if err := s.CheckLogged(ctx, []string{s.endpoint.spec.Database}); err != nil {
+		return err
+	}
+	if err := s.checkReadable(ctx, s.endpoint.spec.Database); err != nil {
+		return err
+	}
+	head, err := s.Head(ctx)
+	if err != nil {
+		return err
+	}
+	err = s.probe(ctx, Position{File: head.File, Offset: FirstOffset}, func([]byte) bool { return false })
+	if code := errorCode(err); code == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR || code == mysql.ER_ACCESS_DENIED_ERROR {
+		return s.grantMissing(ctx, "REPLICATION SLAVE", "*.*")
+	}
+	return err
+}
+
+func (s *Server) checkSettings(ctx context.Context) error {
+	settings, err := s.settings(ctx, "version", "log_bin", "binlog_format", "lower_case_table_names",
+		"log_replica_updates", "log_slave_updates", "innodb_native_foreign_keys")
+	if err != nil {
+		return err
+	}
+	s.info = Info{
+		MariaDB:      s.identity.mariaDB,
+		Version:      settings["version"],
+		GTIDs:        s.identity.gtids,
+		ID:           s.identity.id,
+		LogsCascades: settings["innodb_native_foreign_keys"] == "OFF",
+	}
+	s.info.LowerCaseTableNames, _ = strconv.Atoi(settings["lower_case_table_names"]) // Always 0, 1 or 2.
+	s.logsReplicated = cmp.Or(settings["log_replica_updates"], settings["log_slave_updates"]) == "ON"
+
+	s.binlogStatus, s.replicaStatus = "SHOW BINARY LOG STATUS", "SHOW REPLICA STATUS"
+	if s.info.MariaDB || s.olderThan(8, 2, 0) {
+		s.binlogStatus = "SHOW MASTER STATUS"
+	}
+	if s.olderThan(8, 0, 22) {
+		s.replicaStatus = "SHOW SLAVE STATUS"
+	}
+
+	switch format := cmp.Or(settings["binlog_format"], "ROW"); {
+	case s.olderThan(8, 0, 0):
+		return problem.Stalled(v1alpha1.ReasonSourceMisconfigured, "the source is version %s; MySQL 8.0 or later, or MariaDB, is needed", s.info.Version)
+	case settings["log_bin"] != "ON":
+		return binlogOff()
+	case format != "ROW":
+		return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
+			"the source has binlog_format=%s, and ROW is needed; run SET GLOBAL binlog_format = 'ROW', set it in the server's"+
+				" configuration too, and let applications reconnect", format)
+	}
+	return nil
+}
+
+func (s *Server) olderThan(version ...int) bool {
+	found := make([]int, 3)
+	_, _ = fmt.Sscanf(s.info.Version, "%d.%d.%d", &found[0], &found[1], &found[2]) // A missing part counts as 0.
+	return slices.Compare(found, version) < 0
+}
+
+func binlogOff() *problem.Problem {
+	return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
+		"the source's binlog is off (log_bin=OFF); restart it with --log-bin and --binlog-format=ROW, or on a managed service turn on binary logging")
+}
+
+// CheckLogged refuses databases that a binlog filter hides.
+func (s *Server) CheckLogged(ctx context.Context, databases []string) error {
+	status, err := s.queries.query(ctx, patience, s.binlogStatus)
+	if errorCode(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR {
+		return s.grantMissing(ctx, "REPLICATION CLIENT", "*.*")
+	}
+	if err != nil {
+		return err
+	}
+	only, ignored := status.text(0, 2), status.text(0, 3)
+	for _, database := range databases {
+		switch {
+		case only != "" && !s.lists(only, database):
+			return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
+				"the source's filter binlog-do-db=%s keeps database %q out of the binlog; remove the filter and restart the server", only, database)
+		case only == "" && s.lists(ignored, database):
+			return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
+				"the source's filter binlog-ignore-db=%s keeps database %q out of the binlog; remove the filter and restart the server", ignored, database)
+		}
+	}
+	return nil
+}
+
+// CheckReadable refuses databases that are missing, or that the account cannot read.
+func (s *Server) CheckReadable(ctx context.Context, databases []string) error {
+	for _, database := range databases {
+		if err := s.checkReadable(ctx, database); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Server) lists(filter, database string) bool {
+	if s.info.LowerCaseTableNames != 0 {
+		filter, database = strings.ToLower(filter), strings.ToLower(database)
+	}
+	return strings.Contains(","+filter+",", ","+database+",")
+}
+
+func (s *Server) checkReadable(ctx context.Context, database string) error {
+	// The server checks the grant before it looks for the table.
+	_, err := s.Query(ctx, "SELECT 1 FROM "+QuoteName(database)+".`unstale: no such table`")
+	switch errorCode(err) {
+	case mysql.ER_TABLEACCESS_DENIED_ERROR, mysql.ER_DBACCESS_DENIED_ERROR:
+		// Grants on single tables also do.
+		readable, err := s.Query(ctx,
+			"SELECT 1 FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND PRIVILEGES LIKE '%select%' LIMIT 1", database)
+		if err != nil || len(readable) > 0 {
+			return err
+		}
+		return s.grantMissing(ctx, "SELECT", QuoteName(database)+".*")
+	case mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR, mysql.ER_WRONG_DB_NAME:
+		found, err := s.Query(ctx, "SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = ?", database)
+		if err != nil || len(found) > 0 {
+			return err
+		}
+		return problem.Stalled(v1alpha1.ReasonTableMissing, "database %q does not exist on the source; create it, or correct its name in the policy", database)
+	}
+	return err
+}
+
+func (s *Server) grantMissing(ctx context.Context, privilege, object string) error {
+	found, err := s.queries.query(ctx, patience, "SELECT CURRENT_USER()")
+	if err != nil {
+		return err
+	}
+	account := found.text(0, 0)
+	if at := strings.LastIndexByte(account, '@'); at >= 0 {
+		account = QuoteName(account[:at]) + "@" + QuoteName(account[at+1:])
+	}
+	return problem.Stalled(v1alpha1.ReasonGrantMissing,
+		"the account lacks %[1]s on %[2]s; run GRANT %[1]s ON %[2]s TO %[3]s, or make the role that has it a default role", privilege, object, account)
+}
+
+// checkReplication refuses a replica whose binlog leaves out what it replicates.
+func (s *Server) checkReplication(ctx context.Context) error {
+	if s.logsReplicated {
+		return nil
+	}
+	query, setting := s.replicaStatus, "log_replica_updates"
+	if s.info.MariaDB {
+		// SHOW SLAVE STATUS would need one more grant.
+		setting = "log_slave_updates"
+		query = "SELECT 1 FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME IN ('SLAVES_RUNNING', 'WSREP_CLUSTER_SIZE')" +
+			" AND (VARIABLE_VALUE > 0 OR @@read_only NOT IN ('0', 'OFF') AND @@gtid_slave_pos != '')"
+	}
+	found, err := s.queries.query(ctx, patience, query)
+	if err != nil || len(found.rows) == 0 {
+		return err
+	}
+	return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
+		"the source is a replica with %[1]s=OFF, so its binlog lacks what it replicates; give the primary's address, or restart it"+
+			" with %[1]s=ON, or run RESET REPLICA ALL if it is a replica no longer", setting)
+}

@@ -65,7 +65,7 @@ func TestNotFoundIsRememberedOutsideTheKey(t *testing.T) {
 
 func TestNotFoundIsForgottenWhereNothingWouldClearIt(t *testing.T) {
 	server := testbed.StartRedis(t)
-	server.Do(t, "SET", contract.Key("shop"), `{"format":1,"rules":{"item":{}}}`)
+	server.Do(t, "SET", contract.SettingsKey("shop"), `{"format":1,"rules":{"item":{}}}`)
 	for _, options := range []cacheaside.Options{{StateID: "shop", Rule: "item"}, {NotFoundTTL: -1}} {
 		cache := newCache(t, server.Client, options)
 		_, err := cache.Get(ctx, "k", failing(cacheaside.ErrNotFound))
@@ -127,7 +127,7 @@ func TestASlowLoadRenewsItsLease(t *testing.T) {
 
 func TestKeysWrittenTogetherExpireSpreadOverThePolicysRange(t *testing.T) {
 	server := testbed.StartRedis(t)
-	server.Do(t, "SET", contract.Key("shop"), `{"format":1,"ttl":{"baseMillis":360000000,"jitterPercent":20},"rules":{"item":{}}}`)
+	server.Do(t, "SET", contract.SettingsKey("shop"), `{"format":1,"ttl":{"baseMillis":360000000,"jitterPercent":20},"rules":{"item":{}}}`)
 	cache := newCache(t, server.Client, cacheaside.Options{StateID: "shop", Rule: "item", TTL: time.Minute, LeaseTTL: time.Minute})
 	var fills errgroup.Group
 	fills.SetLimit(16)
@@ -196,7 +196,7 @@ func TestWithoutRedisLoadsAreBounded(t *testing.T) {
 
 func TestCopiesSpreadOverAClusterAndGoTogether(t *testing.T) {
 	cluster := testbed.StartCluster(t, 3, 0)
-	require.NoError(t, cluster.Client.Set(ctx, contract.Key("shop"), `{"format":1,"rules":{"item":{"leases":true,"copies":4}}}`, 0).Err())
+	require.NoError(t, cluster.Client.Set(ctx, contract.SettingsKey("shop"), `{"format":1,"rules":{"item":{"leases":true,"copies":4}}}`, 0).Err())
 	cache := newCache(t, cluster.Client, cacheaside.Options{StateID: "shop", Rule: "item", LeaseTTL: time.Minute, OnError: func(err error) { t.Error(err) }})
 	requireEverywhere := func(key, want, row string) {
 		for range 150 {
@@ -226,7 +226,7 @@ func TestCopiesSpreadOverAClusterAndGoTogether(t *testing.T) {
 
 func TestAWrongPolicyIsReportedAndReadsGoOn(t *testing.T) {
 	server := testbed.StartRedis(t)
-	server.Do(t, "MSET", contract.Key("shop"), `{"format":1,"rules":{"other":{}}}`, contract.Key("later"), `{"format":2}`)
+	server.Do(t, "MSET", contract.SettingsKey("shop"), `{"format":1,"rules":{"other":{}}}`, contract.SettingsKey("later"), `{"format":2}`)
 	for stateID, complaint := range map[string]string{"shop": `no rule "item"`, "later": "format 2", "shpo": "check StateID"} {
 		var reported error
 		cache := newCache(t, server.Client, cacheaside.Options{StateID: stateID, Rule: "item", OnError: func(err error) { reported = err }})
@@ -248,7 +248,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 // BenchmarkHit takes turns between a hit and a bare GET, so that both meet the same noise.
 func BenchmarkHit(b *testing.B) {
 	server := testbed.StartRedis(b)
-	server.Do(b, "SET", contract.Key("shop"), `{"format":1,"rules":{"item":{"leases":true}}}`)
+	server.Do(b, "SET", contract.SettingsKey("shop"), `{"format":1,"rules":{"item":{"leases":true}}}`)
 	cache, load := newCache(b, server.Client, cacheaside.Options{StateID: "shop", Rule: "item"}), failing(errors.New("a miss"))
 	get(b, cache, "k", string(make([]byte, 256)))
 	var bare, hit time.Duration

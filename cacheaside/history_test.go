@@ -61,7 +61,7 @@ func TestHistoriesKeepTheGuarantee(t *testing.T) {
 	for name, rule := range map[string]string{"one key": `{"leases":true}`, "copies": `{"leases":true,"copies":2}`} {
 		t.Run(name, func(t *testing.T) {
 			server := testbed.StartRedis(t)
-			server.Do(t, "SET", contract.Key("shop"), `{"format":1,"rules":{"item":`+rule+`}}`)
+			server.Do(t, "SET", contract.SettingsKey("shop"), `{"format":1,"rules":{"item":`+rule+`}}`)
 			h := &history{start: time.Now()}
 			var row atomic.Int64
 			var clients errgroup.Group

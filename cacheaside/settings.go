@@ -65,14 +65,14 @@ func (c *Cache[V]) currentSettings(ctx context.Context) (*settings, error) {
 }
 
 func (c *Cache[V]) overlay(ctx context.Context, s *settings) error {
-	text, err := c.redis.Get(ctx, contract.Key(c.options.StateID)).Bytes()
+	text, err := c.redis.Get(ctx, contract.SettingsKey(c.options.StateID)).Bytes()
 	if errors.Is(err, redis.Nil) {
 		return fmt.Errorf("this Redis has none for the state ID %q; check StateID, and that the policy is Ready", c.options.StateID)
 	}
 	if err != nil {
 		return err
 	}
-	policy, err := contract.Parse(text)
+	policy, err := contract.ParseSettings(text)
 	if err != nil {
 		return err
 	}
@@ -89,8 +89,7 @@ func (c *Cache[V]) overlay(ctx context.Context, s *settings) error {
 
 // jittered returns a TTL in milliseconds.
 func (s *settings) jittered(base time.Duration) int64 {
-	spread := base.Milliseconds() * int64(s.jitterPercent) / 100
-	return max(base.Milliseconds()-spread+rand.Int64N(2*spread+1), 1)
+	return max(contract.TTL{BaseMillis: base.Milliseconds(), JitterPercent: s.jitterPercent}.Draw(), 1)
 }
 
 // anyCopy returns the key itself or one of its copies.

@@ -45,8 +45,8 @@ func TestAFullRedisStillLosesItsOldValue(t *testing.T) {
 
 func TestAFailedDeleteSaysWhereItWent(t *testing.T) {
 	server := testbed.StartRedis(t)
-	server.Do(t, "MSET", contract.Key("shop"), `{"format":1,"rules":{"item":{}}}`,
-		contract.Key("far"), `{"format":1,"queueElsewhere":true,"rules":{"item":{}}}`)
+	server.Do(t, "MSET", contract.SettingsKey("shop"), `{"format":1,"rules":{"item":{}}}`,
+		contract.SettingsKey("far"), `{"format":1,"queueElsewhere":true,"rules":{"item":{}}}`)
 	server.Do(t, "ACL", "SETUSER", "default", "-unlink")
 	var enqueued string
 	enqueue := func(_ context.Context, key string) error { enqueued = key; return nil }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -20,19 +18,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/worker"
 )
 
 // A worker runs in a tenant's namespace, so its answer is bounded in every direction.
 const (
 	answerTimeout  = 2 * time.Second
 	maxAnswerBytes = 256 << 10
-	maxHeaderBytes = 4 << 10
 	maxTextBytes   = 2048
 	maxListItems   = 256
 )
-
-// workerTransport uses no proxy and follows no redirect. It keeps no connections, whose buffers would outweigh the cache.
-var workerTransport = &http.Transport{DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes}
 
 var errNotAStatus = errors.New("the answer is not a worker's status")
 
@@ -53,41 +48,21 @@ func addressOf(pod *corev1.Pod) (string, bool) {
 }
 
 func ask(ctx context.Context, address string) answer {
-	body, err := fetch(ctx, address)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	body, err := worker.FetchStatus(ctx, address, maxAnswerBytes)
 	if err != nil {
-		return answer{err: err}
+		return answer{err: withoutDetail(err)}
 	}
 	report, err := parseReport(body)
 	return answer{report: report, err: err}
 }
 
-func fetch(ctx context.Context, address string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/status", nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := workerTransport.RoundTrip(request)
-	if err != nil {
-		return nil, withoutDetail(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the answer is HTTP %d", response.StatusCode)
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
-	if err != nil {
-		return nil, withoutDetail(err)
-	}
-	if len(body) > maxAnswerBytes {
-		return nil, fmt.Errorf("the answer is longer than %d KiB", maxAnswerBytes>>10)
-	}
-	return body, nil
-}
-
 // withoutDetail leaves out what the peer sent, and the local port, which would make every failure a new message.
 func withoutDetail(err error) error {
+	if bad, ok := errors.AsType[worker.BadAnswer](err); ok {
+		return bad
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("no answer within %s", answerTimeout)
 	}

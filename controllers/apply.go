@@ -68,7 +68,7 @@ func (r *reconciler) applyDeployment(ctx context.Context, policy *v1alpha1.Cache
 	if restartedAt, ok := live.Spec.Template.Annotations[annotationRestartedAt]; ok {
 		want.Spec.Template.Annotations[annotationRestartedAt] = restartedAt
 	}
-	content := digest(want.Spec)
+	content := workerpolicy.Digest(want.Spec)
 	liveContent, untouched := strings.CutSuffix(live.Annotations[annotationApplied], fmt.Sprintf("/%d", live.Generation))
 	sameGeneration := live.Annotations[annotationGeneration] == generationOf(policy)
 	samePlatform := live.Annotations[annotationPlatform] == r.upgrade.platform

@@ -16,7 +16,7 @@ import (
 const listenGrace = 10 * time.Second
 
 // trouble says what is wrong with a worker, in its own words if it has any. One that is merely on its way has no trouble.
-func (w worker) trouble(now time.Time) *problem.Problem {
+func (w workerPod) trouble(now time.Time) *problem.Problem {
 	if w.DeletionTimestamp != nil {
 		return nil
 	}

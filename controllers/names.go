@@ -1,8 +1,6 @@
 package controllers
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -10,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	workerpolicy "github.com/unstale/unstale/internal/policy"
 )
 
 const operatorName = "unstale-operator"
@@ -68,7 +67,7 @@ func shortName(name string) string {
 	if len(name) <= longestKept {
 		return name
 	}
-	return strings.ReplaceAll(name[:30], ".", "-") + "-" + digest(name)
+	return strings.ReplaceAll(name[:30], ".", "-") + "-" + workerpolicy.Digest(name)
 }
 
 func configMapName(policy *v1alpha1.CacheConsistencyPolicy) string {
@@ -96,11 +95,6 @@ func childLabels(policy *v1alpha1.CacheConsistencyPolicy, component string) map[
 // generationOf includes the UID, because a policy that is deleted and applied again counts from 1 again.
 func generationOf(policy *v1alpha1.CacheConsistencyPolicy) string {
 	return fmt.Sprintf("%s/%d", policy.UID, policy.Generation)
-}
-
-func digest(value any) string {
-	sum := sha256.Sum256(toJSON(value))
-	return hex.EncodeToString(sum[:8])
 }
 
 // toJSON is for API types, all of which can be marshalled.

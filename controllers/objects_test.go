@@ -95,7 +95,7 @@ func TestDriftIsRepaired(t *testing.T) {
 	} {
 		require.NoError(t, n.patch(original.DeepCopy(), drift))
 		await(n, original.Name, "is repaired after "+drift, func(d *appsv1.Deployment) bool {
-			return digest(d.Spec) == digest(original.Spec) && hasLabels(d, original)
+			return workerpolicy.Digest(d.Spec) == workerpolicy.Digest(original.Spec) && hasLabels(d, original)
 		})
 	}
 

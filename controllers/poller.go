@@ -25,8 +25,8 @@ const (
 	maxPodsPerRole = 20
 )
 
-// worker is a pod and its latest answer, of which there is none before it was first asked.
-type worker struct {
+// workerPod is a pod and its latest answer, of which there is none before it was first asked.
+type workerPod struct {
 	*corev1.Pod
 	answer
 	// current says that the pod runs the policy's present generation.
@@ -35,7 +35,7 @@ type worker struct {
 
 // survey is what is known of one policy's pods, the newest first.
 type survey struct {
-	workers []worker
+	workers []workerPod
 	// polled is false until the first round has ended.
 	polled bool
 	// lastLed is when a syncer last answered that it streams, or else when polling began.
@@ -57,7 +57,7 @@ type poller struct {
 type watch struct {
 	cancel  context.CancelFunc
 	hurry   chan struct{}
-	workers []worker
+	workers []workerPod
 	answers map[types.UID]answer
 	lastLed time.Time
 }
@@ -85,7 +85,7 @@ func (p *poller) follow(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.P
 		p.watches[key] = w
 		p.running.Go(func() { p.poll(ctx, key, w) })
 	}
-	if !slices.EqualFunc(w.workers, workers, func(a, b worker) bool { return a.ResourceVersion == b.ResourceVersion }) {
+	if !slices.EqualFunc(w.workers, workers, func(a, b workerPod) bool { return a.ResourceVersion == b.ResourceVersion }) {
 		select {
 		case w.hurry <- struct{}{}:
 		default:
@@ -143,7 +143,7 @@ func (p *poller) poll(ctx context.Context, policy client.ObjectKey, w *watch) {
 }
 
 // askAll asks all running pods at one moment, so that a leader is not missed between two of them.
-func askAll(ctx context.Context, workers []worker) (answers map[types.UID]answer, led bool) {
+func askAll(ctx context.Context, workers []workerPod) (answers map[types.UID]answer, led bool) {
 	var asking sync.WaitGroup
 	for i := range workers {
 		if address, ok := addressOf(workers[i].Pod); ok {
@@ -160,15 +160,15 @@ func askAll(ctx context.Context, workers []worker) (answers map[types.UID]answer
 }
 
 // workersOf picks the pods that speak for a policy: not those that have ended, nor those of an earlier policy of its name.
-func workersOf(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.Pod) []worker {
+func workersOf(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.Pod) []workerPod {
 	slices.SortFunc(pods, func(a, b corev1.Pod) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	var workers []worker
+	var workers []workerPod
 	room := map[role]int{syncer: maxPodsPerRole, retryWorker: maxPodsPerRole}
 	for i := range pods {
 		generation := pods[i].Annotations[annotationGeneration]
-		w := worker{Pod: &pods[i], current: generation == generationOf(policy)}
+		w := workerPod{Pod: &pods[i], current: generation == generationOf(policy)}
 		ended := w.Status.Phase == corev1.PodFailed || w.Status.Phase == corev1.PodSucceeded
 		if !ended && strings.HasPrefix(generation, string(policy.UID)) && room[w.role()] > 0 {
 			room[w.role()]--
@@ -178,4 +178,4 @@ func workersOf(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.Pod) []wor
 	return workers
 }
 
-func (w worker) role() role { return role(w.Labels[labelComponent]) }
+func (w workerPod) role() role { return role(w.Labels[labelComponent]) }

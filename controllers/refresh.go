@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	workerpolicy "github.com/unstale/unstale/internal/policy"
 )
 
 const (
@@ -34,7 +35,7 @@ func (r *reconciler) refreshMounts(ctx context.Context, policy *v1alpha1.CacheCo
 	for _, w := range seen.workers {
 		want := ""
 		if len(seen.mounted) > 0 {
-			want = digest(seen.mounted)
+			want = workerpolicy.Digest(seen.mounted)
 		}
 		if trouble := w.trouble(seen.now); recent && trouble != nil && slices.Contains(reasonsMendedInSecrets, trouble.Reason) {
 			want += fmt.Sprintf("@%d", seen.now.Truncate(mendInterval).Unix())

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	workerpolicy "github.com/unstale/unstale/internal/policy"
 )
 
 // WorkerSettings are what the platform decides about every policy's pods. docs/install.md describes each.
@@ -60,5 +61,5 @@ func (s WorkerSettings) validate() error {
 // fingerprint changes with whatever shapes a pod apart from its policy: these settings, and the operator's own code.
 func (s WorkerSettings) fingerprint() string {
 	blank := &v1alpha1.CacheConsistencyPolicy{}
-	return digest([]any{s.deployment(blank, syncer).Spec, s.deployment(blank, retryWorker).Spec})
+	return workerpolicy.Digest([]any{s.deployment(blank, syncer).Spec, s.deployment(blank, retryWorker).Spec})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/worker"
 )
 
 // handoverGrace is how long Ready outlasts its leader while another syncer is ready. A takeover fits in it, and so does
@@ -46,14 +47,9 @@ func fold(policy *v1alpha1.CacheConsistencyPolicy, seen observation) (status v1a
 
 	status.Conditions = seen.conditions(fault, reported)
 	for i := range status.Conditions {
-		condition := &status.Conditions[i]
-		condition.ObservedGeneration = policy.Generation
-		condition.Message = clip(condition.Message, maxTextBytes)
-		condition.LastTransitionTime = *status.ObservedAt
-		if was := meta.FindStatusCondition(policy.Status.Conditions, condition.Type); was != nil && was.Status == condition.Status {
-			condition.LastTransitionTime = was.LastTransitionTime
-		}
+		status.Conditions[i].Message = clip(status.Conditions[i].Message, maxTextBytes)
 	}
+	worker.Stamp(status.Conditions, policy.Status.Conditions, policy.Generation, *status.ObservedAt)
 	return status, true
 }
 
@@ -78,7 +74,7 @@ func (seen observation) fault(policy *v1alpha1.CacheConsistencyPolicy) *problem.
 }
 
 // leader is a syncer that streams, one of the present generation if there is one.
-func (seen observation) leader() (leader worker, found bool) {
+func (seen observation) leader() (leader workerPod, found bool) {
 	for _, w := range seen.workers {
 		if w.role() == syncer && isReady(w.report) && (!found || w.current && !leader.current) {
 			leader, found = w, true
@@ -116,7 +112,7 @@ func (seen observation) progress() *problem.Problem {
 
 func (seen observation) handingOver(fault *problem.Problem) bool {
 	return fault != nil && isVague(fault.Reason) && seen.now.Sub(seen.lastLed) < handoverGrace &&
-		slices.ContainsFunc(seen.workers, func(w worker) bool {
+		slices.ContainsFunc(seen.workers, func(w workerPod) bool {
 			return w.role() == syncer && w.current && w.DeletionTimestamp == nil && containerOf(w.Pod).Ready
 		})
 }

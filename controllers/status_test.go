@@ -165,11 +165,11 @@ func TestFiguresThatTheSchemaRefusesDoNotFreezeTheConditions(t *testing.T) {
 func TestReadyOutlastsAHandoverButNoMore(t *testing.T) {
 	now := time.Now()
 	policy := &v1alpha1.CacheConsistencyPolicy{Status: streaming()}
-	standby := worker{current: true, answer: answer{report: new(notReady(v1alpha1.ReasonStandby))}, Pod: &corev1.Pod{
+	standby := workerPod{current: true, answer: answer{report: new(notReady(v1alpha1.ReasonStandby))}, Pod: &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Labels: childLabels(policy, string(syncer))},
 		Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: workerContainer, Ready: true}}},
 	}}
-	seen := observation{survey: survey{workers: []worker{standby}, polled: true, lastLed: now}, now: now.Add(5 * time.Second)}
+	seen := observation{survey: survey{workers: []workerPod{standby}, polled: true, lastLed: now}, now: now.Add(5 * time.Second)}
 	_, conclusive := fold(policy, seen)
 	require.False(t, conclusive)
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/policy/policyfile"
 	"github.com/unstale/unstale/internal/retry"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/test/testbed"
@@ -30,7 +30,7 @@ spec:
 
 // buryKeys makes a dead letter for each rule and key.
 func buryKeys(t *testing.T, file string, keys [][2]string) retry.Queue {
-	p, err := policy.LoadFile(file, "")
+	p, err := policyfile.Load(file, "")
 	require.NoError(t, err)
 	queue, err := retry.Open(t.Context(), p)
 	require.NoError(t, err)

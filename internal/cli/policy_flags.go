@@ -12,6 +12,7 @@ import (
 
 	"github.com/unstale/unstale/internal/cli/kube"
 	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/policy/policyfile"
 )
 
 // policyFlags name a policy: a file, or else the command's first argument on a cluster.
@@ -67,7 +68,7 @@ func (f *policyFlags) load(ctx context.Context) (*policy.Policy, error) {
 
 // loadFile treats -n as kubectl apply does. The namespace is part of the name of the policy's state.
 func (f *policyFlags) loadFile() (*policy.Policy, error) {
-	p, err := policy.LoadFile(f.file, "")
+	p, err := policyfile.Load(f.file, "")
 	if err != nil || f.access.Namespace == "" {
 		return p, err
 	}

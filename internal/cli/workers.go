@@ -11,22 +11,23 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/policy/policyfile"
 	retryworker "github.com/unstale/unstale/internal/retry/worker"
 	"github.com/unstale/unstale/internal/syncer"
 	"github.com/unstale/unstale/internal/worker"
 )
 
-type newWorker func(*policy.Policy, *slog.Logger, prometheus.Registerer) worker.Worker
+type newWorker func(*policy.Policy, *slog.Logger, prometheus.Registerer) worker.Service
 
-func newSyncer(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Worker {
+func newSyncer(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
 	return syncer.New(p, log.With("worker", "syncer"), registry)
 }
 
-func newRetryWorker(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Worker {
+func newRetryWorker(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
 	return retryworker.New(p, log.With("worker", "retry-worker"), registry)
 }
 
-func newPair(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Worker {
+func newPair(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
 	return worker.Pair{Syncer: newSyncer(p, log, registry), RetryWorker: newRetryWorker(p, log, registry)}
 }
 
@@ -68,7 +69,7 @@ annotations take effect while it runs; an edit to the spec needs a restart.`,
   unstale run -f shop.yaml --listen 127.0.0.1:8080 --state-file /var/lib/unstale/shop.state`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			p, err := policy.LoadFile(file, stateFile)
+			p, err := policyfile.Load(file, stateFile)
 			if err != nil {
 				return err
 			}

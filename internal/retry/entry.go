@@ -10,6 +10,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/contract/faileddelete"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
@@ -51,9 +52,7 @@ func TemplatesOf(rule *v1alpha1.Rule) string {
 	for _, value := range rule.Values {
 		keys = append(keys, value.Key)
 	}
-	text, _ := json.Marshal([]any{keys, rule.Effects, rule.Lookups}) // every value of these types can be marshalled
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:4])
+	return policy.Digest([]any{keys, rule.Effects, rule.Lookups})[:8]
 }
 
 // ID is the same for entries that ask for the same thing.

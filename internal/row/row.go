@@ -9,7 +9,8 @@ type TableName struct {
 
 func (n TableName) String() string { return n.Database + "." + n.Name }
 
-// Table is a table's definition at one point of the binlog. It is never changed once shared.
+// Table is a table's definition at one point of the source's log. It is never changed once shared. Checkpoints store its
+// JSON, from which the source works out the fields that are left out of it.
 type Table struct {
 	TableName
 
@@ -17,26 +18,33 @@ type Table struct {
 	Columns []Column `json:"columns"`
 	// PrimaryKey holds indexes into Columns.
 	PrimaryKey []int `json:"primaryKey,omitempty"`
+	// PartialRowAdvice tells a person why a changed row can lack a value, and how to get whole rows.
+	PartialRowAdvice string `json:"-"`
 }
 
-// Column is what information_schema says of a column, as far as spelling its values needs.
+// Column is a column's definition, as far as spelling its values needs.
 type Column struct {
 	Name string `json:"name"`
-	// Type is DATA_TYPE in lower case, such as "varchar".
+	Kind Kind   `json:"-"`
+	// Bits is the width of an Integer or a Float.
+	Bits int `json:"-"`
+	// Unfit says why the column cannot make a dependable key, and is empty if it can.
+	Unfit string `json:"-"`
+	// Type is the source's own name for the type. Outside the source it is only shown to people.
 	Type     string `json:"type"`
 	Unsigned bool   `json:"unsigned,omitempty"`
-	// Zerofill is the width that a ZEROFILL column is padded to, else 0.
+	// Zerofill is the width to which a number is padded with zeros, else 0.
 	Zerofill int `json:"zerofill,omitempty"`
 	// Length is the declared length in characters, bytes or bits, or a decimal's precision.
 	Length int `json:"length,omitempty"`
 	// Scale is the number of digits after the point, of a decimal or of seconds.
 	Scale   int    `json:"scale,omitempty"`
 	Charset string `json:"charset,omitempty"`
-	// Labels are the members of an ENUM or SET, in UTF-8.
+	// Labels are the members of an Enum or a Set, in UTF-8.
 	Labels    []string `json:"labels,omitempty"`
 	Generated bool     `json:"generated,omitempty"`
 	Virtual   bool     `json:"virtual,omitempty"`
-	// RowEnd marks a MariaDB column that is GENERATED ALWAYS AS ROW END.
+	// RowEnd marks the column that says until when a row of a system-versioned table was current.
 	RowEnd bool `json:"rowEnd,omitempty"`
 }
 

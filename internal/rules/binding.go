@@ -224,7 +224,7 @@ func (b *Binding) cause(key *boundKey, err error) string {
 	why := "its expression failed"
 	switch {
 	case errors.Is(err, expression.ErrUnknown):
-		why = "the binlog lacks a value that it needs; write with binlog_row_image=FULL and without PARTIAL_JSON"
+		why = b.table.PartialRowAdvice
 	case errors.Is(err, expression.ErrCost):
 		why = expression.ErrCost.Error()
 	case errors.Is(err, template.ErrTooLong):

@@ -13,15 +13,15 @@ import (
 )
 
 func tableOf(name string, columns ...row.Column) *row.Table {
-	return &row.Table{TableName: row.TableName{Database: "shop", Name: name}, Columns: columns}
+	return &row.Table{TableName: row.TableName{Database: "shop", Name: name}, Columns: columns, PartialRowAdvice: "write with binlog_row_image=FULL"}
 }
 
 var item = tableOf("item",
-	row.Column{Name: "id", Type: "int"},
-	row.Column{Name: "sku", Type: "varchar", Length: 20, Charset: "utf8mb4"},
-	row.Column{Name: "qty", Type: "int"},
-	row.Column{Name: "slug", Type: "text", Charset: "utf8mb4", Generated: true},
-	row.Column{Name: "weight", Type: "float"},
+	row.Column{Name: "id", Kind: row.Integer, Bits: 32},
+	row.Column{Name: "sku", Kind: row.Text, Length: 20},
+	row.Column{Name: "qty", Kind: row.Integer, Bits: 32},
+	row.Column{Name: "slug", Kind: row.LongText, Generated: true},
+	row.Column{Name: "weight", Kind: row.Float, Bits: 32, Unfit: "FLOAT is approximate"},
 )
 
 // rowOf reads the first values of an item, in which NULL, ? (absent) and ! (unreadable) are special. The rest are NULL.
@@ -161,7 +161,7 @@ func TestOddColumnNames(t *testing.T) {
 		"a$b": "a$b", "a.b": "a.b", "a}`b": "`a}``b`", "it's": "`it's`", "true": "string(`true`)", "if": "string(if)", "价格": "价格 + 0",
 	} {
 		set := compiled(t, with(keys("k:#{"+placeholder+"}"), "", "other"))
-		table := tableOf("item", row.Column{Name: name, Type: "int"}, row.Column{Name: "other", Type: "int"})
+		table := tableOf("item", row.Column{Name: name, Kind: row.Integer, Bits: 32}, row.Column{Name: "other", Kind: row.Integer, Bits: 32})
 		require.Empty(t, set.Check([]*row.Table{table}), name)
 		emitted, _ := mapped(t, set.Bind(table), nil, rowOf("7")[:2])
 		require.Equal(t, []string{"k:7"}, emitted, name)

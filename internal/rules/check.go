@@ -10,7 +10,6 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
-	"github.com/unstale/unstale/internal/source/mysql/rowimage"
 )
 
 // Check returns the first problem of each rule that does not fit the tables. Tables that no rule watches serve to
@@ -95,7 +94,7 @@ func (r *Rule) checkColumns(key *Key, table *row.Table) *problem.Problem {
 		return found
 	}
 	for _, name := range names {
-		if why := rowimage.Unfit(table.Columns[table.Find(name)]); why != "" {
+		if why := table.Columns[table.Find(name)].Unfit; why != "" {
 			return problem.Stalled(v1alpha1.ReasonColumnUnsupported, "rule %q: column %q of %s cannot be part of key %q: %s", r.Name, name, table.TableName, key, why)
 		}
 	}

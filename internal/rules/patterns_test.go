@@ -70,7 +70,7 @@ func TestPlaceholdersMatchByType(t *testing.T) {
 
 func TestKeysOfOtherDefinitions(t *testing.T) {
 	set := compiled(t, keys("k:#{id}", "all"))
-	retyped, renamed := tableOf("item", row.Column{Name: "id", Type: "date"}), tableOf("item", row.Column{Name: "ident", Type: "int"})
+	retyped, renamed := tableOf("item", row.Column{Name: "id", Kind: row.Date}), tableOf("item", row.Column{Name: "ident", Kind: row.Integer, Bits: 32})
 	requireVerdicts(t, set, []*row.Table{item, retyped, renamed}, list{"k:1", "k:2024-01-02"}, nil, list{"k:x"})
 	requireVerdicts(t, set, nil, list{"all"}, list{"k:1", "k:a:b"}, list{"j:1"})
 	requireVerdicts(t, set, []*row.Table{renamed}, nil, list{"k:1"}, nil)

@@ -7,17 +7,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/policy/policyfile"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 )
 
 // tableAndRow reads fields written as "name type value".
 func tableAndRow(name string, fields ...string) (*row.Table, row.Row) {
+	kinds := map[string]row.Kind{"int": row.Integer, "bigint": row.Integer, "text": row.LongText, "datetime": row.DateTime}
 	table, values := tableOf(name), row.Row(nil)
 	for _, field := range fields {
 		parts := strings.SplitN(field, " ", 3)
-		table.Columns = append(table.Columns, row.Column{Name: parts[0], Type: parts[1], Charset: "utf8mb4"})
+		table.Columns = append(table.Columns, row.Column{Name: parts[0], Kind: kinds[parts[1]], Bits: 64})
 		values = append(values, row.Value{Text: []byte(parts[2]), State: row.Present})
 	}
 	return table, values
@@ -45,7 +46,7 @@ func TestSamplesGiveTheFrameworksKeys(t *testing.T) {
 		},
 	} {
 		t.Run(c.sample+"/"+c.table, func(t *testing.T) {
-			sample, err := policy.LoadFile("../../config/samples/"+c.sample+".yaml", "")
+			sample, err := policyfile.Load("../../config/samples/"+c.sample+".yaml", "")
 			require.NoError(t, err)
 			set, err := rules.Compile(&sample.Spec, false)
 			require.NoError(t, err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules/pattern"
@@ -42,7 +43,7 @@ func Compile(spec *v1alpha1.PolicySpec, foldTableNames bool) (*Set, error) {
 	}
 	set := &Set{kept: map[string]bool{}, protect: append([]string{keyspace.Prefix + "*"}, spec.Target.Redis.Protect...)}
 	for i, given := range spec.Rules {
-		rule, err := compileRule(given, spec.Source.MySQL.Database, foldTableNames)
+		rule, err := compileRule(given, policy.DefaultDatabase(spec), foldTableNames)
 		if err != nil {
 			return nil, problem.Stalled(v1alpha1.ReasonInvalidRule, "rule %q: %w", given.Name, err)
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/rules/expression"
 	"github.com/unstale/unstale/internal/rules/value"
-	"github.com/unstale/unstale/internal/source/mysql/rowimage"
 )
 
 func (r *Rule) addValue(given v1alpha1.Value) (err error) {
@@ -121,7 +120,7 @@ func (r *Rule) checkValue(key *Key, table *row.Table) *problem.Problem {
 
 // Locatable says whether a row of the table can be selected again.
 func Locatable(table *row.Table) bool {
-	return len(table.PrimaryKey) > 0 && !slices.ContainsFunc(table.PrimaryKey, func(i int) bool { return rowimage.Unfit(table.Columns[i]) != "" })
+	return len(table.PrimaryKey) > 0 && !slices.ContainsFunc(table.PrimaryKey, func(i int) bool { return table.Columns[i].Unfit != "" })
 }
 
 // Origin is where the value of a Refresh effect comes from.

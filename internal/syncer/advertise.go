@@ -7,6 +7,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/contract"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/wait"
 )
@@ -19,19 +20,25 @@ func (t *term) advertise(ctx context.Context) {
 	text, _ := json.Marshal(advertOf(&t.policy.Spec, t.rules)) // numbers, booleans and names cannot fail
 	for ok := true; ok; ok = wait.Beat(ctx, advertiseInterval) {
 		// A Redis that refuses this refuses the checkpoint too, which is reported.
-		_ = t.target.Publish(ctx, contract.Key(t.policy.StateID()), text)
+		_ = t.target.Publish(ctx, contract.SettingsKey(t.policy.StateID()), text)
 	}
 }
 
 // advertOf takes the compiled rules, in which those with like keys share leases and copies.
-func advertOf(spec *v1alpha1.PolicySpec, set *rules.Set) contract.Policy {
-	queue := spec.Retry.Queue
-	p := contract.Policy{Format: contract.Format, QueueElsewhere: queue.Redis != nil || queue.RabbitMQ != nil, Rules: map[string]contract.Rule{}}
-	if ttl := spec.TTL; ttl != nil {
-		p.TTL = &contract.TTL{BaseMillis: ttl.Base.Milliseconds(), JitterPercent: int(ttl.JitterPercent)}
+func advertOf(spec *v1alpha1.PolicySpec, set *rules.Set) contract.Settings {
+	p := contract.Settings{Format: contract.SettingsFormat, QueueElsewhere: !policy.QueueInTarget(spec), Rules: map[string]contract.Rule{}}
+	if spec.TTL != nil {
+		p.TTL = new(ttlOf(spec))
 	}
 	for _, rule := range set.Rules() {
 		p.Rules[rule.Name] = contract.Rule{Leases: rule.Leases, Copies: int(rule.Copies), Filter: rule.Filter != nil}
 	}
 	return p
+}
+
+func ttlOf(spec *v1alpha1.PolicySpec) contract.TTL {
+	if spec.TTL == nil {
+		return contract.TTL{}
+	}
+	return contract.TTL{BaseMillis: spec.TTL.Base.Milliseconds(), JitterPercent: int(spec.TTL.JitterPercent)}
 }

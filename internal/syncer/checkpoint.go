@@ -10,6 +10,7 @@ import (
 	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/jobs/sweep"
 	"github.com/unstale/unstale/internal/jobs/values/warmup"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source/mysql/conn"
@@ -102,8 +103,7 @@ func (t *term) store(ctx context.Context, at follower.Bookmark, save func(ctx co
 // queueSharesFate is true when one master holds keys and queue, so that a lost delete comes back as an entry. In a
 // Sentinel failover two masters take writes for a moment, and an entry can be settled on the new one for a delete on the old.
 func (t *term) queueSharesFate() bool {
-	queue := t.policy.Spec.Retry.Queue
-	return queue.Redis == nil && queue.RabbitMQ == nil && t.policy.Spec.Target.Redis.Mode == v1alpha1.RedisStandalone
+	return policy.QueueInTarget(&t.policy.Spec) && t.policy.Spec.Target.Redis.Mode == v1alpha1.RedisStandalone
 }
 
 // decodeCheckpoints returns those that can be read, oldest first, and whether any could not.

@@ -2,13 +2,11 @@ package syncer
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"slices"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/retry"
 	"github.com/unstale/unstale/internal/rules"
@@ -37,12 +35,7 @@ func (s *Syncer) connect(ctx context.Context) (_ *connection, err error) {
 			c.close()
 		}
 	}()
-	if c.fingerprint, err = fingerprint(spec); err != nil {
-		return nil, err
-	}
-	if c.account, err = digest(spec.Source.MySQL.SecretRef); err != nil {
-		return nil, err
-	}
+	c.fingerprint, c.account = policy.FingerprintOf(spec).Rules, policy.FingerprintOf(spec).Account
 	if c.server, err = conn.Connect(ctx, spec.Source.MySQL, s.policy); err != nil {
 		return nil, err
 	}
@@ -100,14 +93,4 @@ func (c *connection) close() {
 	if c.server != nil {
 		c.server.Close()
 	}
-}
-
-func fingerprint(spec *v1alpha1.PolicySpec) (string, error) {
-	return digest(spec.Source.MySQL.Address, spec.Source.MySQL.Database, spec.Rules)
-}
-
-func digest(values ...any) (string, error) {
-	text, err := json.Marshal(values)
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8]), err
 }

@@ -66,7 +66,7 @@ func New(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) *Sy
 func (s *Syncer) Run(ctx context.Context) {
 	for retry := firstRetry; ctx.Err() == nil; retry = min(2*retry, lastRetry) {
 		began := time.Now()
-		s.wait(ctx, s.policy.UntilMoved(ctx, s.attempt))
+		s.wait(ctx, s.policy.UntilReconnect(ctx, s.attempt))
 		if time.Since(began) > 2*lastRetry {
 			retry = firstRetry
 		}

@@ -34,7 +34,7 @@ type values struct {
 func (t *term) prepareValues() {
 	spec := &t.policy.Spec
 	fetcher := &fetch.Fetcher{Server: t.server, Rules: t.rules, Tables: t.tables}
-	writer := &refresh.Writer{Fetcher: fetcher, Lifetime: ttl.RangeOf(spec.TTL), Apply: t.attemptOnce}
+	writer := &refresh.Writer{Fetcher: fetcher, TTL: ttlOf(spec), Apply: t.attemptOnce}
 	t.warmer = warmup.New(writer, t.sweeper.Pending, t.log)
 	// In a dry run, values are counted like deletes.
 	if spec.Strategy.Type == v1alpha1.StrategyRefresh && !spec.DryRun {
@@ -42,7 +42,7 @@ func (t *term) prepareValues() {
 	}
 	if spec.TTL != nil && !spec.DryRun {
 		t.backstop = &ttl.Backstop{
-			Range: writer.Lifetime, Rules: t.rules, Target: t.target, KeysPerSecond: int(spec.Sweep.KeysPerSecond),
+			TTL: writer.TTL, Rules: t.rules, Target: t.target, KeysPerSecond: int(spec.Sweep.KeysPerSecond),
 			Tables: t.tables, Apply: t.attemptOnce, Report: t.noteBackstop,
 		}
 	}

@@ -1,20 +1,13 @@
 package worker
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os"
 	"strings"
 	"syscall"
-
-	"github.com/unstale/unstale/api/v1alpha1"
 )
-
-const maxStatusBytes = 1 << 20
 
 // Announce writes a worker's address to a file, which it keeps locked. The lock ends with the process, so a file that a
 // killed worker left behind never leads to whatever has its port by then.
@@ -47,22 +40,4 @@ func Announced(path string) (address string, running bool) {
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, 1<<10))
 	return strings.TrimSpace(string(text)), err == nil && syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
-}
-
-// AskStatus returns what the worker at an address reports.
-func AskStatus(ctx context.Context, address string) (status v1alpha1.PolicyStatus, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/status", nil)
-	if err != nil {
-		return status, err
-	}
-	// The transport is one that uses no proxy.
-	response, err := (&http.Client{Timeout: requestTimeout, Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
-	if err != nil {
-		return status, fmt.Errorf("%w; check that unstale run is running, with this --listen address", err)
-	}
-	defer response.Body.Close()
-	if json.NewDecoder(io.LimitReader(response.Body, maxStatusBytes)).Decode(&status) != nil || len(status.Conditions) == 0 {
-		return status, fmt.Errorf("the answer of %s is not a worker's status; give the --listen address of unstale run", address)
-	}
-	return status, nil
 }

@@ -85,13 +85,18 @@ type Conditions struct {
 func (c *Conditions) Stamp(conditions []metav1.Condition, generation int64) []metav1.Condition {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	Stamp(conditions, c.last, generation, metav1.Now())
+	c.last = slices.Clone(conditions)
+	return conditions
+}
+
+// Stamp sets the generation and the transition time of each condition. One whose status is as before keeps its time.
+func Stamp(conditions, before []metav1.Condition, generation int64, now metav1.Time) {
 	for i := range conditions {
 		next := &conditions[i]
-		next.ObservedGeneration, next.LastTransitionTime = generation, metav1.Now()
-		if last := meta.FindStatusCondition(c.last, next.Type); last != nil && last.Status == next.Status {
+		next.ObservedGeneration, next.LastTransitionTime = generation, now
+		if last := meta.FindStatusCondition(before, next.Type); last != nil && last.Status == next.Status {
 			next.LastTransitionTime = last.LastTransitionTime
 		}
 	}
-	c.last = slices.Clone(conditions)
-	return conditions
 }

@@ -19,7 +19,7 @@ var (
 )
 
 // statusCollector shows a worker's status as gauges, so that the two cannot disagree.
-type statusCollector struct{ worker Worker }
+type statusCollector struct{ worker Service }
 
 func (statusCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, metric := range []*prometheus.Desc{lagMetric, conditionMetric, failedDeletesMetric, sweepMetric} {
@@ -42,13 +42,18 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		}
 		gauge(conditionMetric, holds, condition.Type, condition.Reason)
 	}
-	if failed := status.FailedDeletes; failed != nil {
-		gauge(failedDeletesMetric, float64(failed.Retrying), "retrying")
-		gauge(failedDeletesMetric, float64(failed.DeadLettered), "dead_lettered")
-	}
+	CollectFailedDeletes(out, failedDeletesMetric, status.FailedDeletes)
 	for _, sweep := range status.Sweeps {
 		if sweep.State != v1alpha1.SweepFinished {
 			gauge(sweepMetric, float64(sweep.Percent)/100, sweep.Rule)
 		}
+	}
+}
+
+// CollectFailedDeletes gives the counts as a gauge with the label state, and nothing while they are unknown.
+func CollectFailedDeletes(out chan<- prometheus.Metric, metric *prometheus.Desc, failed *v1alpha1.FailedDeletes) {
+	if failed != nil {
+		out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, float64(failed.Retrying), "retrying")
+		out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, float64(failed.DeadLettered), "dead_lettered")
 	}
 }

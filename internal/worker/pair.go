@@ -12,7 +12,7 @@ import (
 )
 
 // Pair is both of a policy's workers in one process.
-type Pair struct{ Syncer, RetryWorker Worker }
+type Pair struct{ Syncer, RetryWorker Service }
 
 // Run runs both until ctx ends.
 func (p Pair) Run(ctx context.Context) {

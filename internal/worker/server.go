@@ -19,8 +19,8 @@ import (
 
 const requestTimeout = 10 * time.Second
 
-// Worker is something that works on one policy until its context ends.
-type Worker interface {
+// Service is what a process runs for one policy until its context ends: a syncer, a retry worker, or both.
+type Service interface {
 	Run(context.Context)
 	// Status and Ready never wait for a server.
 	Status() v1alpha1.PolicyStatus
@@ -28,7 +28,7 @@ type Worker interface {
 }
 
 // Serve runs the worker, and serves its read-only endpoints on the listener until the worker has stopped.
-func Serve(ctx context.Context, listener net.Listener, w Worker, registry *prometheus.Registry, log *slog.Logger) error {
+func Serve(ctx context.Context, listener net.Listener, w Service, registry *prometheus.Registry, log *slog.Logger) error {
 	log.Info("serving status", "url", "http://"+listener.Addr().String()+"/status")
 	registry.MustRegister(statusCollector{w}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	server := &http.Server{
@@ -49,7 +49,7 @@ func Serve(ctx context.Context, listener net.Listener, w Worker, registry *prome
 	return nil
 }
 
-func routes(w Worker, registry *prometheus.Registry) http.Handler {
+func routes(w Service, registry *prometheus.Registry) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /status", func(reply http.ResponseWriter, _ *http.Request) {
 		reply.Header().Set("Content-Type", "application/json")

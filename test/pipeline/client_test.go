@@ -22,7 +22,7 @@ import (
 	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/internal/contract/bloom"
 	"github.com/unstale/unstale/internal/contract/keyspace"
-	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/policy/policyfile"
 	"github.com/unstale/unstale/test/testbed"
 )
 
@@ -37,7 +37,7 @@ type application struct {
 func (s *shop) runWithClient(client redis.UniversalClient) application {
 	s.spec.StateID = "shop"
 	s.run()
-	testbed.Eventually(s.T, "the settings are published", func() bool { return s.cache.Exists(ctx, contract.Key("shop")).Val() == 1 })
+	testbed.Eventually(s.T, "the settings are published", func() bool { return s.cache.Exists(ctx, contract.SettingsKey("shop")).Val() == 1 })
 	items, err := cacheaside.New[string](client, cacheaside.Options{StateID: "shop", Rule: "item", NotFoundTTL: time.Hour})
 	require.NoError(s.T, err)
 	return application{s, items}
@@ -193,6 +193,6 @@ func TestAFilterIsRefusedOnARuleThatIgnoresRows(t *testing.T) {
 		v1alpha1.Redis{Addresses: []string{"127.0.0.1:1"}},
 		v1alpha1.Rule{Name: "item", Table: "item", Keys: []string{"item:#{id}"}, When: "qty > 0", Filter: &v1alpha1.Filter{ExpectedKeys: 1}})
 	require.NoError(t, os.WriteFile(file, []byte(testbed.PolicyYAML(t, spec, testbed.Secrets())), 0o600))
-	_, err := policy.LoadFile(file, "")
+	_, err := policyfile.Load(file, "")
 	require.ErrorContains(t, err, "a filter must hear of every row")
 }

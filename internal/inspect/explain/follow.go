@@ -10,7 +10,6 @@ import (
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/source/mysql/follower"
-	"github.com/unstale/unstale/internal/source/mysql/rowimage"
 )
 
 // Change is a Report on something in the binlog.
@@ -45,7 +44,7 @@ func (f *watcher) Bind(table *row.Table) ([]row.Need, func(before, after row.Row
 	binding := f.Set.Bind(table)
 	needs := slices.Clone(binding.Needs())
 	for _, column := range table.PrimaryKey {
-		if rowimage.Unfit(table.Columns[column]) == "" {
+		if table.Columns[column].Unfit == "" {
 			needs[column] = row.Spell
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules/pattern"
 	"github.com/unstale/unstale/internal/source/mysql/conn"
-	"github.com/unstale/unstale/internal/source/mysql/rowimage"
 	"github.com/unstale/unstale/internal/source/mysql/schema"
 )
 
@@ -97,19 +96,15 @@ func (t *table) loadIndexes(ctx context.Context, server *conn.Server) error {
 // keyable says whether keys commonly hold such columns.
 func (t *table) keyable(columns []int) bool {
 	return !slices.ContainsFunc(columns, func(i int) bool {
-		return i < 0 || rowimage.Unfit(t.Columns[i]) != "" || !isInteger(t.Columns[i]) && !isText(t.Columns[i]) && !isUUID(t.Columns[i])
+		return i < 0 || t.Columns[i].Unfit != "" || !isInteger(t.Columns[i]) && !isText(t.Columns[i]) && !isUUID(t.Columns[i])
 	})
 }
 
-func isInteger(c row.Column) bool {
-	return strings.HasSuffix(c.Type, "int") && c.Type != "point" && c.Type != "multipoint"
-}
+func isInteger(c row.Column) bool { return c.Kind == row.Integer }
 
-func isText(c row.Column) bool {
-	return slices.Contains([]string{"char", "varchar", "enum", "uuid"}, c.Type)
-}
+func isText(c row.Column) bool { return c.Kind == row.Text || c.Kind == row.Enum || c.Kind == row.UUID }
 
-func isUUID(c row.Column) bool { return c.Type == "binary" && c.Length == 16 }
+func isUUID(c row.Column) bool { return c.Kind == row.FixedBytes && c.Length == 16 }
 
 // argument gives a piece of a key as a value of the column, if it can be one.
 func argument(c row.Column, piece string) (value any, ok bool) {

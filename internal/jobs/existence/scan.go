@@ -19,7 +19,9 @@ const maxRowsPerPage = 1000
 // scan reads a table in the order of its primary key. Its rows lack the columns that no key of the rule needs.
 func (k *keeper) scan(ctx context.Context, table *row.Table, pace *rate.Limiter, each func([]row.Row) error) error {
 	// A FLOAT does not equal its own text, so a page could skip rows.
-	inexact := func(column int) bool { return table.Columns[column].Type == "float" }
+	inexact := func(column int) bool {
+		return table.Columns[column].Kind == row.Float && table.Columns[column].Bits == 32
+	}
 	if len(table.PrimaryKey) == 0 || slices.ContainsFunc(table.PrimaryKey, inexact) {
 		return fmt.Errorf("table %s needs a primary key without FLOAT; add one, or remove the filter", table.TableName)
 	}

@@ -1,3 +1,4 @@
+// Package ttl gives a policy's lifetime to keys that were stored without it.
 package ttl
 
 import (
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
@@ -26,7 +28,7 @@ const (
 
 // Backstop gives a lifetime to the rules' keys that have none, or a longer one. It takes only what a sweep would.
 type Backstop struct {
-	Range         Range
+	TTL           contract.TTL
 	Rules         *rules.Set
 	Target        *cache.Target
 	KeysPerSecond int
@@ -44,7 +46,7 @@ func (b *Backstop) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		began := time.Now()
 		b.Report(b.pass(ctx, pace))
-		wait.Sleep(ctx, min(max(restFactor*time.Since(began), minRest), time.Duration(b.Range.Longest)*time.Millisecond))
+		wait.Sleep(ctx, min(max(restFactor*time.Since(began), minRest), time.Duration(b.TTL.Longest())*time.Millisecond))
 	}
 }
 
@@ -58,14 +60,14 @@ func (b *Backstop) pass(ctx context.Context, pace *rate.Limiter) (failure error)
 	case len(wanted) == 1 && wanted[0].Copies == 0:
 		glob = patterns.Glob(wanted[0])
 	}
-	longest := strconv.FormatInt(b.Range.Longest, 10)
+	longest := strconv.FormatInt(b.TTL.Longest(), 10)
 	for _, shard := range b.Target.Shards() {
 		err := shard.Scan(ctx, cache.Cursor{}, glob, pace.Burst(), func(keys []string, _ cache.Cursor) error {
 			var effects []effect.Effect
 			for _, key := range keys {
 				owns := func(rule *rules.Rule) bool { return patterns.Match(rule, keyspace.Original(key)) == rules.Ours }
 				if i := slices.IndexFunc(wanted, owns); i >= 0 {
-					arg := effect.Pack(longest, strconv.FormatInt(b.Range.Draw(), 10))
+					arg := effect.Pack(longest, strconv.FormatInt(b.TTL.Draw(), 10))
 					effects = append(effects, effect.Effect{Verb: effect.Expire, Rule: wanted[i].Index, Key: key, Arg: string(arg)})
 				}
 			}

@@ -51,7 +51,7 @@ func New(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) *Re
 // Run works until ctx ends.
 func (w *RetryWorker) Run(ctx context.Context) {
 	for ctx.Err() == nil {
-		if err := w.policy.UntilMoved(ctx, w.attempt); err != nil && ctx.Err() == nil {
+		if err := w.policy.UntilReconnect(ctx, w.attempt); err != nil && ctx.Err() == nil {
 			why := problem.From(err, v1alpha1.ReasonQueueUnavailable)
 			if w.waiting.Swap(why).Error() != why.Error() {
 				w.log.Warn("not retrying", "reason", why.Reason, "message", why.Error())

@@ -24,18 +24,18 @@ type kind struct {
 }
 
 func kindOf(c row.Column) kind {
-	switch c.Type {
-	case "tinyint", "smallint", "mediumint", "int", "bigint", "year", "decimal":
+	switch c.Kind {
+	case row.Integer, row.Year, row.Decimal:
 		return kind{cel.IntType, func(text []byte) ref.Val { return parseNumber(string(text)) }, asString}
-	case "float", "double":
+	case row.Float:
 		return kind{cel.IntType, asDouble, asString}
-	case "bit":
+	case row.BitField:
 		return kind{cel.IntType, asBits, asBytes}
-	case "date", "datetime", "timestamp":
+	case row.Date, row.DateTime:
 		return kind{cel.TimestampType, asTime, asString}
-	case "json":
+	case row.JSON:
 		return kind{cel.DynType, parseJSON, asString}
-	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob":
+	case row.FixedBytes, row.Bytes, row.LongBytes:
 		return kind{cel.BytesType, asBytes, asBytes}
 	}
 	return kind{cel.StringType, asString, asString}

@@ -16,50 +16,49 @@ var (
 	// UUID is a UUID's text, in lower case.
 	UUID = Sequence{Hex(8, 8), Literal("-"), Hex(4, 4), Literal("-"), Hex(4, 4), Literal("-"), Hex(4, 4), Literal("-"), Hex(12, 12)}
 
-	date    = Sequence{Digits(4), Literal("-"), Integer{Max: 12, Width: 2}, Literal("-"), Integer{Max: 31, Width: 2}}
-	sixty   = Sequence{Literal(":"), Integer{Max: 59, Width: 2}}
-	octet   = Integer{Max: 255}
-	inet4   = Sequence{octet, Literal("."), octet, Literal("."), octet, Literal("."), octet}
-	inet6   = Sequence{Hex(0, 4), Literal(":"), Run{digits + "abcdef:.", 1, 44}}
-	intBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+	date  = Sequence{Digits(4), Literal("-"), Integer{Max: 12, Width: 2}, Literal("-"), Integer{Max: 31, Width: 2}}
+	sixty = Sequence{Literal(":"), Integer{Max: 59, Width: 2}}
+	octet = Integer{Max: 255}
+	inet4 = Sequence{octet, Literal("."), octet, Literal("."), octet, Literal("."), octet}
+	inet6 = Sequence{Hex(0, 4), Literal(":"), Run{digits + "abcdef:.", 1, 44}}
 )
 
 // OfColumn is the shape of a column's values as SELECT spells them.
 func OfColumn(c row.Column) Shape {
-	switch c.Type {
-	case "tinyint", "smallint", "mediumint", "int", "bigint":
-		largest := uint64(math.MaxUint64) >> (64 - intBits[c.Type])
+	switch c.Kind {
+	case row.Integer:
+		largest := uint64(math.MaxUint64) >> (64 - c.Bits)
 		if c.Unsigned {
 			return Integer{Max: largest, Width: c.Zerofill}
 		}
 		return Integer{Min: -int64(largest/2) - 1, Max: largest / 2}
-	case "decimal":
+	case row.Decimal:
 		return Sequence{Optional(Literal("-")), Run{digits, 1, max(c.Length-c.Scale, 1)}, fraction(c)}
-	case "year":
-		return OneOf{Digits(4), Digits(2)} // MariaDB still has YEAR(2)
-	case "date":
+	case row.Year:
+		return OneOf{Digits(4), Digits(2)}
+	case row.Date:
 		return date
-	case "datetime", "timestamp":
+	case row.DateTime:
 		return Sequence{date, Literal(" "), Integer{Max: 23, Width: 2}, sixty, sixty, fraction(c)}
-	case "time":
+	case row.Time:
 		return Sequence{Optional(Literal("-")), Integer{Max: 838, Width: 2}, sixty, sixty, fraction(c)}
-	case "enum":
+	case row.Enum:
 		return append(OneOf{Literal("")}, labels(c)...) // an invalid value becomes empty outside strict mode
-	case "set":
+	case row.Set:
 		return Members(labels(c))
-	case "uuid":
+	case row.UUID:
 		return UUID
-	case "inet4":
+	case row.IPv4:
 		return inet4
-	case "inet6":
+	case row.IPv6:
 		return inet6
-	case "bit":
+	case row.BitField:
 		return Binary{Length: (c.Length + 7) / 8}
-	case "binary":
+	case row.FixedBytes:
 		return Binary{Length: c.Length}
-	case "varbinary":
+	case row.Bytes:
 		return Text{Max: c.Length, Bytes: true}
-	case "char", "varchar":
+	case row.Text:
 		return Text{Max: c.Length}
 	}
 	return AnyText

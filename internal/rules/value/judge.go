@@ -58,7 +58,7 @@ func (v *Value) Judge(cached, want Content, table *row.Table, values row.Row) Ve
 }
 
 func withCached(table *row.Table) *row.Table {
-	return &row.Table{Columns: slices.Concat([]row.Column{{Name: cachedName, Type: "longtext"}}, table.Columns)}
+	return &row.Table{Columns: slices.Concat([]row.Column{{Name: cachedName, Kind: row.LongText}}, table.Columns)}
 }
 
 // document is a string as it is, and a hash as a JSON object.

@@ -173,12 +173,12 @@ func fieldOf(column row.Column, value row.Value) Field {
 	switch {
 	case value.State != row.Present:
 		return Field{Null: true}
-	case column.Type == "bit":
+	case column.Kind == row.BitField:
 		text = new(big.Int).SetBytes(value.Text).String()
 		return Field{Text: text, typed: json.Number(text)}
 	case column.IsNumber():
 		return Field{Text: text, typed: json.Number(withoutZerofill(text))}
-	case column.Type == "json" && json.Valid(value.Text):
+	case column.Kind == row.JSON && json.Valid(value.Text):
 		return Field{Text: text, typed: json.RawMessage(text)}
 	case column.IsBinary():
 		return Field{Text: text, typed: value.Text}

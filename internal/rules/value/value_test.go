@@ -12,8 +12,8 @@ import (
 )
 
 var table = &row.Table{Columns: []row.Column{
-	{Name: "id", Type: "bigint"}, {Name: "price", Type: "decimal"}, {Name: "live", Type: "tinyint"}, {Name: "title", Type: "varchar"},
-	{Name: "at", Type: "datetime"}, {Name: "doc", Type: "json"}, {Name: "note", Type: "text"},
+	{Name: "id", Kind: row.Integer, Bits: 64}, {Name: "price", Kind: row.Decimal}, {Name: "live", Kind: row.Integer, Bits: 8}, {Name: "title", Kind: row.Text},
+	{Name: "at", Kind: row.DateTime}, {Name: "doc", Kind: row.JSON}, {Name: "note", Kind: row.LongText},
 }}
 
 func product(title string) row.Row {

@@ -12,6 +12,7 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/policy/credentials"
+	"github.com/unstale/unstale/internal/policy/policyfile"
 	"github.com/unstale/unstale/test/testbed"
 )
 
@@ -20,7 +21,7 @@ func Load(t testing.TB, spec v1alpha1.PolicySpec, secrets credentials.Memory) *p
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "policy.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(testbed.PolicyYAML(t, spec, secrets)), 0o600))
-	loaded, err := policy.LoadFile(path, "")
+	loaded, err := policyfile.Load(path, "")
 	require.NoError(t, err)
 	return loaded
 }

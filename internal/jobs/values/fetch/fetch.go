@@ -229,7 +229,7 @@ func (f *Fetcher) withJSON(ctx context.Context, table *row.Table) (*row.Table, e
 	typed.Columns = slices.Clone(table.Columns)
 	for i, column := range typed.Columns {
 		if strings.Contains(string(created[0][1].Text), "CHECK (json_valid("+conn.QuoteName(column.Name)+"))") {
-			typed.Columns[i].Type = "json"
+			typed.Columns[i].Kind = row.JSON
 		}
 	}
 	return &typed, nil

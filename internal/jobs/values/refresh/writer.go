@@ -11,8 +11,8 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/internal/contract/keyspace"
-	"github.com/unstale/unstale/internal/jobs/ttl"
 	"github.com/unstale/unstale/internal/jobs/values/fetch"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
@@ -28,8 +28,8 @@ const (
 
 // Writer runs rounds. It is safe for concurrent use.
 type Writer struct {
-	Fetcher  *fetch.Fetcher
-	Lifetime ttl.Range
+	Fetcher *fetch.Fetcher
+	TTL     contract.TTL
 	// Apply carries out effects once. What fails is not retried.
 	Apply func(context.Context, []effect.Effect) cache.Outcome
 }
@@ -117,7 +117,7 @@ func (w *Writer) store(ctx context.Context, token string, held []effect.Effect, 
 	size := 0
 	for i, e := range held {
 		found, exists := current.Found[originalOf(e)]
-		arg := effect.Pack(token, strconv.FormatInt(w.Lifetime.Draw(), 10))
+		arg := effect.Pack(token, strconv.FormatInt(w.TTL.Draw(), 10))
 		if exists && found.Fields == nil {
 			arg = effect.AppendPart(arg, found.Text)
 		}

@@ -204,8 +204,9 @@ func (g *clearTextGuard) Read(p []byte) (int, error) {
 
 // result holds the server's own text for each value; the client library's parsed numbers would lose ZEROFILL.
 type result struct {
-	columns, kinds []string
-	rows           []row.Row
+	columns []string
+	kinds   []row.Kind
+	rows    []row.Row
 }
 
 func copyResult(reply *mysql.Result) (result, error) {

@@ -66,7 +66,7 @@ func (p *pool) selectBounded(ctx context.Context, database, sql string) (Selecti
 	}
 	selection := Selection{Rows: found.rows}
 	for i, name := range found.columns {
-		selection.Columns = append(selection.Columns, row.Column{Name: name, Type: found.kinds[i]})
+		selection.Columns = append(selection.Columns, row.Column{Name: name, Kind: found.kinds[i]})
 	}
 	return selection, err
 }
@@ -87,23 +87,23 @@ func (m *meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func kindOf(field *mysql.Field) string {
+func kindOf(field *mysql.Field) row.Kind {
 	const binaryCharset = 63
 	switch field.Type {
 	case mysql.MYSQL_TYPE_TINY, mysql.MYSQL_TYPE_SHORT, mysql.MYSQL_TYPE_INT24, mysql.MYSQL_TYPE_LONG, mysql.MYSQL_TYPE_LONGLONG,
 		mysql.MYSQL_TYPE_YEAR, mysql.MYSQL_TYPE_NEWDECIMAL, mysql.MYSQL_TYPE_FLOAT, mysql.MYSQL_TYPE_DOUBLE:
-		return "decimal"
+		return row.Decimal
 	case mysql.MYSQL_TYPE_BIT:
-		return "bit"
+		return row.BitField
 	case mysql.MYSQL_TYPE_JSON:
-		return "json"
+		return row.JSON
 	case mysql.MYSQL_TYPE_DATE, mysql.MYSQL_TYPE_TIME, mysql.MYSQL_TYPE_DATETIME, mysql.MYSQL_TYPE_TIMESTAMP:
-		return "text"
+		return row.LongText
 	}
 	if field.Charset == binaryCharset {
-		return "blob"
+		return row.LongBytes
 	}
-	return "text"
+	return row.LongText
 }
 
 var numeral = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$`)
@@ -115,7 +115,7 @@ func Literal(column row.Column, value row.Value) string {
 		return "NULL"
 	case column.IsNumber() && numeral.Match(value.Text):
 		return string(value.Text)
-	case column.Type == "bit":
+	case column.Kind == row.BitField:
 		return new(big.Int).SetBytes(value.Text).String()
 	case column.IsBinary():
 		return fmt.Sprintf("_binary X'%x'", value.Text)

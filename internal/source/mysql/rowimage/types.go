@@ -9,8 +9,10 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/spelling"
 )
 
-// sqlType is how a type of information_schema appears in a table map.
+// sqlType is how a type of information_schema appears in a table map, and what the rules take it for.
 type sqlType struct {
+	kind          row.Kind
+	bits          int
 	code, oldCode typeCode
 	// prefix tells the sizes of BLOB and TEXT apart.
 	prefix int
@@ -18,30 +20,58 @@ type sqlType struct {
 	length int
 }
 
+var geometry = sqlType{kind: row.Opaque, code: typeGeometry}
+
 var sqlTypes = map[string]sqlType{
-	"tinyint": {code: typeTiny}, "smallint": {code: typeShort}, "mediumint": {code: typeInt24},
-	"int": {code: typeLong}, "bigint": {code: typeLongLong},
-	"decimal": {code: typeDecimal}, "float": {code: typeFloat}, "double": {code: typeDouble}, "bit": {code: typeBit},
+	"tinyint":   {kind: row.Integer, bits: 8, code: typeTiny},
+	"smallint":  {kind: row.Integer, bits: 16, code: typeShort},
+	"mediumint": {kind: row.Integer, bits: 24, code: typeInt24},
+	"int":       {kind: row.Integer, bits: 32, code: typeLong},
+	"bigint":    {kind: row.Integer, bits: 64, code: typeLongLong},
+	"decimal":   {kind: row.Decimal, code: typeDecimal},
+	"float":     {kind: row.Float, bits: 32, code: typeFloat},
+	"double":    {kind: row.Float, bits: 64, code: typeDouble},
+	"bit":       {kind: row.BitField, code: typeBit},
 
-	"year": {code: typeYear}, "date": {code: typeDate},
-	"time":      {code: typeTime, oldCode: typeOldTime},
-	"datetime":  {code: typeDatetime, oldCode: typeOldDatetime},
-	"timestamp": {code: typeTimestamp, oldCode: typeOldTimestamp},
+	"year":      {kind: row.Year, code: typeYear},
+	"date":      {kind: row.Date, code: typeDate},
+	"time":      {kind: row.Time, code: typeTime, oldCode: typeOldTime},
+	"datetime":  {kind: row.DateTime, code: typeDatetime, oldCode: typeOldDatetime},
+	"timestamp": {kind: row.DateTime, code: typeTimestamp, oldCode: typeOldTimestamp},
 
-	"char": {code: typeChar}, "binary": {code: typeChar},
-	"varchar": {code: typeVarchar}, "varbinary": {code: typeVarchar},
-	"tinytext": {code: typeBlob, prefix: 1}, "tinyblob": {code: typeBlob, prefix: 1},
-	"text": {code: typeBlob, prefix: 2}, "blob": {code: typeBlob, prefix: 2},
-	"mediumtext": {code: typeBlob, prefix: 3}, "mediumblob": {code: typeBlob, prefix: 3},
-	"longtext": {code: typeBlob, prefix: 4}, "longblob": {code: typeBlob, prefix: 4},
-	"enum": {code: typeEnum}, "set": {code: typeSet}, "json": {code: typeJSON}, "vector": {code: typeVector},
+	"char":       {kind: row.Text, code: typeChar},
+	"varchar":    {kind: row.Text, code: typeVarchar},
+	"tinytext":   {kind: row.LongText, code: typeBlob, prefix: 1},
+	"text":       {kind: row.LongText, code: typeBlob, prefix: 2},
+	"mediumtext": {kind: row.LongText, code: typeBlob, prefix: 3},
+	"longtext":   {kind: row.LongText, code: typeBlob, prefix: 4},
+	"enum":       {kind: row.Enum, code: typeEnum},
+	"set":        {kind: row.Set, code: typeSet},
+	"json":       {kind: row.JSON, code: typeJSON},
 
-	"uuid": {code: typeChar, length: 16}, "inet6": {code: typeChar, length: 16}, "inet4": {code: typeChar, length: 4},
+	"binary":     {kind: row.FixedBytes, code: typeChar},
+	"varbinary":  {kind: row.Bytes, code: typeVarchar},
+	"tinyblob":   {kind: row.LongBytes, code: typeBlob, prefix: 1},
+	"blob":       {kind: row.LongBytes, code: typeBlob, prefix: 2},
+	"mediumblob": {kind: row.LongBytes, code: typeBlob, prefix: 3},
+	"longblob":   {kind: row.LongBytes, code: typeBlob, prefix: 4},
+	"vector":     {kind: row.Opaque, code: typeVector},
 
-	"geometry": {code: typeGeometry}, "point": {code: typeGeometry}, "multipoint": {code: typeGeometry},
-	"linestring": {code: typeGeometry}, "multilinestring": {code: typeGeometry},
-	"polygon": {code: typeGeometry}, "multipolygon": {code: typeGeometry},
-	"geomcollection": {code: typeGeometry}, "geometrycollection": {code: typeGeometry},
+	"uuid":  {kind: row.UUID, code: typeChar, length: 16},
+	"inet6": {kind: row.IPv6, code: typeChar, length: 16},
+	"inet4": {kind: row.IPv4, code: typeChar, length: 4},
+
+	"geometry": geometry, "point": geometry, "multipoint": geometry, "linestring": geometry, "multilinestring": geometry,
+	"polygon": geometry, "multipolygon": geometry, "geomcollection": geometry, "geometrycollection": geometry,
+}
+
+// Describe fills in the fields of a table that follow from MySQL's types. The rules go by those, and never by a type's name.
+func Describe(table *row.Table) {
+	table.PartialRowAdvice = "the binlog lacks a value that it needs; write with binlog_row_image=FULL and without PARTIAL_JSON"
+	for i := range table.Columns {
+		c := &table.Columns[i]
+		c.Kind, c.Bits, c.Unfit = sqlTypes[c.Type].kind, sqlTypes[c.Type].bits, Unfit(*c)
+	}
 }
 
 // Unfit says why a column cannot make a dependable key, or gives "" if it can.

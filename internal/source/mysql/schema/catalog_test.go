@@ -22,11 +22,14 @@ const catalogV1 = `{"version":1,"coverage":"0a1b","layouts":[{
 func TestAStoredCatalogOfFormat1Opens(t *testing.T) {
 	var c Catalog
 	require.NoError(t, json.Unmarshal([]byte(catalogV1), &c))
-	require.Equal(t, &row.Table{
-		TableName:  row.TableName{Database: "shop", Name: "order_1"},
-		Columns:    []row.Column{{Name: "id", Type: "int", Unsigned: true}, {Name: "state", Type: "enum", Charset: "latin1", Labels: []string{"new"}}},
-		PrimaryKey: []int{0},
-	}, c.Tables()[1])
+	table := c.Tables()[1]
+	require.Equal(t, row.TableName{Database: "shop", Name: "order_1"}, table.TableName)
+	require.Equal(t, []row.Column{
+		{Name: "id", Kind: row.Integer, Bits: 32, Type: "int", Unsigned: true},
+		{Name: "state", Kind: row.Enum, Type: "enum", Charset: "latin1", Labels: []string{"new"}},
+	}, table.Columns)
+	require.Equal(t, []int{0}, table.PrimaryKey)
+	require.Contains(t, table.PartialRowAdvice, "binlog_row_image=FULL")
 	require.Len(t, c.Children(row.TableName{Database: "shop", Name: "cart"}), 2)
 
 	again, err := json.Marshal(&c)

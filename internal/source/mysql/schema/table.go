@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source/mysql/rowimage"
 	"github.com/unstale/unstale/internal/source/mysql/statement"
 )
 
@@ -55,6 +56,7 @@ func (t *Table) Row() *row.Table {
 			table.PrimaryKey = append(table.PrimaryKey, i)
 		}
 	}
+	rowimage.Describe(table)
 	return table
 }
 

@@ -1,4 +1,4 @@
-package policy_test
+package policyfile_test
 
 import (
 	"os"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/policy/policyfile"
 	"github.com/unstale/unstale/internal/problem"
 )
 
@@ -57,7 +58,7 @@ func overwrite(t *testing.T, path, content string) {
 }
 
 func loaded(t *testing.T, path, stateFile string) *policy.Policy {
-	p, err := policy.LoadFile(path, stateFile)
+	p, err := policyfile.Load(path, stateFile)
 	require.NoError(t, err)
 	return p
 }
@@ -153,7 +154,7 @@ func TestRefusalsNameTheCauseAndNoSecret(t *testing.T) {
 		{shopFile + "#" + strings.Repeat("x", 4<<20), "larger than 4 MiB"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			_, err := policy.LoadFile(saved(t, c.content), "")
+			_, err := policyfile.Load(saved(t, c.content), "")
 			require.ErrorContains(t, err, c.want)
 			require.NotContains(t, err.Error(), "hunter2")
 			require.Equal(t, v1alpha1.ReasonInvalidPolicy, problem.From(err, "").Reason)

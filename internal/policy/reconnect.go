@@ -11,23 +11,23 @@ import (
 	"github.com/unstale/unstale/internal/wait"
 )
 
-const moveInterval = time.Second
+const secretsInterval = time.Second
 
-var errMoved = problem.Passing(v1alpha1.ReasonStarting, "a Secret has changed the way to a server; connecting again")
+var errSecretChanged = problem.Passing(v1alpha1.ReasonStarting, "a Secret has changed the way to a server; connecting again")
 
-// UntilMoved runs work, and ends its context when a Secret changes what clients are given only once: a server's address, or
+// UntilReconnect runs work, and ends its context when a Secret changes what clients are given only once: a server's address, or
 // the sentinels' account. The old server may well go on answering, so no failure would show that it is the wrong one.
-func (p *Policy) UntilMoved(ctx context.Context, work func(context.Context) error) error {
-	before := p.ways()
+func (p *Policy) UntilReconnect(ctx context.Context, work func(context.Context) error) error {
+	before := p.connectionSettings()
 	working, end := context.WithCancelCause(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer end(nil)
 	watcher.Go(func() {
-		for wait.Beat(working, moveInterval) {
-			for ref, way := range p.ways() {
-				if way != before[ref] {
-					end(errMoved)
+		for wait.Beat(working, secretsInterval) {
+			for ref, setting := range p.connectionSettings() {
+				if setting != before[ref] {
+					end(errSecretChanged)
 				}
 			}
 		}
@@ -39,19 +39,19 @@ func (p *Policy) UntilMoved(ctx context.Context, work func(context.Context) erro
 	return err
 }
 
-// way is what one secretRef gives to a client for life.
-type way struct {
+// connectionSetting is what a client reads from one Secret when it is made, and never reads again.
+type connectionSetting struct {
 	address string
 	account credentials.Account
 }
 
-// ways leaves out what cannot be read just now: a Secret that is being replaced is no reason to stop.
-func (p *Policy) ways() map[*v1alpha1.SecretRef]way {
-	ways := map[*v1alpha1.SecretRef]way{}
+// connectionSettings leaves out what cannot be read just now: a Secret that is being replaced is no reason to stop.
+func (p *Policy) connectionSettings() map[*v1alpha1.SecretRef]connectionSetting {
+	settings := map[*v1alpha1.SecretRef]connectionSetting{}
 	addressIn := func(ref *v1alpha1.SecretRef, given bool) {
 		if ref != nil && !given {
 			if address, err := credentials.Address(p, "", ref, ""); err == nil {
-				ways[ref] = way{address: address}
+				settings[ref] = connectionSetting{address: address}
 			}
 		}
 	}
@@ -67,11 +67,11 @@ func (p *Policy) ways() map[*v1alpha1.SecretRef]way {
 		addressIn(redis.SecretRef, len(redis.Addresses) > 0)
 		if redis.Sentinel != nil && redis.Sentinel.SecretRef != nil {
 			if account, err := credentials.AccountFor(unrestricted{p}, redis.Sentinel.SecretRef); err == nil {
-				ways[redis.Sentinel.SecretRef] = way{account: account}
+				settings[redis.Sentinel.SecretRef] = connectionSetting{account: account}
 			}
 		}
 	}
-	return ways
+	return settings
 }
 
 // unrestricted reads an account that is only compared, and sent nowhere.

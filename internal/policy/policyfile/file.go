@@ -1,4 +1,6 @@
-package policy
+// Package policyfile loads a policy from a YAML file, and defaults and validates it as a cluster would. That links the code
+// of the API server, which is why only the commands import this package.
+package policyfile
 
 import (
 	"bytes"
@@ -10,15 +12,16 @@ import (
 	"sync"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 )
 
 // maxFileSize is the most bytes in a policy file.
 const maxFileSize = 4 << 20
 
-// LoadFile reads a policy, with the Secrets and ConfigMaps that it names, from YAML documents. The marker of a first start
+// Load reads a policy, with the Secrets and ConfigMaps that it names, from YAML documents. The marker of a first start
 // is kept in stateFile, by default the file's path with ".state" added.
-func LoadFile(path, stateFile string) (*Policy, error) {
+func Load(path, stateFile string) (*policy.Policy, error) {
 	// Validation builds the CRD's schema and rules, which a worker never needs again.
 	defer debug.FreeOSMemory()
 
@@ -34,7 +37,7 @@ func LoadFile(path, stateFile string) (*Policy, error) {
 	if err != nil {
 		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, err)
 	}
-	p := &Policy{CacheConsistencyPolicy: admitted}
+	p := &policy.Policy{CacheConsistencyPolicy: admitted}
 	p.Surroundings = &file{
 		path: path, raw: raw, content: content,
 		startMarker: startMarker{path: cmp.Or(stateFile, path+".state"), stateID: p.StateID(), policy: p.FullName()},

@@ -1,0 +1,39 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+)
+
+// DefaultDatabase holds the tables of rules that name no database of their own.
+func DefaultDatabase(spec *v1alpha1.PolicySpec) string { return spec.Source.MySQL.Database }
+
+// QueueInTarget says that the retry queue is in the target Redis, because no other server is named for it.
+func QueueInTarget(spec *v1alpha1.PolicySpec) bool {
+	queue := spec.Retry.Queue
+	return queue == v1alpha1.RetryQueue{MaxEntries: queue.MaxEntries}
+}
+
+// Fingerprint tells whether a checkpoint was written under the same policy, in the ways that matter to the syncer.
+type Fingerprint struct {
+	// Rules changes with whatever decides which rows give which keys.
+	Rules string `json:"rules"`
+	// Account changes with the source's secretRef, which decides which tables can be seen.
+	Account string `json:"account,omitempty"`
+}
+
+// FingerprintOf must give the same in every release, since checkpoints store the result.
+func FingerprintOf(spec *v1alpha1.PolicySpec) Fingerprint {
+	source := spec.Source.MySQL
+	return Fingerprint{Rules: Digest([]any{source.Address, source.Database, spec.Rules}), Account: Digest([]any{source.SecretRef})}
+}
+
+// Digest is 16 hexadecimal digits that change with the JSON of an API value.
+func Digest(value any) string {
+	text, _ := json.Marshal(value) // every API type can be marshalled
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}

@@ -3,11 +3,13 @@ package cache
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
@@ -26,6 +28,12 @@ type Outcome struct {
 	Replies []Reply
 }
 
+// WithoutKey reduces the refusal of a user's key to its code, since the rest may quote the key.
+func WithoutKey(refusal error) error {
+	return fmt.Errorf("the target answered %s; check its maxmemory, and that its user may read, write and run scripts on the rule's keys",
+		redisclient.Code(refusal))
+}
+
 // Reply is what Redis said to the command that carried out the effects.
 type Reply struct {
 	Effects []effect.Effect
@@ -34,23 +42,23 @@ type Reply struct {
 }
 
 // Tally counts one rule's effects, the deletes among them, and how many of those found their key.
-// A lease stands for its key: a reader was about to store it.
+// A deleted lease counts as a found key, since a reader was about to store that key.
 type Tally struct {
 	Rule                 uint16
 	Done, Deletes, Found int
 }
 
-// Apply carries out a batch of up to some thousand effects. A refused key holds up no other, nor does a shard that is
+// apply carries out a batch of up to some thousand effects. A refused key holds up no other, nor does a shard that is
 // known to be away.
-func (t *Target) Apply(ctx context.Context, effects []effect.Effect) Outcome {
+func (t *Target) apply(ctx context.Context, effects []effect.Effect) Outcome {
 	var outcome Outcome
 	pending := t.commands(effects)
 	for round := 0; len(pending) > 0 && round < maxRounds; round++ {
-		shipments := ship(ctx, pending)
+		pipelines := sendAll(ctx, pending)
 		pending = nil
-		for _, shipment := range shipments {
-			for _, c := range shipment.commands {
-				if shipment.err != nil {
+		for _, pipeline := range pipelines {
+			for _, c := range pipeline.commands {
+				if pipeline.err != nil {
 					outcome.Undelivered = append(outcome.Undelivered, c.effects...)
 				} else {
 					pending = append(pending, t.judge(c, &outcome)...)
@@ -64,24 +72,24 @@ func (t *Target) Apply(ctx context.Context, effects []effect.Effect) Outcome {
 	return outcome
 }
 
-// shipment is the commands for one shard.
-type shipment struct {
+// pipeline is the commands for one shard.
+type pipeline struct {
 	shard    *Shard
 	commands []*command
 	err      error
 }
 
-func ship(ctx context.Context, commands []*command) []*shipment {
-	var shipments []*shipment
+func sendAll(ctx context.Context, commands []*command) []*pipeline {
+	var pipelines []*pipeline
 	for _, c := range commands {
-		i := slices.IndexFunc(shipments, func(s *shipment) bool { return s.shard == c.shard })
+		i := slices.IndexFunc(pipelines, func(s *pipeline) bool { return s.shard == c.shard })
 		if i < 0 {
-			i, shipments = len(shipments), append(shipments, &shipment{shard: c.shard})
+			i, pipelines = len(pipelines), append(pipelines, &pipeline{shard: c.shard})
 		}
-		shipments[i].commands = append(shipments[i].commands, c)
+		pipelines[i].commands = append(pipelines[i].commands, c)
 	}
-	each(shipments, func(s *shipment) { s.err = s.shard.send(ctx, s.commands) })
-	return shipments
+	each(pipelines, func(s *pipeline) { s.err = s.shard.send(ctx, s.commands) })
+	return pipelines
 }
 
 // judge enters a command's reply in the outcome, or returns what to send next.
@@ -96,16 +104,16 @@ func (t *Target) judge(c *command, outcome *Outcome) []*command {
 		if c.verb.answers {
 			outcome.Replies = append(outcome.Replies, Reply{Effects: c.effects, Value: value})
 		}
-	case t.clustered() && (code(err) == "MOVED" || code(err) == "ASK"):
+	case t.clustered() && (redisclient.Code(err) == "MOVED" || redisclient.Code(err) == "ASK"):
 		t.raiseAlarm()
-		_, address, _ := strings.Cut(strings.TrimPrefix(err.Error(), code(err)+" "), " ")
-		c.shard, c.asking = t.shardAt(c.shard.resolve(address)), code(err) == "ASK"
+		_, address, _ := strings.Cut(strings.TrimPrefix(err.Error(), redisclient.Code(err)+" "), " ")
+		c.shard, c.asking = t.shardAt(c.shard.resolve(address)), redisclient.Code(err) == "ASK"
 		return []*command{c}
-	case len(c.effects) > 1 && (refused(err) || code(err) == "TRYAGAIN"):
+	case len(c.effects) > 1 && (redisclient.Refused(err) || redisclient.Code(err) == "TRYAGAIN"):
 		return c.split()
-	case code(err) == "TRYAGAIN" && c.verb.apart != nil:
+	case redisclient.Code(err) == "TRYAGAIN" && c.verb.apart != nil:
 		return []*command{c.inSteps(c.verb.apart, t.shardOf(c.effects[0].Key))}
-	case refused(err):
+	case redisclient.Refused(err):
 		outcome.Refused = append(outcome.Refused, effect.Refusal{Effect: c.effects[0], Err: err})
 	default:
 		outcome.Undelivered = append(outcome.Undelivered, c.effects...)

@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 )
 
@@ -25,15 +26,15 @@ return 1`
 
 var errInDebt = errors.New("a Redis master may lack deletes, so its checkpoint stays until they are repeated")
 
-// Checkpoint is what one master holds of the syncer's progress. Progress and Catalog are the syncer's to interpret.
-type Checkpoint struct {
+// StoredCheckpoint is what one master holds of the syncer's progress. Package checkpoint knows the format of the bytes.
+type StoredCheckpoint struct {
 	Progress, Catalog []byte
-	// Inherited is set by Adopt unless the checkpoint was written to the very server that holds it now.
-	Inherited bool
+	// AfterFailover is set by BeginRepair if the master has restarted or failed over since the checkpoint was written.
+	AfterFailover bool
 
-	holder  *Shard
-	slots   Slots
-	lineage string
+	holder        *Shard
+	slots         Slots
+	replicationID string
 }
 
 func (t *Target) checkpointKey(home int) string {
@@ -77,23 +78,23 @@ func saveAll(shards []*Shard, save func(*Shard) error) error {
 	return nil
 }
 
-// save succeeds only if the master is the one that was adopted, and has every write since. The caller holds s.sending.
+// save succeeds only if the master is the same server as at its last repair, and has every write since. The caller holds s.sending.
 func (s *Shard) save(ctx context.Context, progress, catalog []byte) error {
 	if err := s.reachable(); err != nil {
 		return err
 	}
-	lineage, err := s.askLineage(ctx, s.client)
+	replicationID, err := s.askReplicationID(ctx, s.client)
 	if err != nil {
 		return err
 	}
-	if lineage != s.lineage {
+	if replicationID != s.replicationID {
 		s.counted(0, false)
 	}
 	slots, err := json.Marshal(s.claimed)
 	if err != nil {
 		return err
 	}
-	fields := []any{slots, lineage, progress, digest(catalog)}
+	fields := []any{slots, replicationID, progress, digest(catalog)}
 	for s.count != 0 {
 		next := s.target.counts.Add(1)
 		args := append([]any{s.target.countField(), s.count, next}, fields...)
@@ -111,7 +112,7 @@ func (s *Shard) save(ctx context.Context, progress, catalog []byte) error {
 }
 
 // Checkpoints returns those of the masters that answer, and changes nothing.
-func (t *Target) Checkpoints(ctx context.Context) ([]Checkpoint, error) {
+func (t *Target) Checkpoints(ctx context.Context) ([]StoredCheckpoint, error) {
 	current := t.layout.Load()
 	found, failures := t.checkpointsIn(ctx, current, t.knownHomes())
 	if len(failures) == len(current.shards) {
@@ -130,8 +131,8 @@ func (t *Target) knownHomes() Slots {
 	return homes
 }
 
-// checkpointsIn looks for checkpoints in the given slots.
-func (t *Target) checkpointsIn(ctx context.Context, current *layout, homes Slots) (found []Checkpoint, failures map[*Shard]error) {
+// checkpointsIn looks for checkpoint keys in the given slots. The hash field "lineage" holds a replication ID.
+func (t *Target) checkpointsIn(ctx context.Context, current *layout, homes Slots) (found []StoredCheckpoint, failures map[*Shard]error) {
 	failures = map[*Shard]error{}
 	for _, s := range current.shards {
 		held, err := s.checkpointsIn(ctx, current, homes)
@@ -143,7 +144,7 @@ func (t *Target) checkpointsIn(ctx context.Context, current *layout, homes Slots
 	return found, failures
 }
 
-func (s *Shard) checkpointsIn(ctx context.Context, current *layout, homes Slots) (found []Checkpoint, err error) {
+func (s *Shard) checkpointsIn(ctx context.Context, current *layout, homes Slots) (found []StoredCheckpoint, err error) {
 	if err := s.reachable(); err != nil {
 		return nil, err
 	}
@@ -156,16 +157,16 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, homes Slots)
 	_, _ = pipe.Exec(ctx) // each command has its own error
 	for home, reply := range replies {
 		var fields struct {
-			Slots    []byte `redis:"slots"`
-			Lineage  string `redis:"lineage"`
-			Progress []byte `redis:"progress"`
-			Catalog  []byte `redis:"catalog"`
+			Slots         []byte `redis:"slots"`
+			ReplicationID string `redis:"lineage"`
+			Progress      []byte `redis:"progress"`
+			Catalog       []byte `redis:"catalog"`
 		}
 		// ASK is how a slot that is being moved says that it does not have the key.
-		if err := reply.Scan(&fields); err != nil && code(err) != "ASK" {
+		if err := reply.Scan(&fields); err != nil && redisclient.Code(err) != "ASK" {
 			return nil, s.fail(ctx, err)
 		}
-		checkpoint := Checkpoint{Progress: fields.Progress, Catalog: fields.Catalog, holder: s, lineage: fields.Lineage}
+		checkpoint := StoredCheckpoint{Progress: fields.Progress, Catalog: fields.Catalog, holder: s, replicationID: fields.ReplicationID}
 		if json.Unmarshal(fields.Slots, &checkpoint.slots) == nil {
 			found = append(found, checkpoint)
 			s.target.mu.Lock()

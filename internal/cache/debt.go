@@ -8,43 +8,44 @@ import (
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
-// debt says that a shard may lack effects after its checkpoint. The checkpoint then stays where it is until the binlog
-// has been read again from there. A dead shard, a rollback, moved slots and dropped second deletes all end up here.
+// debt says that a shard may lack effects after its checkpoint. The checkpoint then stays where it is until a repair has
+// read the source's log again from there. A dead shard, a rollback, moved slots and dropped second deletes all end up here.
 type debt struct {
 	mu sync.Mutex
-	// raised counts the causes; paid is its value when the last successful replay began.
-	raised, paid uint64
-	// since is the commit time of the oldest change that lacks even its first effect, else zero. An adoption moves it to
-	// paying, which it clears when it succeeds.
-	since, paying time.Time
+	// causes counts the reasons for debt so far, and repaired those that came before the last successful repair began.
+	causes, repaired uint64
+	// since is the commit time of the oldest change that lacks even its first effect, else zero. A repair moves it to
+	// repairing when it begins, and clears that when it succeeds.
+	since, repairing time.Time
 }
 
 func (s *Shard) owe(since time.Time) {
 	s.debt.mu.Lock()
 	defer s.debt.mu.Unlock()
-	s.debt.raised++
+	s.debt.causes++
 	s.debt.since = Earliest(s.debt.since, since)
 }
 
 func (s *Shard) owedSince() time.Time {
 	s.debt.mu.Lock()
 	defer s.debt.mu.Unlock()
-	return Earliest(s.debt.since, s.debt.paying)
+	return Earliest(s.debt.since, s.debt.repairing)
 }
 
 func (s *Shard) inDebt() bool {
 	s.debt.mu.Lock()
 	defer s.debt.mu.Unlock()
-	return s.debt.raised != s.debt.paid
+	return s.debt.causes != s.debt.repaired
 }
 
-// InDebt reports whether any shard is.
+// InDebt reports whether any shard may lack effects.
 func (t *Target) InDebt() bool { return slices.ContainsFunc(t.Shards(), (*Shard).inDebt) }
 
-// Owes reports whether the key's shard is.
+// Owes reports whether the key's shard is in debt.
 func (t *Target) Owes(key string) bool { return t.shardOf(key).inDebt() }
 
-// Owe notes that effects were not carried out. since is when their change was committed, or zero for second deletes.
+// Owe puts the shards of effects that were not carried out in debt.
+// since is when their change was committed, or zero for second deletes.
 func (t *Target) Owe(effects []effect.Effect, since time.Time) {
 	var last *Shard
 	for _, e := range effects {

@@ -1,20 +1,6 @@
 package cache
 
-import (
-	"context"
-
-	"github.com/unstale/unstale/internal/policy"
-	"github.com/unstale/unstale/internal/rules/effect"
-)
-
-// ConnectWorker is Connect for those who carry out a policy's effects. It obeys spec.dryRun.
-func ConnectWorker(ctx context.Context, p *policy.Policy) (*Target, error) {
-	t, err := Connect(ctx, p.Spec.Target.Redis.Redis, p, p.StateID())
-	if err == nil {
-		t.dryRun = p.Spec.DryRun
-	}
-	return t, err
-}
+import "github.com/unstale/unstale/internal/rules/effect"
 
 // permitted is the verb itself, or in a dry run one that changes nothing and gives no Reply. Every effect passes
 // here, so a new verb writes nothing in a dry run unless it claims to be readOnly.

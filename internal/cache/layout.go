@@ -1,15 +1,20 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/problem"
 )
@@ -23,7 +28,7 @@ type layout struct {
 
 // refreshLayout asks some node, a different one each time, so that one cut off from the others cannot mislead for long.
 func (t *Target) refreshLayout(ctx context.Context) (err error) {
-	for _, address := range t.informants() {
+	for _, address := range t.nodesToAsk() {
 		var slots map[*Shard]Slots
 		if slots, err = t.askLayout(ctx, t.shardAt(address)); err == nil {
 			t.install(slots)
@@ -33,7 +38,7 @@ func (t *Target) refreshLayout(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *Target) informants() []string {
+func (t *Target) nodesToAsk() []string {
 	var addresses []string
 	if current := t.layout.Load(); current != nil {
 		for _, s := range current.shards {
@@ -46,28 +51,22 @@ func (t *Target) informants() []string {
 	return append(addresses, t.connector.Addresses...)
 }
 
-func (t *Target) askLayout(ctx context.Context, informant *Shard) (map[*Shard]Slots, error) {
-	spans, err := informant.client.ClusterSlots(ctx).Result() //nolint:staticcheck // unlike CLUSTER SHARDS, it names the one endpoint that a client should dial
+func (t *Target) askLayout(ctx context.Context, node *Shard) (map[*Shard]Slots, error) {
+	spans, err := node.client.ClusterSlots(ctx).Result() //nolint:staticcheck // unlike CLUSTER SHARDS, it names the one endpoint that a client should dial
 	if err != nil {
-		return nil, t.explain(informant.Address, err)
+		return nil, t.connector.Explain(node.Address, err)
 	}
-	var owners [keyspace.Slots]*Shard
+	slices.SortFunc(spans, func(a, b redis.ClusterSlot) int { return cmp.Compare(a.Start, b.Start) })
+	slots, next := map[*Shard]Slots{}, 0
 	for _, span := range spans {
-		if len(span.Nodes) == 0 {
-			continue
-		}
-		owner := t.shardAt(informant.resolve(span.Nodes[0].Addr))
-		for slot := range (Slots{{span.Start, span.End}}).all {
-			owners[slot] = owner
+		if last := min(span.End, keyspace.Slots-1); len(span.Nodes) > 0 && span.Start <= next && next <= last {
+			owner := t.shardAt(node.resolve(span.Nodes[0].Addr))
+			slots[owner], next = slots[owner].add(next, last), last+1
 		}
 	}
-	slots := map[*Shard]Slots{}
-	for slot, owner := range &owners {
-		if owner == nil {
-			return nil, problem.Passing(v1alpha1.ReasonTargetUnreachable,
-				"no master of the Redis Cluster at %s serves slot %d; run redis-cli --cluster check %[1]s", informant.Address, slot)
-		}
-		slots[owner] = slots[owner].add(slot)
+	if next < keyspace.Slots {
+		return nil, problem.Passing(v1alpha1.ReasonTargetUnreachable,
+			"no master of the Redis Cluster at %s serves slot %d; run redis-cli --cluster check %[1]s", node.Address, next)
 	}
 	return slots, nil
 }
@@ -81,7 +80,7 @@ func (s *Shard) heldSlots(ctx context.Context) (held Slots, err error) {
 		return nil, err
 	}
 	nodes, err := s.client.ClusterNodes(ctx).Result()
-	if err != nil && !refused(err) {
+	if err != nil && !redisclient.Refused(err) {
 		return nil, s.fail(ctx, err)
 	}
 	const flags, firstSlot = 2, 8
@@ -123,19 +122,16 @@ func (t *Target) install(slots map[*Shard]Slots) {
 	if previous == nil {
 		previous = &layout{}
 	}
+	changed := slices.DeleteFunc(slices.Collect(maps.Keys(slots)), func(s *Shard) bool { return slices.Equal(slots[s], previous.slots[s]) })
+	if len(changed) == 0 {
+		return
+	}
 	next := &layout{slots: slots}
-	var changed []*Shard
 	for s, owned := range slots {
 		next.shards = append(next.shards, s)
 		for slot := range owned.all {
 			next.owners[slot] = s
 		}
-		if !slices.Equal(owned, previous.slots[s]) {
-			changed = append(changed, s)
-		}
-	}
-	if len(changed) == 0 {
-		return
 	}
 	slices.SortFunc(next.shards, func(a, b *Shard) int { return strings.Compare(a.Address, b.Address) })
 
@@ -177,7 +173,7 @@ func (t *Target) Moving(ctx context.Context) (bool, error) {
 	for _, s := range t.Shards() {
 		nodes, err := s.client.ClusterNodes(ctx).Result()
 		if err != nil {
-			return false, t.explain(s.Address, err)
+			return false, t.connector.Explain(s.Address, err)
 		}
 		if strings.Contains(nodes, "->-") || strings.Contains(nodes, "-<-") {
 			return true, nil

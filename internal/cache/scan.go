@@ -3,13 +3,15 @@ package cache
 import (
 	"context"
 	"fmt"
+
+	"github.com/unstale/unstale/internal/cache/redisclient"
 )
 
-// Cursor is how far a scan of one master has come. It means nothing to a server of another lineage.
+// Cursor is how far a scan of one master has come. It means nothing to a server with another replication ID.
 type Cursor struct {
-	Lineage string `json:"lineage,omitempty"`
-	Next    uint64 `json:"next,omitempty"`
-	Done    bool   `json:"done,omitempty"`
+	ReplicationID string `json:"lineage,omitempty"`
+	Next          uint64 `json:"next,omitempty"`
+	Done          bool   `json:"done,omitempty"`
 }
 
 // Scan passes the master's keys that fit the glob to visit, looking at about count keys at a time. It goes on from the
@@ -21,17 +23,17 @@ func (s *Shard) Scan(ctx context.Context, from Cursor, glob string, count int, v
 	// One connection is one server: a failover cannot slip in between two steps.
 	conn := s.client.Conn()
 	defer conn.Close()
-	lineage, err := s.askLineage(ctx, conn)
+	replicationID, err := s.askReplicationID(ctx, conn)
 	if err != nil {
 		return err
 	}
-	if lineage == "" || lineage != from.Lineage {
-		from = Cursor{Lineage: lineage}
+	if replicationID == "" || replicationID != from.ReplicationID {
+		from = Cursor{ReplicationID: replicationID}
 	}
 	for !from.Done {
 		keys, next, err := conn.Scan(ctx, from.Next, glob, int64(count)).Result()
 		if err != nil {
-			return s.target.explain(s.Address, err)
+			return s.target.connector.Explain(s.Address, err)
 		}
 		from.Next, from.Done = next, next == 0
 		if err := visit(keys, from); err != nil {
@@ -56,12 +58,12 @@ func (s *Shard) ScanFields(ctx context.Context, key string, count int, visit fun
 	for cursor := uint64(0); ; {
 		pairs, next, err := s.client.HScan(ctx, key, cursor, "", int64(count)).Result()
 		switch {
-		case code(err) == "WRONGTYPE":
+		case redisclient.Code(err) == "WRONGTYPE":
 			return nil
-		case code(err) != "":
-			return fmt.Errorf("the Redis at %s answered HSCAN with %s", s.Address, code(err)) // the rest may quote the key
+		case redisclient.Code(err) != "":
+			return fmt.Errorf("the Redis at %s answered HSCAN with %s", s.Address, redisclient.Code(err)) // the rest may quote the key
 		case err != nil:
-			return s.target.explain(s.Address, err)
+			return s.target.connector.Explain(s.Address, err)
 		}
 		fields := make([]string, len(pairs)/2)
 		for i := range fields {

@@ -3,13 +3,14 @@ package cache
 import (
 	"context"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 // Scripts carry allow-oom so that they work at maxmemory. The flag line also makes a server that cannot take writes
@@ -18,6 +19,7 @@ const (
 	scriptHeader = "#!lua flags=allow-oom\n"
 	probeScript  = scriptHeader + "return 1"
 
+	// Every write to a master ends by raising a count in its checkpoint hash, so a lower count shows that it has lost writes.
 	// countCheck ends a script with 0 unless field ARGV[1] has reached ARGV[2], and else raises it to ARGV[3].
 	countCheck = `
 if (tonumber(redis.call('HGET', KEYS[1], ARGV[1])) or 0) < tonumber(ARGV[2]) then return 0 end
@@ -36,13 +38,13 @@ type Shard struct {
 	// outage is set while the master cannot be written to. Nothing waits for it then.
 	outage atomic.Pointer[outage]
 
-	// sending keeps counts in the order of the writes that they vouch for, and guards the fields below it.
-	sending sync.Mutex
+	// sending is held for each round trip that writes, so that counts reach the master in order. It guards the next three fields.
+	sending wait.Mutex
 	// claimed are the slots that the checkpoint speaks for.
 	claimed Slots
-	// lineage is the master's when it was adopted.
-	lineage string
-	// count is the last one that the master acknowledged, or 0 if the chain of counts is broken.
+	// replicationID is the master's as of the last repair. Only the goroutine that repairs writes it, and so may read it unlocked.
+	replicationID string
+	// count is the last one that the master acknowledged, or 0 once the master may have lost a write.
 	count int64
 
 	debt debt
@@ -54,7 +56,7 @@ type outage struct {
 }
 
 func newShard(t *Target, address string, client *redis.Client) *Shard {
-	return &Shard{Address: address, target: t, client: client}
+	return &Shard{Address: address, target: t, client: client, sending: wait.NewMutex()}
 }
 
 func (s *Shard) probe(ctx context.Context) {
@@ -79,8 +81,8 @@ func (s *Shard) fail(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	defer s.target.raiseAlarm()
-	next := &outage{trouble: s.target.explain(s.Address, err), since: time.Now()}
-	if redirected(err) {
+	next := &outage{trouble: s.target.connector.Explain(s.Address, err), since: time.Now()}
+	if redisclient.Redirected(err) {
 		return next.trouble
 	}
 	if current := s.outage.Load(); current != nil {
@@ -103,15 +105,15 @@ func (s *Shard) send(ctx context.Context, commands []*command) error {
 		c.queue(ctx, pipe)
 	}
 	counting, next := s.count != 0, s.target.counts.Add(1)
-	var witness *redis.Cmd
+	var last *redis.Cmd
 	if counting {
-		witness = pipe.Eval(ctx, countScript, []string{s.checkpointKey()}, s.target.countField(), s.count, next)
+		last = pipe.Eval(ctx, countScript, []string{s.checkpointKey()}, s.target.countField(), s.count, next)
 	} else {
-		witness = pipe.Eval(ctx, probeScript, nil)
+		last = pipe.Eval(ctx, probeScript, nil)
 	}
 	_, _ = pipe.Exec(ctx) // each command has its own error
-	reply, err := witness.Int()
-	if err != nil && !redirected(err) {
+	reply, err := last.Int()
+	if err != nil && !redisclient.Redirected(err) {
 		return s.fail(ctx, err)
 	}
 	if counting {
@@ -130,13 +132,13 @@ func (s *Shard) counted(next int64, expected bool) {
 
 func (s *Shard) checkpointKey() string { return s.target.checkpointKey(s.claimed.home()) }
 
-// askLineage names the master's line of history, which changes with every restart and failover. It is "" where INFO is denied.
-func (s *Shard) askLineage(ctx context.Context, conn redis.Cmdable) (string, error) {
+// askReplicationID returns a name that changes with every restart and failover of the master. It is "" where INFO is denied.
+func (s *Shard) askReplicationID(ctx context.Context, conn redis.Cmdable) (string, error) {
 	info, err := conn.Info(ctx, "replication").Result()
-	if err != nil && !refused(err) {
+	if err != nil && !redisclient.Refused(err) {
 		return "", s.fail(ctx, err)
 	}
 	_, rest, _ := strings.Cut(info, "master_replid:")
-	lineage, _, _ := strings.Cut(rest, "\r")
-	return lineage, nil
+	replicationID, _, _ := strings.Cut(rest, "\r")
+	return replicationID, nil
 }

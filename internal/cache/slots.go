@@ -11,13 +11,13 @@ type Slots [][2]int
 
 var allSlots = Slots{{0, keyspace.Slots - 1}}
 
-// add extends the set by a slot above all of its own.
-func (s Slots) add(slot int) Slots {
-	if last := len(s) - 1; last >= 0 && s[last][1] == slot-1 {
-		s[last][1] = slot
+// add extends the set by a range above all of its own.
+func (s Slots) add(first, last int) Slots {
+	if top := len(s) - 1; top >= 0 && s[top][1] == first-1 {
+		s[top][1] = last
 		return s
 	}
-	return append(s, [2]int{slot, slot})
+	return append(s, [2]int{first, last})
 }
 
 func (s Slots) all(yield func(int) bool) {

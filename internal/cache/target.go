@@ -13,7 +13,6 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/contract/keyspace"
-	"github.com/unstale/unstale/internal/policy/credentials"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/wait"
 )
@@ -26,12 +25,11 @@ const (
 // Target is a Redis of any topology, as one or more shards. It is safe for concurrent use.
 type Target struct {
 	connector *redisclient.Connector
-	store     credentials.Store
 	stateID   string
 	dryRun    bool
 	// instance tells this process's counter and lock from those of other syncers.
 	instance string
-	// counts only rises, so a count that a master once held is never expected again.
+	// counts numbers the writes of this process. It only rises, so a master that has gone back cannot hold an expected count.
 	counts atomic.Int64
 
 	layout atomic.Pointer[layout]
@@ -42,21 +40,17 @@ type Target struct {
 
 	mu     sync.Mutex
 	shards map[string]*Shard
-	// homes are the slots in which checkpoints have been seen.
+	// homes are the slots in which checkpoint keys have been seen.
 	homes map[int]bool
 
 	stop    context.CancelFunc
 	watcher sync.WaitGroup
 }
 
-// Connect finds the masters. It fails if none can take writes.
-func Connect(ctx context.Context, spec v1alpha1.Redis, store credentials.Store, stateID string) (*Target, error) {
-	connector, err := redisclient.NewConnector(spec, store)
-	if err != nil {
-		return nil, err
-	}
+// Connect finds the masters. It fails if none can take writes. In a dry run, effects are counted and not carried out.
+func Connect(ctx context.Context, connector *redisclient.Connector, stateID string, dryRun bool) (_ *Target, err error) {
 	t := &Target{
-		connector: connector, store: store, stateID: stateID, instance: rand.Text(),
+		connector: connector, stateID: stateID, dryRun: dryRun, instance: rand.Text(),
 		alarm: make(chan struct{}, 1), shards: map[string]*Shard{}, homes: map[int]bool{},
 	}
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -126,14 +120,7 @@ func (t *Target) useMaster(ctx context.Context) error {
 	s := newShard(t, strings.Join(t.connector.Addresses, ","), client)
 	t.shards[s.Address] = s
 	t.install(map[*Shard]Slots{s: allSlots})
-	if client.InfoMap(ctx, "cluster").Item("Cluster", "cluster_enabled") == "1" {
-		return notStandalone(s.Address)
-	}
-	return nil
-}
-
-func notStandalone(address string) error {
-	return problem.Stalled(v1alpha1.ReasonTargetMisconfigured, "Redis at %s is a node of a cluster; set target.redis.mode to Cluster", address)
+	return redisclient.CheckStandalone(ctx, client, s.Address)
 }
 
 func (t *Target) raiseAlarm() {

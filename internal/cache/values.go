@@ -88,9 +88,9 @@ end` + forEachEffect
 
 var (
 	takeLeases  = verb{most: valuesPerScript, answers: true, command: scriptForEach(leaseScript)}
-	storeValues = verb{most: valuesPerScript, answers: true, command: scriptForEach(storeScript)}
-	expireKeys  = verb{most: valuesPerScript, command: scriptForEach(expireScript)}
-	readValues  = verb{most: valuesPerScript, answers: true, readOnly: true, command: scriptForEach(readScript)}
+	storeValues = verb{most: valuesPerScript, answers: true, uncapped: true, command: scriptForEach(storeScript)}
+	expireKeys  = verb{most: valuesPerScript, uncapped: true, command: scriptForEach(expireScript)}
+	readValues  = verb{most: valuesPerScript, answers: true, readOnly: true, uncapped: true, command: scriptForEach(readScript)}
 )
 
 // scriptForEach makes a command whose reply is a list, with an item for each effect.

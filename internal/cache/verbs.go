@@ -21,7 +21,10 @@ type verb struct {
 	readOnly bool
 	// answers puts each reply in the Outcome.
 	answers bool
-	// apart, if set, does for one effect what command does, in steps of one key each. A slot on the move takes no other.
+	// uncapped exempts the verb from the cap on the rate: its job has a pace of its own, or its key was counted with the lease.
+	uncapped bool
+	// apart, if set, does for one effect what command does, in steps of one key each. Redis refuses a command on
+	// several keys while their slot is being moved.
 	apart []verb
 }
 
@@ -37,7 +40,7 @@ var verbs = [...]verb{
 	effect.RaiseCounter: {most: 1, command: raiseCounter},
 	effect.Publish:      {most: 1, command: publish},
 	effect.AddToFilter:  {most: 1, command: scriptOnKey(bloom.AddScript)},
-	effect.StepFilter:   {most: 1, command: scriptOnKey(bloom.StepScript), answers: true},
+	effect.StepFilter:   {most: 1, command: scriptOnKey(bloom.StepScript), answers: true, uncapped: true},
 }
 
 var deleteKeys = verb{most: keysPerCommand, command: unlink, find: findKeys}

@@ -68,7 +68,7 @@ func (o *checkOptions) find(ctx context.Context) ([]check.Finding, error) {
 	case o.offline:
 		return check.Offline(p), nil
 	default:
-		return check.Online(ctx, p), ctx.Err()
+		return check.Online(ctx, p, servers{p}.forCheck()), ctx.Err()
 	}
 }
 

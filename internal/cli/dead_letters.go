@@ -110,7 +110,7 @@ func (o *deadLettersOptions) decide(ctx context.Context, decision retry.Decision
 	if err != nil {
 		return nil, err
 	}
-	queue, err := retry.Open(ctx, p)
+	queue, err := servers{p}.queue()
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ spec:
 func buryKeys(t *testing.T, file string, keys [][2]string) retry.Queue {
 	p, err := policyfile.Load(file, "")
 	require.NoError(t, err)
-	queue, err := retry.Open(t.Context(), p)
+	queue, err := servers{p}.queue()
 	require.NoError(t, err)
 	t.Cleanup(func() { queue.Close() })
 	for _, k := range keys {

@@ -57,11 +57,15 @@ func (o *explainOptions) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	explainer, err := explain.Open(command.Context(), p)
+	from, err := servers{p}.source(command.Context())
 	if err != nil {
 		return err
 	}
-	defer explainer.Close()
+	defer from.Close()
+	explainer, err := explain.New(command.Context(), p, from)
+	if err != nil {
+		return err
+	}
 	var table *row.Table
 	if len(args) > 0 {
 		if table, err = explainer.Table(args[0]); err != nil {

@@ -69,7 +69,7 @@ func (o *initOptions) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	proposed, err := initpolicy.Propose(command.Context(), &base.Spec, store, o.sample)
+	proposed, err := o.propose(command.Context(), &base.Spec, store)
 	if err != nil {
 		return o.withFlagHint(err)
 	}
@@ -110,6 +110,15 @@ func (o *initOptions) checkFlags(args []string) error {
 		o.sample = 0
 	}
 	return nil
+}
+
+func (o *initOptions) propose(ctx context.Context, spec *v1alpha1.PolicySpec, store credentials.Store) (*initpolicy.Proposal, error) {
+	from, err := openSource(ctx, spec, store)
+	if err != nil {
+		return nil, err
+	}
+	defer from.Close()
+	return initpolicy.Propose(ctx, from, spec, store, o.sample)
 }
 
 // base gives the servers to read, and the Secrets and ConfigMaps to write. Those of a cluster stay there.

@@ -20,11 +20,11 @@ import (
 type newWorker func(*policy.Policy, *slog.Logger, prometheus.Registerer) worker.Service
 
 func newSyncer(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
-	return syncer.New(p, log.With("worker", "syncer"), registry)
+	return syncer.New(p, servers{p}.forSyncer(), log.With("worker", "syncer"), registry)
 }
 
 func newRetryWorker(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
-	return retryworker.New(p, log.With("worker", "retry-worker"), registry)
+	return retryworker.New(p, servers{p}.forRetryWorker(), log.With("worker", "retry-worker"), registry)
 }
 
 func newPair(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {

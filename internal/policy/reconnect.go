@@ -24,7 +24,7 @@ func (p *Policy) UntilReconnect(ctx context.Context, work func(context.Context) 
 	defer watcher.Wait()
 	defer end(nil)
 	watcher.Go(func() {
-		for wait.Beat(working, secretsInterval) {
+		for wait.Tick(working, secretsInterval) {
 			for ref, setting := range p.connectionSettings() {
 				if setting != before[ref] {
 					end(errSecretChanged)

@@ -43,7 +43,7 @@ type Entry struct {
 // EntryFor is the entry for an effect of the named rule that Redis has just refused.
 func EntryFor(rule string, refusal effect.Refusal) Entry {
 	e := Entry{Verb: refusal.Verb.String(), Key: []byte(refusal.Key), Arg: []byte(refusal.Arg), Rule: rule}
-	return e.failed(refusal.Err.Error())
+	return e.Failed(refusal.Err.Error())
 }
 
 // TemplatesOf changes with whatever decides which keys are a rule's.
@@ -61,7 +61,8 @@ func (e Entry) ID() string {
 	return hex.EncodeToString(sum[:16])
 }
 
-func (e Entry) failed(reason string) Entry {
+// Failed returns the entry with one more failure noted.
+func (e Entry) Failed(reason string) Entry {
 	e.Error, e.LastFailedAt = reason, time.Now().UTC()
 	if e.FirstFailedAt.IsZero() {
 		e.FirstFailedAt = e.LastFailedAt
@@ -69,8 +70,8 @@ func (e Entry) failed(reason string) Entry {
 	return e
 }
 
-// revived is a dead letter with all its attempts before it again.
-func (e Entry) revived() Entry {
+// Revived is a dead letter with all its attempts before it again.
+func (e Entry) Revived() Entry {
 	e.Attempts = 0
 	return e
 }
@@ -80,16 +81,17 @@ type record struct {
 	Entry
 }
 
-func (e Entry) encode() []byte {
+// Encode gives the stored form.
+func (e Entry) Encode() []byte {
 	data, _ := json.Marshal(record{formatVersion, e}) // every value of these types can be marshalled
 	return data
 }
 
-// decode reads a stored entry. What it cannot read is kept whole, to become a dead letter.
-func decode(data []byte) Entry {
+// Decode reads a stored entry. What it cannot read is kept whole, to become a dead letter.
+func Decode(data []byte) Entry {
 	e, ok := parseRecord(data)
 	if !ok {
-		return Entry{Unreadable: data}.failed("the entry is in a format that this unstale does not know; " +
+		return Entry{Unreadable: data}.Failed("the entry is in a format that this unstale does not know; " +
 			"upgrade unstale and replay it, or if an application wrote it, have it publish to failed-deletes")
 	}
 	// An older unstale may have set aside what this one can read.
@@ -105,12 +107,12 @@ func parseRecord(data []byte) (Entry, bool) {
 	return r.Entry, err == nil && r.Version == formatVersion && (r.Verb != "" || r.Error != "")
 }
 
-// published reads an application's message.
-func published(fields []string) Entry {
+// FromApplication reads the message in which an application has published a failed delete, as names and values in turn.
+func FromApplication(fields []string) Entry {
 	key, err := faileddelete.Parse(fields)
 	if err != nil {
 		message := fmt.Appendf(nil, "%q", fields)
-		return Entry{Published: true, Unreadable: message[:min(len(message), maxKeptMessage)]}.failed(err.Error())
+		return Entry{Published: true, Unreadable: message[:min(len(message), maxKeptMessage)]}.Failed(err.Error())
 	}
-	return Entry{Published: true, Verb: effect.Delete.String(), Key: []byte(key)}.failed("the application could not delete the key")
+	return Entry{Published: true, Verb: effect.Delete.String(), Key: []byte(key)}.Failed("the application could not delete the key")
 }

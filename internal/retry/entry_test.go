@@ -15,17 +15,17 @@ const storedV1 = `{"v":1,"verb":"delete","key":"dXNlcjr/","rule":"user","publish
 
 func TestVersion1IsRead(t *testing.T) {
 	first := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	entry := decode([]byte(storedV1))
+	entry := Decode([]byte(storedV1))
 	require.Equal(t, Entry{
 		Verb: "delete", Key: []byte("user:\xff"), Rule: "user", Published: true, Attempts: 3, Error: "NOPERM",
 		FirstFailedAt: first, LastFailedAt: first.Add(time.Second),
 	}, entry)
-	require.JSONEq(t, storedV1, string(entry.encode()))
+	require.JSONEq(t, storedV1, string(entry.Encode()))
 }
 
 func TestUnknownFormatIsKeptWhole(t *testing.T) {
 	for _, stored := range []string{`{"v":2,"verb":"delete","key":"YQ=="}`, `{"v":1,"key":"user"}`, "user:1"} {
-		entry := decode(decode([]byte(stored)).encode())
+		entry := Decode(Decode([]byte(stored)).Encode())
 		require.Empty(t, entry.Verb)
 		require.Equal(t, stored, string(entry.Unreadable))
 	}
@@ -33,20 +33,13 @@ func TestUnknownFormatIsKeptWhole(t *testing.T) {
 
 func TestWhatAnOlderVersionSetAsideIsReadUnlessAnApplicationSentIt(t *testing.T) {
 	setAside := Entry{Unreadable: []byte(storedV1), Error: "unknown format"}
-	require.Equal(t, "delete", decode(setAside.encode()).Verb)
+	require.Equal(t, "delete", Decode(setAside.Encode()).Verb)
 	setAside.Published = true
-	require.Empty(t, decode(setAside.encode()).Verb)
+	require.Empty(t, Decode(setAside.Encode()).Verb)
 }
 
 func TestOverlongMessageIsKeptInPart(t *testing.T) {
-	entry := published([]string{"v", "1", "key", strings.Repeat("k", faileddelete.MaxKeyLength+1)})
+	entry := FromApplication([]string{"v", "1", "key", strings.Repeat("k", faileddelete.MaxKeyLength+1)})
 	require.Contains(t, entry.Error, "the most is")
 	require.Len(t, entry.Unreadable, maxKeptMessage)
-}
-
-func TestBackoffDoublesUpToItsCap(t *testing.T) {
-	for attempts, want := range map[int32]time.Duration{1: time.Second, 2: 2 * time.Second, 6: 32 * time.Second, 7: time.Minute, 1000: time.Minute} {
-		require.Equal(t, want, backoff(time.Second, time.Minute, attempts))
-	}
-	require.Equal(t, time.Second, backoff(time.Minute, time.Second, 1))
 }

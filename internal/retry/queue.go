@@ -1,18 +1,17 @@
-// Package retry keeps the effects that Redis refused, and tries them again until they are done or become dead letters.
+// Package retry is the queue of effects that Redis refused, and the format of its entries. Each kind of queue has a package
+// below it, and so has the worker that tries the entries again until they are done or become dead letters.
 package retry
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 )
 
-// batchSize is the most entries in one round trip, and in one call of a callback.
-const batchSize = 256
+// BatchSize is the most entries in one round trip, and in one call of a callback.
+const BatchSize = 256
 
 // Queue holds a policy's refused effects and its dead letters. It is safe for concurrent use, a server that hangs is an
 // error within seconds, and its errors are fit for status.
@@ -35,6 +34,14 @@ type Queue interface {
 
 // Stats counts a queue's entries.
 type Stats struct{ Retrying, DeadLettered int64 }
+
+// FailedDeletes gives the counts as status shows them. It is nil if s is.
+func (s *Stats) FailedDeletes() *v1alpha1.FailedDeletes {
+	if s == nil {
+		return nil
+	}
+	return &v1alpha1.FailedDeletes{Retrying: s.Retrying, DeadLettered: s.DeadLettered}
+}
 
 // Fate is what becomes of an entry after an attempt.
 type Fate string
@@ -65,15 +72,6 @@ const (
 	Replay Decision = "replay"
 )
 
-// Open returns the policy's queue. It dials nothing yet.
-func Open(_ context.Context, p *policy.Policy) (Queue, error) {
-	spec := p.Spec.Retry.Queue
-	if spec.RabbitMQ != nil {
-		return openRabbit(p, *spec.RabbitMQ)
-	}
-	return openRedis(p, *cmp.Or(spec.Redis, &p.Spec.Target.Redis.Redis))
-}
-
 // Decide takes one decision on all dead letters that are chosen, and counts them.
 func Decide(ctx context.Context, q Queue, decision Decision, chosen func(Entry) bool) (count int, err error) {
 	err = q.Review(ctx, func(letters []Entry) []Decision {
@@ -90,7 +88,8 @@ func Decide(ctx context.Context, q Queue, decision Decision, chosen func(Entry) 
 	return count, err
 }
 
-func queueFull(limit int32) error {
+// Full is the error of a Push to a queue that has reached its limit.
+func Full(limit int32) error {
 	return problem.Passing(v1alpha1.ReasonQueueUnavailable, "the retry queue is full, at %d entries; see that the retry worker runs, "+
 		"mend what makes Redis refuse keys (unstale dead-letters list), or raise retry.queue.maxEntries", limit)
 }

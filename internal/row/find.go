@@ -22,5 +22,23 @@ func (t *Table) Names() []string {
 	return names
 }
 
+// KeyOf returns the texts of a row's primary key.
+func (t *Table) KeyOf(values Row) (key [][]byte) {
+	for _, column := range t.PrimaryKey {
+		key = append(key, values[column].Text)
+	}
+	return key
+}
+
+// Spelt lists the columns that are needed as text.
+func Spelt(needs []Need) (columns []int) {
+	for i, need := range needs {
+		if need == Spell {
+			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
 // Known says whether the value is NULL or has its text.
 func (v Value) Known() bool { return v.State == Present || v.State == Null }

@@ -56,11 +56,7 @@ func (s *Set) bind(t *row.Table, readers []*Rule) *Binding {
 			b.rules = append(b.rules, b.bindRule(rule))
 		}
 	}
-	for i, need := range b.needs {
-		if need == row.Spell {
-			b.spelt = append(b.spelt, i)
-		}
-	}
+	b.spelt = row.Spelt(b.needs)
 	return b
 }
 
@@ -139,7 +135,7 @@ func (b *Binding) Map(before, after row.Row, out *effect.List, missed func(rule 
 			switch {
 			case key.located:
 				err = b.emitLocated(rule.Rule, key, before, second, out)
-			case key.verb == effect.Delete:
+			case key.action == effect.Delete:
 				err = b.emit(rule.Index, key.renderer, before, second, out)
 			default:
 				err = b.emitEffect(rule.Index, key, before, second, out)
@@ -169,7 +165,7 @@ func (b *Binding) leftAlone(column int, after row.Row) bool {
 	return after[column].State == row.Absent && !b.table.Columns[column].Generated
 }
 
-// complete fills the gaps that a MINIMAL or NOBLOB image leaves in the new row.
+// complete fills the gaps in a new row of which the source logs only the changed columns.
 func (b *Binding) complete(before, after row.Row) row.Row {
 	for _, column := range b.spelt {
 		if b.leftAlone(column, after) {
@@ -215,7 +211,7 @@ func (b *Binding) emit(rule uint16, renderer *template.Renderer, before, after r
 }
 
 func (b *Binding) add(rule uint16, key []byte, out *effect.List) {
-	if !protected(b.set, key) && (len(b.set.kept) == 0 || !b.set.kept[string(key)]) {
+	if !protected(b.set, key) && (len(b.set.mustStay) == 0 || !b.set.mustStay[string(key)]) {
 		out.Add(effect.Delete, rule, key, nil)
 	}
 }

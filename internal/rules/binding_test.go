@@ -76,7 +76,7 @@ func mapped(t require.TestingT, binding *rules.Binding, before, after row.Row) (
 	var out effect.List
 	binding.Map(before, after, &out, func(_ *rules.Rule, cause string) { causes = append(causes, cause) })
 	added := out.Len()
-	for _, e := range out.Take() {
+	for _, e := range out.Take().Effects {
 		emitted = append(emitted, e.Key)
 	}
 	require.Len(t, emitted, added)

@@ -7,9 +7,9 @@ import (
 	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
-// Kept says whether the key is a counter or a tag set of some rule. Nothing deletes those.
-func (p *Patterns) Kept(key string) bool {
-	return slices.ContainsFunc(p.kept, func(f form) bool { return f.Findable && f.fitsPlainly(key) })
+// MustStay says whether the key is a counter or a tag set of some rule. Nothing deletes those.
+func (p *Patterns) MustStay(key string) bool {
+	return slices.ContainsFunc(p.mustStay, func(f form) bool { return f.Findable && f.fitsPlainly(key) })
 }
 
 // Effects returns what a sweep of the rule does to a hash, a tag set or a counter that it has found. A DeleteField comes
@@ -18,7 +18,7 @@ func (p *Patterns) Effects(rule *Rule, key string) (effects []effect.Effect, ver
 	for _, f := range p.effectForms[rule.Index] {
 		found := p.judge(rule, f, key)
 		verdict = max(verdict, found)
-		if e := (effect.Effect{Verb: f.verb, Rule: rule.Index, Key: key, Arg: f.constant}); found == Ours && !slices.Contains(effects, e) {
+		if e := (effect.Effect{Verb: f.action.(effect.Verb), Rule: rule.Index, Key: key, Arg: f.constant}); found == Ours && !slices.Contains(effects, e) {
 			effects = append(effects, e)
 		}
 	}
@@ -28,7 +28,7 @@ func (p *Patterns) Effects(rule *Rule, key string) (effects []effect.Effect, ver
 // MatchField judges a field of a hash that a sweep of the rule has found.
 func (p *Patterns) MatchField(rule *Rule, key, field string) (verdict Verdict) {
 	for _, f := range p.effectForms[rule.Index] {
-		if f.verb != effect.DeleteField || !pattern.Fits(f.field, field) || p.judge(rule, f, key) != Ours {
+		if f.action != effect.DeleteField || !pattern.Fits(f.field, field) || p.judge(rule, f, key) != Ours {
 			continue
 		}
 		if rule.Sweep.OwnsPattern || pattern.Fits(pattern.Unambiguous(f.field), field) {
@@ -54,7 +54,7 @@ func (p *Patterns) judge(rule *Rule, f form, key string) Verdict {
 // tagger returns a rule whose tag sets may name the key.
 func (p *Patterns) tagger(key string) (*Rule, bool) {
 	for _, rule := range p.set.rules {
-		if slices.ContainsFunc(rule.reach, func(k *Key) bool { return k.verb == effect.DeleteTagged && pattern.MatchGlob(k.members, key) }) {
+		if slices.ContainsFunc(rule.reach, func(k *Key) bool { return k.action == effect.DeleteTagged && pattern.MatchGlob(k.members, key) }) {
 			return rule, true
 		}
 	}

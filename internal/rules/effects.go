@@ -66,7 +66,7 @@ func compilePublish(given *v1alpha1.Publish) (*Key, error) {
 	if err != nil {
 		return nil, fmt.Errorf("channel %.200q: %w", given.Channel, err)
 	}
-	key := &Key{Template: channel, verb: effect.Publish, prefix: pattern.Prefix(channel.Shape(nil))}
+	key := &Key{Template: channel, action: effect.Publish, prefix: pattern.Prefix(channel.Shape(nil))}
 	key.sweepMessage, key.Findable = given.SweepMessage, given.SweepMessage != ""
 	if key.Findable && !key.fixed() {
 		return nil, fmt.Errorf("channel %q has a placeholder, so a sweep cannot tell where to send sweepMessage; use one channel, or remove sweepMessage", given.Channel)
@@ -84,8 +84,10 @@ func (k *Key) setOperand(what, source string) (err error) {
 // fixed says that every row gives the same key, which is then k.prefix.
 func (k *Key) fixed() bool { return len(k.Template.Mentions()) == 0 }
 
-// kept says that deleting such a key would leave others stale: a counter would repeat a value, and a set forget its members.
-func (k *Key) kept() bool { return k.verb == effect.RaiseCounter || k.verb == effect.DeleteTagged }
+// mustStay says that deleting such a key would leave others stale: a counter would repeat a value, and a set forget its members.
+func (k *Key) mustStay() bool {
+	return k.action == effect.RaiseCounter || k.action == effect.DeleteTagged
+}
 
 // Columns names the columns that the key and its operand read from the table.
 func (k *Key) Columns(table *row.Table) []string {
@@ -111,9 +113,10 @@ func (k *Key) Check(table *row.Table) error {
 	return k.operand.Check(table)
 }
 
-// emitEffect is emit for every verb but Delete.
+// emitEffect is emit for every action but Delete.
 func (b *Binding) emitEffect(rule uint16, key *boundKey, before, after row.Row, out *effect.List) (failure error) {
-	namesKey := key.verb != effect.Publish && key.verb.Direct()
+	_, isVerb := key.action.(effect.Verb)
+	namesKey := isVerb && key.action != effect.Publish
 	for _, values := range [...]row.Row{before, after} {
 		if values == nil {
 			continue
@@ -128,27 +131,27 @@ func (b *Binding) emitEffect(rule uint16, key *boundKey, before, after row.Row, 
 		case err != nil:
 			failure = err
 		case !namesKey || !protected(b.set, b.oldKey):
-			out.Add(key.verb, rule, b.oldKey, b.operand)
+			out.Add(key.action, rule, b.oldKey, b.operand)
 		}
 	}
 	return failure
 }
 
-// Has says whether the rule, or one of its lookups, has an effect with the verb.
-func (r *Rule) Has(verb effect.Verb) bool {
-	return slices.ContainsFunc(r.reach, func(key *Key) bool { return key.verb == verb }) || verb == effect.LookUp && len(r.lookups) > 0
+// Has says whether the rule, or one of its lookups, has the action.
+func (r *Rule) Has(action effect.Action) bool {
+	return slices.ContainsFunc(r.reach, func(key *Key) bool { return key.action == action }) || action == effect.LookUp && len(r.lookups) > 0
 }
 
-// Has says whether any rule has an effect with the verb.
-func (s *Set) Has(verb effect.Verb) bool {
-	return slices.ContainsFunc(s.rules, func(rule *Rule) bool { return rule.Has(verb) })
+// Has says whether any rule has the action.
+func (s *Set) Has(action effect.Action) bool {
+	return slices.ContainsFunc(s.rules, func(rule *Rule) bool { return rule.Has(action) })
 }
 
 // Announcements are the effects of a sweep that need no key to be found.
 func (s *Set) Announcements(rule *Rule) (effects []effect.Effect) {
 	for _, key := range rule.reach {
-		if key.verb == effect.Publish && key.Findable || key.verb == effect.RaiseCounter && key.fixed() && !s.Protected(key.prefix) {
-			effects = append(effects, effect.Effect{Verb: key.verb, Rule: rule.Index, Key: key.prefix, Arg: key.sweepMessage})
+		if key.action == effect.Publish && key.Findable || key.action == effect.RaiseCounter && key.fixed() && !s.Protected(key.prefix) {
+			effects = append(effects, effect.Effect{Verb: key.action.(effect.Verb), Rule: rule.Index, Key: key.prefix, Arg: key.sweepMessage})
 		}
 	}
 	return effects

@@ -49,7 +49,7 @@ func TestEffectsOfAnUpdate(t *testing.T) {
 		{Verb: effect.DeleteField, Key: "h:1", Arg: "en"},
 		{Verb: effect.DeleteField, Key: "h:1", Arg: "b"},
 		{Verb: effect.RaiseCounter, Key: "gen"},
-	}, out.Take())
+	}, out.Take().Effects)
 }
 
 func TestMessageWithoutSweepMessageIsAMiss(t *testing.T) {

@@ -15,13 +15,13 @@ import (
 	"github.com/unstale/unstale/internal/rules/template"
 )
 
-// valueSeparator parts the values in the Key of a LookUp. It is not valid UTF-8, so no text column holds it.
+// valueSeparator parts the Values of an effect.Lookup. It is not valid UTF-8, so no text column holds it.
 const valueSeparator = "\xff\x00,\x00\xff"
 
 // Lookup finds keys in the rows of a related table.
 //
 // That table is also watched, by a rule of its own which heeds the matched columns. So a related row that is deleted or
-// pointed elsewhere before the query sees it gives its keys through the binlog instead.
+// pointed elsewhere before the query sees it gives its keys through its own change instead.
 type Lookup struct {
 	// Columns are those of the related table that are matched.
 	Columns []string
@@ -51,7 +51,7 @@ func (r *Rule) addLookup(given v1alpha1.Lookup) error {
 	if err != nil {
 		return fmt.Errorf("match: %w", err)
 	}
-	r.effects = append(r.effects, &Key{Template: values, verb: effect.LookUp, constant: strconv.Itoa(len(r.lookups))})
+	r.effects = append(r.effects, &Key{Template: values, action: effect.LookUp, constant: strconv.Itoa(len(r.lookups))})
 	r.lookups = append(r.lookups, &Lookup{Columns: columns, MaxRows: int(given.MaxRows), related: related})
 	r.reach = append(r.reach, related.reach...)
 	return nil
@@ -69,11 +69,10 @@ func (r *Rule) readers() []*Rule {
 // declared is the rule that the policy has for r.
 func (r *Rule) declared() *Rule { return cmp.Or(r.owner, r) }
 
-// Asked returns the lookup that a LookUp is for, and the values to look for. There are as many as the lookup has
+// Asked returns the lookup that a request is for, and the values to look for. There are as many as the lookup has
 // columns, unless a binary value holds the separator.
-func (s *Set) Asked(e effect.Effect) (lookup *Lookup, values []string) {
-	index, _ := strconv.Atoi(e.Arg)
-	return s.rules[e.Rule].lookups[index], strings.Split(e.Key, valueSeparator)
+func (s *Set) Asked(request effect.Lookup) (lookup *Lookup, values []string) {
+	return s.rules[request.Rule].lookups[request.Index], strings.Split(request.Values, valueSeparator)
 }
 
 // Rule is the rule that has the lookup.

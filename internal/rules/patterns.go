@@ -29,7 +29,8 @@ type Patterns struct {
 	set *Set
 	// forms are of keys to delete, and effectForms of hashes, tag sets and counters. Both are indexed like the rules.
 	forms, effectForms [][]form
-	kept               []form
+	// mustStay are the forms of counters and tag sets.
+	mustStay []form
 }
 
 // form is what one template's keys look like under one definition of a table.
@@ -50,7 +51,7 @@ func (s *Set) Patterns(tables []*row.Table) *Patterns {
 	for _, rule := range s.readers {
 		i, watched := rule.Index, rule.among(tables)
 		for _, key := range rule.emitted() {
-			switch key.verb {
+			switch key.action {
 			case effect.Delete, effect.DeletePrefix:
 				p.forms[i] = append(p.forms[i], formsOf(key, watched)...)
 			case effect.DeleteField, effect.DeleteTagged, effect.RaiseCounter:
@@ -58,7 +59,7 @@ func (s *Set) Patterns(tables []*row.Table) *Patterns {
 			}
 		}
 	}
-	p.kept = slices.DeleteFunc(slices.Concat(p.effectForms...), func(f form) bool { return !f.kept() })
+	p.mustStay = slices.DeleteFunc(slices.Concat(p.effectForms...), func(f form) bool { return !f.mustStay() })
 	return p
 }
 
@@ -93,7 +94,7 @@ func columnsRead(key *Key, table *row.Table) (columns []row.Column, ok bool) {
 func formOf(key *Key, table *row.Table) form {
 	shape := key.Shape(table)
 	f := form{Key: key, possible: shape, unambiguous: pattern.Unambiguous(shape), guessed: table == nil && len(key.Columns(nil)) > 0}
-	switch key.verb {
+	switch key.action {
 	case effect.DeletePrefix:
 		f.possible, f.unambiguous = pattern.Sequence{f.possible, pattern.AnyText}, pattern.Sequence{f.unambiguous, pattern.AnyText}
 	case effect.DeleteField:
@@ -116,7 +117,7 @@ func (f form) explains(key string) bool { return f.Findable && !f.guessed && f.f
 func (p *Patterns) Glob(rule *Rule) string {
 	var prefixes []string
 	for _, key := range rule.reach {
-		if key.Findable && key.verb != effect.Publish {
+		if key.Findable && key.action != effect.Publish {
 			prefixes = append(prefixes, key.prefix)
 		}
 	}
@@ -132,7 +133,7 @@ func (p *Patterns) Glob(rule *Rule) string {
 
 // Match judges a key that a sweep of the rule has found. Templates that are not findable match nothing.
 func (p *Patterns) Match(rule *Rule, key string) Verdict {
-	if p.set.Protected(key) || p.Kept(key) {
+	if p.set.Protected(key) || p.MustStay(key) {
 		return Foreign
 	}
 	var possible, plain bool
@@ -159,7 +160,7 @@ func (p *Patterns) Match(rule *Rule, key string) Verdict {
 
 // Owner returns a rule that could have produced the key, the likeliest first.
 func (p *Patterns) Owner(key string) (*Rule, bool) {
-	if p.set.Protected(key) || p.Kept(key) {
+	if p.set.Protected(key) || p.MustStay(key) {
 		return nil, false
 	}
 	if rule := p.explainer(key); rule != nil {

@@ -54,11 +54,11 @@ type Key struct {
 	Findable bool
 
 	prefix string
-	verb   effect.Verb
+	action effect.Action
 	// The effect's Arg comes from operand, or else is constant.
 	operand  *template.Template
 	constant string
-	// members and sweepMessage are the policy's, for the verbs that have them.
+	// members and sweepMessage are the policy's, for the actions that have them.
 	members, sweepMessage string
 }
 
@@ -130,13 +130,13 @@ func (r *Rule) addTemplate(source string) error {
 	return nil
 }
 
-func compileKey(verb effect.Verb, source string) (*Key, error) {
+func compileKey(action effect.Action, source string) (*Key, error) {
 	parsed, err := template.Parse(source)
 	if err != nil {
 		return nil, fmt.Errorf("key %.200q: %w", source, err)
 	}
 	shape := parsed.Shape(nil)
-	key := &Key{Template: parsed, Findable: pattern.Distinctive(shape), prefix: pattern.Prefix(shape), verb: verb}
+	key := &Key{Template: parsed, Findable: pattern.Distinctive(shape), prefix: pattern.Prefix(shape), action: action}
 	if strings.HasPrefix(key.prefix, keyspace.Prefix) {
 		return nil, fmt.Errorf("key %q: keys that start with %s are unstale's own; choose another prefix", source, keyspace.Prefix)
 	}

@@ -28,8 +28,8 @@ type Set struct {
 	rules []*Rule
 	// readers are the rules, and those that watch the tables of their lookups.
 	readers []*Rule
-	// kept holds the counters and tag sets that have a fixed name.
-	kept map[string]bool
+	// mustStay holds the counters and tag sets that have a fixed name. Nothing may delete those.
+	mustStay map[string]bool
 	// protect holds the globs of keys that no rule may touch.
 	protect []string
 }
@@ -41,7 +41,7 @@ func Compile(spec *v1alpha1.PolicySpec, foldTableNames bool) (*Set, error) {
 		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy,
 			"the policy has %d rules, and the limit is %d; use tablePattern, or split the policy", len(spec.Rules), MaxRules)
 	}
-	set := &Set{kept: map[string]bool{}, protect: append([]string{keyspace.Prefix + "*"}, spec.Target.Redis.Protect...)}
+	set := &Set{mustStay: map[string]bool{}, protect: append([]string{keyspace.Prefix + "*"}, spec.Target.Redis.Protect...)}
 	for i, given := range spec.Rules {
 		rule, err := compileRule(given, policy.DefaultDatabase(spec), foldTableNames)
 		if err != nil {

@@ -11,15 +11,15 @@ import (
 func (s *Set) reconcile() error {
 	for _, rule := range s.rules {
 		for _, key := range rule.reach {
-			if key.kept() && key.fixed() {
-				s.kept[key.prefix] = true
+			if key.mustStay() && key.fixed() {
+				s.mustStay[key.prefix] = true
 			}
-			if !key.kept() && (key.verb != effect.Delete || !rule.Leases && rule.Copies == 0) {
+			if !key.mustStay() && (key.action != effect.Delete || !rule.Leases && rule.Copies == 0) {
 				continue
 			}
 			for _, other := range s.deleting(key) {
-				if key.kept() {
-					return fmt.Errorf("rule %q deletes %q, which rule %q needs for %s; remove it from keys and values", other.Name, key, rule.Name, key.verb)
+				if key.mustStay() {
+					return fmt.Errorf("rule %q deletes %q, which rule %q needs for %s; remove it from keys and values", other.Name, key, rule.Name, key.action)
 				}
 				// Readers know a key, not the rule that deletes it.
 				other.Leases, other.Copies = other.Leases || rule.Leases, max(other.Copies, rule.Copies)
@@ -33,7 +33,7 @@ func (s *Set) reconcile() error {
 func (s *Set) deleting(key *Key) (found []*Rule) {
 	for _, rule := range s.rules {
 		for _, other := range rule.reach {
-			if other.verb == effect.Delete && other.prefix == key.prefix && slices.Equal(other.Literals(), key.Literals()) {
+			if other.action == effect.Delete && other.prefix == key.prefix && slices.Equal(other.Literals(), key.Literals()) {
 				found = append(found, rule)
 			}
 		}

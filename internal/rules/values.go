@@ -68,7 +68,7 @@ func (s *Set) planValues(spec *v1alpha1.PolicySpec) {
 	}
 }
 
-// Fetches says whether the rule's changes can give effects with the verb Refresh.
+// Fetches says whether the rule's changes can give a Refresh.
 func (r *Rule) Fetches() bool {
 	return slices.ContainsFunc(r.templates, func(key *Key) bool { return key.Fetched })
 }
@@ -123,7 +123,7 @@ func Locatable(table *row.Table) bool {
 	return len(table.PrimaryKey) > 0 && !slices.ContainsFunc(table.PrimaryKey, func(i int) bool { return table.Columns[i].Unfit != "" })
 }
 
-// Origin is where the value of a Refresh effect comes from.
+// Origin is where the value of a Refresh comes from.
 type Origin struct {
 	// Template indexes the rule's Templates.
 	Template   int
@@ -131,14 +131,14 @@ type Origin struct {
 	PrimaryKey []string
 }
 
-// OriginOf reads the Arg of a Refresh effect.
-func OriginOf(e effect.Effect) Origin {
-	parts := effect.Parts(e.Arg)
+// OriginOf reads the Origin of a Refresh.
+func OriginOf(r effect.Refresh) Origin {
+	parts := effect.Parts(r.Origin)
 	template, _ := strconv.Atoi(parts[0]) // AppendOrigin wrote it, in this process
 	return Origin{Template: template, Table: row.TableName{Database: parts[1], Name: parts[2]}, PrimaryKey: parts[3:]}
 }
 
-// AppendOrigin makes the Arg of a Refresh effect. It reports false if the row lacks its primary key.
+// AppendOrigin makes the Origin of a Refresh. It reports false if the row lacks its primary key.
 func AppendOrigin(arg []byte, template int, table *row.Table, values row.Row) ([]byte, bool) {
 	arg = effect.AppendPart(effect.AppendPart(effect.AppendPart(arg, strconv.Itoa(template)), table.Database), table.Name)
 	for _, column := range table.PrimaryKey {
@@ -150,7 +150,7 @@ func AppendOrigin(arg []byte, template int, table *row.Table, values row.Row) ([
 	return arg, true
 }
 
-// bindValue asks for what a value needs of the binlog, and returns the columns of which a change counts even
+// bindValue asks for what a value needs of a changed row, and returns the columns of which a change counts even
 // for a choosy rule: one with `columns`.
 func (b *Binding) bindValue(key *boundKey, choosy bool) (heeded []int) {
 	if key.located = key.Fetched && Locatable(b.table); key.located {
@@ -182,7 +182,7 @@ func (b *Binding) emitLocated(rule *Rule, key *boundKey, before, after row.Row, 
 			failure = err
 		case protected(b.set, b.newKey):
 		case known:
-			out.Add(effect.Refresh, rule.Index, b.newKey, b.operand)
+			out.Add(effect.RefreshValue, rule.Index, b.newKey, b.operand)
 		default:
 			out.Add(effect.Delete, rule.Index, b.newKey, nil)
 		}

@@ -6,81 +6,71 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/retry"
 	"github.com/unstale/unstale/internal/rules"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
-	"github.com/unstale/unstale/internal/source/mysql/follower"
+	"github.com/unstale/unstale/internal/source"
 )
 
-// connection is a syncer that has reached its servers and passed the start-up checks.
+// connection is a policy's servers, and its rules as compiled for that source.
 type connection struct {
-	*Syncer
-
-	server *conn.Server
-	target *cache.Target
-	queue  retry.Queue
-	rules  *rules.Set
-	// fingerprint changes with whatever decides which rows give which keys.
-	fingerprint string
-	// account changes with the source's secretRef, which decides which tables can be seen.
-	account string
+	source      source.Source
+	target      *cache.Target
+	queue       retry.Queue
+	rules       *rules.Set
+	fingerprint policy.Fingerprint
 }
 
-func (s *Syncer) connect(ctx context.Context) (_ *connection, err error) {
-	c, spec := &connection{Syncer: s}, &s.policy.Spec
+func connect(ctx context.Context, p *policy.Policy, servers Servers) (_ *connection, err error) {
+	c := &connection{fingerprint: policy.FingerprintOf(&p.Spec)}
+	if c.source, err = servers.Source(ctx); err != nil {
+		return nil, err
+	}
 	defer func() {
 		if err != nil {
 			c.close()
 		}
 	}()
-	c.fingerprint, c.account = policy.FingerprintOf(spec).Rules, policy.FingerprintOf(spec).Account
-	if c.server, err = conn.Connect(ctx, spec.Source.MySQL, s.policy); err != nil {
-		return nil, err
-	}
-	if c.rules, err = rules.Compile(spec, c.server.Info().LowerCaseTableNames != 0); err != nil {
+	if c.rules, err = rules.Compile(&p.Spec, c.source.Traits().FoldsNames); err != nil {
 		return nil, problem.From(err, v1alpha1.ReasonInvalidRule)
 	}
-	if c.target, err = cache.ConnectWorker(ctx, s.policy); err != nil {
+	if c.target, err = servers.Target(ctx); err != nil {
 		return nil, problem.From(err, v1alpha1.ReasonTargetUnreachable)
 	}
-	if c.queue, err = retry.Open(ctx, s.policy); err != nil {
+	if c.queue, err = servers.Queue(); err != nil {
 		return nil, problem.From(err, v1alpha1.ReasonQueueUnavailable)
 	}
-	return c, c.checkRules(ctx)
+	return c, nil
 }
 
-// checkRules refuses rules that do not fit the tables, so that a bad edit never replaces a working syncer. Rules that
-// have run before were broken by a schema change, and then the others must go on.
-func (c *connection) checkRules(ctx context.Context) error {
-	stored, err := c.target.Checkpoints(ctx)
-	if err != nil {
-		return err
-	}
-	checkpoints, _, err := decodeCheckpoints(stored)
+// checkRules refuses rules that do not fit the tables, so that a bad edit never replaces a working syncer. If the same
+// rules have run before, it was a schema change that broke some, and then the others must go on.
+func (c *connection) checkRules(ctx context.Context, marker *startMarker) error {
+	checkpoints, err := checkpoint.Read(ctx, c.source, c.target)
 	if err != nil {
 		return err
 	}
 	if len(checkpoints) > 0 {
-		c.noteStarted()
+		marker.sawCheckpoint()
 	}
-	ranBefore := slices.ContainsFunc(checkpoints, func(saved checkpoint) bool { return saved.Rules == c.fingerprint && saved.Account == c.account })
+	ranBefore := slices.ContainsFunc(checkpoints, func(saved checkpoint.Checkpoint) bool { return saved.State.Fingerprint == c.fingerprint })
 	if !ranBefore {
-		if err := c.server.CheckReadable(ctx, c.rules.Databases()); err != nil {
+		if err := c.source.CheckReadable(ctx, c.rules); err != nil {
 			return err
 		}
 	}
-	head, err := follower.Start(ctx, c.server, c.rules)
+	head, err := c.source.Start(ctx, c.rules)
 	if err != nil {
 		return err
 	}
-	for _, misfit := range c.rules.Check(head.Catalog.Tables()) {
+	for _, misfit := range c.rules.Check(head.Schema.Tables()) {
 		if misfit.Stalled && !ranBefore {
 			return misfit
 		}
 	}
-	return follower.CheckLogged(ctx, c.server, c.rules, head.Catalog)
+	return c.source.CheckLogged(ctx, c.rules, head.Schema)
 }
 
 func (c *connection) close() {
@@ -90,7 +80,5 @@ func (c *connection) close() {
 	if c.target != nil {
 		c.target.Close()
 	}
-	if c.server != nil {
-		c.server.Close()
-	}
+	c.source.Close()
 }

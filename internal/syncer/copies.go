@@ -1,24 +1,24 @@
 package syncer
 
-import "github.com/unstale/unstale/internal/rules"
+import (
+	"github.com/unstale/unstale/internal/cache/checkpoint"
+	"github.com/unstale/unstale/internal/jobs/sweep"
+	"github.com/unstale/unstale/internal/rules"
+)
 
-// copyCount remembers a rule's copies across edits. Those above Now, up to Most, may be in Redis though nothing deletes them.
-type copyCount struct {
-	Now  int32 `json:"now"`
-	Most int32 `json:"most"`
-}
-
-// countCopies sweeps each rule whose copies are raised again after they were lowered, since readers would find the old ones.
-func (t *term) countCopies(before map[string]copyCount) {
-	t.copies = map[string]copyCount{}
-	for _, rule := range t.rules.Rules() {
+// countCopies returns what the checkpoint must remember of the rules' copies. It sweeps each rule whose copies are raised
+// again after they were lowered, since readers would find the old ones.
+func countCopies(set *rules.Set, before map[string]checkpoint.Copies, sweeper *sweep.Sweeper) map[string]checkpoint.Copies {
+	counts := map[string]checkpoint.Copies{}
+	for _, rule := range set.Rules() {
 		was := before[rule.Name]
 		if rule.Copies > was.Now && was.Most > was.Now {
-			t.sweeper.Note([]*rules.Rule{rule}, "copies were lowered and raised again", nil)
+			sweeper.Note([]*rules.Rule{rule}, "copies were lowered and raised again", nil)
 			was.Most = 0
 		}
 		if most := max(was.Most, rule.Copies); most > 0 {
-			t.copies[rule.Name] = copyCount{Now: rule.Copies, Most: most}
+			counts[rule.Name] = checkpoint.Copies{Now: rule.Copies, Most: most}
 		}
 	}
+	return counts
 }

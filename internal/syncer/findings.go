@@ -2,32 +2,39 @@ package syncer
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/inspect/check"
 	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
-	// maxFindings bounds status.findings. Errors come first.
+	// maxFindings bounds status.findings.
 	maxFindings = 32
 	// findingsLife is how long a finding may outlast its cause.
 	findingsLife = 5 * time.Minute
 )
 
-// examine makes the checks of `unstale check` beside the stream, for people who cannot reach the servers, until they find nothing.
-func (t *term) examine(ctx context.Context) {
+// findings are those of `unstale check`, shown in status for people who cannot reach the servers.
+type findings struct {
+	latest atomic.Pointer[[]v1alpha1.Finding]
+}
+
+// keep repeats the checks until they find nothing, or ctx ends.
+func (f *findings) keep(ctx context.Context, examine func(context.Context) []v1alpha1.Finding) {
 	for {
-		var findings []v1alpha1.Finding
-		for _, found := range check.Connected(ctx, t.policy, t.server) {
-			if len(findings) < maxFindings {
-				findings = append(findings, found.Finding)
-			}
-		}
-		t.findings.Store(&findings)
-		if len(findings) == 0 || !wait.Sleep(ctx, findingsLife) {
+		found := examine(ctx)
+		f.latest.Store(new(found[:min(len(found), maxFindings)]))
+		if len(found) == 0 || !wait.Sleep(ctx, findingsLife) {
 			return
 		}
 	}
+}
+
+func (f *findings) get() []v1alpha1.Finding {
+	if latest := f.latest.Load(); latest != nil {
+		return *latest
+	}
+	return nil
 }

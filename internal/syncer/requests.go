@@ -7,14 +7,29 @@ import (
 	"sync"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/jobs/sweep"
+	"github.com/unstale/unstale/internal/jobs/values/warmup"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/rules"
 )
 
-// requests remembers the value with which each request was last taken up.
+// requests are the annotations by which people ask for something, such as a sweep. Each new value is acted on once.
 type requests struct {
-	mu     sync.Mutex
+	annotations func() map[string]string
+	rules       []*rules.Rule
+	sweeper     *sweep.Sweeper
+	warmer      *warmup.Warmer
+	problems    problem.Latest
+
+	mu sync.Mutex
+	// values holds the value with which each annotation was last acted on.
 	values map[string]string
+}
+
+// beginAfresh is for a start without a checkpoint. An acknowledge-misses annotation that is already set counts as handled:
+// whoever set it has not seen the misses that this start may find.
+func (r *requests) beginAfresh() {
+	r.restore(map[string]string{v1alpha1.AnnotationAcknowledgeMisses: r.annotations()[v1alpha1.AnnotationAcknowledgeMisses]})
 }
 
 func (r *requests) restore(values map[string]string) {
@@ -45,20 +60,20 @@ func (r *requests) take(asked map[string]string, annotation string, do func()) {
 	}
 }
 
-func (t *term) takeRequests() {
-	asked := t.policy.Requests()
-	t.sweeper.SetPaused(strings.EqualFold(asked[v1alpha1.AnnotationPauseSweeps], "true"))
-	t.requests.take(asked, v1alpha1.AnnotationAcknowledgeMisses, t.sweeper.Acknowledge)
+func (r *requests) takeAll() {
+	asked := r.annotations()
+	r.sweeper.SetPaused(strings.EqualFold(asked[v1alpha1.AnnotationPauseSweeps], "true"))
+	r.take(asked, v1alpha1.AnnotationAcknowledgeMisses, r.sweeper.Acknowledge)
 
-	chosen, trouble := t.chosenRules(asked, v1alpha1.AnnotationSweepRules)
-	t.troubles.set(fromRequests, trouble, t.takeWarmUpRequest(asked))
+	chosen, trouble := r.chosenRules(asked, v1alpha1.AnnotationSweepRules)
+	r.problems.Set(trouble, r.takeWarmUpRequest(asked))
 	if trouble == nil {
-		t.requests.take(asked, v1alpha1.AnnotationSweep, func() { t.sweeper.Note(chosen, "a sweep was asked for by annotation", nil) })
+		r.take(asked, v1alpha1.AnnotationSweep, func() { r.sweeper.Note(chosen, "a sweep was asked for by annotation", nil) })
 	}
 }
 
-func (t *term) takeWarmUpRequest(asked map[string]string) *problem.Problem {
-	chosen, trouble := t.chosenRules(asked, v1alpha1.AnnotationWarmUpRules)
+func (r *requests) takeWarmUpRequest(asked map[string]string) *problem.Problem {
+	chosen, trouble := r.chosenRules(asked, v1alpha1.AnnotationWarmUpRules)
 	if trouble != nil {
 		return trouble
 	}
@@ -66,12 +81,12 @@ func (t *term) takeWarmUpRequest(asked map[string]string) *problem.Problem {
 		return problem.Stalled(v1alpha1.ReasonInvalidRequest,
 			"the annotation %s asks for a warm-up, but none of its rules has a warmUp; add one, or remove the annotation", v1alpha1.AnnotationWarmUp)
 	}
-	t.requests.take(asked, v1alpha1.AnnotationWarmUp, func() { t.warmer.Start(chosen, "a warm-up was asked for by annotation") })
+	r.take(asked, v1alpha1.AnnotationWarmUp, func() { r.warmer.Start(chosen, "a warm-up was asked for by annotation") })
 	return nil
 }
 
-func (t *term) chosenRules(asked map[string]string, annotation string) (chosen []*rules.Rule, trouble *problem.Problem) {
-	all := t.rules.Rules()
+func (r *requests) chosenRules(asked map[string]string, annotation string) (chosen []*rules.Rule, trouble *problem.Problem) {
+	all := r.rules
 	for _, name := range strings.Fields(strings.ReplaceAll(asked[annotation], ",", " ")) {
 		i := slices.IndexFunc(all, func(rule *rules.Rule) bool { return rule.Name == name })
 		if i < 0 {

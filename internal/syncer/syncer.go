@@ -1,17 +1,11 @@
-// Package syncer follows the binlog and carries each change through to the cache.
+// Package syncer follows a source's log and carries each change through to the cache. It knows no kind of source or queue.
 //
-// A change flows through these files in order:
+// A Syncer connects (connection.go), stands by until it holds the lock (lock.go), and leads for one term (term.go), again
+// and again. A term has three parts, each a package, and jobs that run beside them (jobs.go):
 //
-//	read.go        rows become effects, in batches
-//	flow.go        a batch waits until the source shows its changes
-//	resolve.go     its lookups are run, and its prefixes handed to the sweeper
-//	deliver.go     its effects go to Redis, and refused ones to the retry queue (handover.go)
-//	second.go      it waits for replicas and slow readers, and is delivered again
-//	checkpoint.go  its position is saved
-//
-// Whatever falls out of that path leaves a shard in debt, which repair.go pays by reading the range again.
-// Under Refresh, values.go rewrites values in both passes; it also holds the warm-up, the ttl and the auditor.
-// Around it, syncer.go connects (connection.go), stands by (leadership.go) and leads (term.go), again and again.
+//	stream    reads the log, and has each change delivered once it is visible, and again after the delay
+//	delivery  gets effects to Redis or into the retry queue, or else marks their master for repair
+//	progress  saves the checkpoint behind both, and repairs a master by reading the log again
 package syncer
 
 import (
@@ -19,15 +13,21 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/jobs/values/audit"
+	"github.com/unstale/unstale/internal/jobs/values/refresh"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/retry"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/syncer/delivery"
 	"github.com/unstale/unstale/internal/wait"
 	"github.com/unstale/unstale/internal/worker"
 )
@@ -37,15 +37,30 @@ const (
 	lastRetry  = 3 * time.Second
 )
 
+// Servers opens what a syncer works with, anew for each connection.
+type Servers struct {
+	Source func(context.Context) (source.Source, error)
+	Target func(context.Context) (*cache.Target, error)
+	Queue  func() (retry.Queue, error)
+	// Examine makes the checks of `unstale check`, with a source that Source has opened. Errors come first.
+	Examine func(context.Context, source.Source) []v1alpha1.Finding
+}
+
+// counters last as long as the process, so that no metric starts again with a new term.
+type counters struct {
+	effects   *delivery.Meter
+	audit     *audit.Ledger
+	refreshes *prometheus.CounterVec
+	replays   prometheus.Counter
+}
+
 // Syncer keeps one policy.
 type Syncer struct {
-	policy   *policy.Policy
-	log      *slog.Logger
-	metrics  *metrics
-	ledger   *audit.Ledger
-	activity *activity
-	// started backs up the policy's marker, which may be slow to reach a pod.
-	started    atomic.Bool
+	policy     *policy.Policy
+	servers    Servers
+	log        *slog.Logger
+	counters   counters
+	marker     *startMarker
 	conditions worker.Conditions
 
 	mu sync.Mutex
@@ -55,40 +70,59 @@ type Syncer struct {
 }
 
 // New returns a Syncer that has not yet connected.
-func New(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) *Syncer {
+func New(p *policy.Policy, servers Servers, log *slog.Logger, registry prometheus.Registerer) *Syncer {
 	return &Syncer{
-		policy: p, log: log, metrics: newMetrics(registry, p.Spec.Rules), ledger: audit.NewLedger(&p.Spec, registry), activity: newActivity(&p.Spec, log),
+		policy: p, servers: servers, log: log, marker: &startMarker{policy: p},
+		counters: counters{
+			effects: delivery.NewMeter(&p.Spec, log, registry), audit: audit.NewLedger(&p.Spec, registry), refreshes: refresh.NewCounter(registry),
+			replays: promauto.With(registry).NewCounter(prometheus.CounterOpts{
+				Name: "unstale_replays_total", Help: "Times that a range of the binlog was read again for a Redis master.",
+			}),
+		},
 		waiting: problem.Passing(v1alpha1.ReasonStarting, "connecting to the source and the target"),
 	}
 }
 
 // Run works until ctx ends, and then stops cleanly. Every fault shows in Status and is tried again.
 func (s *Syncer) Run(ctx context.Context) {
-	for retry := firstRetry; ctx.Err() == nil; retry = min(2*retry, lastRetry) {
+	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
 		began := time.Now()
-		s.wait(ctx, s.policy.UntilReconnect(ctx, s.attempt))
+		s.showWaiting(ctx, s.policy.UntilReconnect(ctx, s.attempt))
 		if time.Since(began) > 2*lastRetry {
-			retry = firstRetry
+			pause = firstRetry
 		}
-		wait.Sleep(ctx, retry)
+		wait.Sleep(ctx, pause)
 	}
 }
 
 func (s *Syncer) attempt(ctx context.Context) error {
-	c, err := s.connect(ctx)
+	c, err := connect(ctx, s.policy, s.servers)
 	if err != nil {
 		return err
 	}
 	defer c.close()
-	defer c.target.Unlock(context.WithoutCancel(ctx))
-	if err := c.standBy(ctx); err != nil {
+	if err := c.checkRules(ctx, s.marker); err != nil {
 		return err
 	}
-	return c.lead(ctx)
+	showWaiting := func(cause error) { s.showWaiting(ctx, cause) }
+	lock := &lock{target: c.target, policy: s.policy, fingerprint: c.fingerprint.Rules}
+	defer lock.release(context.WithoutCancel(ctx))
+	if err := lock.await(ctx, c.source, s.marker, showWaiting); err != nil {
+		return err
+	}
+	t, err := newTerm(ctx, s.policy, c, lock, s.counters, s.log)
+	if err != nil {
+		return err
+	}
+	if err := t.resume(ctx, s.marker); err != nil {
+		return err
+	}
+	examine := func(ctx context.Context) []v1alpha1.Finding { return s.servers.Examine(ctx, c.source) }
+	return t.run(ctx, examine, func() { s.showStreaming(t) }, showWaiting)
 }
 
-// wait shows why the syncer does not stream.
-func (s *Syncer) wait(ctx context.Context, cause error) {
+// showWaiting shows why the syncer does not stream.
+func (s *Syncer) showWaiting(ctx context.Context, cause error) {
 	if ctx.Err() != nil {
 		cause = problem.Passing(v1alpha1.ReasonStopping, "stopping")
 	}
@@ -105,19 +139,33 @@ func (s *Syncer) wait(ctx context.Context, cause error) {
 	s.waiting, s.term = why, nil
 }
 
-// stream shows that the term has begun to stream.
-func (s *Syncer) stream(t *term) {
+func (s *Syncer) showStreaming(t *term) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.waiting, s.term = nil, t
-	s.log.Info("streaming", "from", t.settled.Load().Position.String(), "dryRun", s.policy.Spec.DryRun)
+	s.log.Info("streaming", "from", t.positions.Settled().Position.String(), "dryRun", s.policy.Spec.DryRun)
 }
 
-func send[T any](ctx context.Context, to chan<- T, value T) error {
-	select {
-	case to <- value:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+// Status answers from memory, whatever the servers do.
+func (s *Syncer) Status() v1alpha1.PolicyStatus {
+	s.mu.Lock()
+	waiting, t := s.waiting, s.term
+	s.mu.Unlock()
+
+	status := v1alpha1.PolicyStatus{ObservedGeneration: s.policy.Generation, ObservedAt: new(metav1.Now()), DryRun: s.policy.Spec.DryRun}
+	var conditions []metav1.Condition
+	if t != nil {
+		conditions = t.report(&status)
+	} else {
+		conditions = worker.Readiness(waiting)
 	}
+	status.Conditions = s.conditions.Stamp(conditions, s.policy.Generation)
+	return status
+}
+
+// Ready reports whether the syncer streams, or stands by for one that does.
+func (s *Syncer) Ready() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.term != nil && s.term.blocked() == nil || errors.Is(s.waiting, errStandby)
 }

@@ -3,21 +3,20 @@ package syncer
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/cache/fanout"
-	"github.com/unstale/unstale/internal/jobs/existence"
-	"github.com/unstale/unstale/internal/jobs/sweep"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
-	"github.com/unstale/unstale/internal/source/mysql/follower"
-	"github.com/unstale/unstale/internal/source/mysql/schema"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/syncer/delivery"
+	"github.com/unstale/unstale/internal/syncer/progress"
+	"github.com/unstale/unstale/internal/syncer/stream"
 )
 
 const (
@@ -26,143 +25,125 @@ const (
 	drainGrace = 2 * time.Second
 )
 
-// term is one stretch of leading, on one stream.
+// term is one stretch of leading. It only joins its parts, runs them and reports on them.
 type term struct {
-	*connection
-	values
+	policy *policy.Policy
+	source source.Log
+	target *cache.Target
+	rules  *rules.Set
+	lock   *lock
+	meter  *delivery.Meter
 
-	lag      *lagMeter
-	pace     *rate.Limiter
-	fanout   *fanout.Fanout
-	handover *handover
-	sweeper  *sweep.Sweeper
-	filters  existence.Filters
-	requests requests
-	troubles troubles
-	copies   map[string]copyCount
-	findings atomic.Pointer[[]v1alpha1.Finding]
+	stream   *stream.Stream
+	delivery *delivery.Delivery
+	progress *progress.Progress
+	jobs     *jobs
 
-	// catalog holds the definitions at the reader's position.
-	catalog atomic.Pointer[schema.Catalog]
-	// sent covers every change whose first effects have been sent, or are being sent.
-	sent atomic.Pointer[conn.Position]
-	// settled is where every change has had its last effect, or has left its shard in debt.
-	settled atomic.Pointer[follower.Bookmark]
-	// saved is the last position that every shard has stored.
-	saved    atomic.Pointer[follower.Bookmark]
-	encoded  atomic.Pointer[encodedCatalog]
-	patterns atomic.Pointer[catalogPatterns]
+	lag         *stream.Lag
+	definitions *stream.Definitions
+	positions   *progress.Positions
+
+	findings       findings
+	markerProblems problem.Latest
 }
 
-func (c *connection) lead(ctx context.Context) (err error) {
-	t := &term{connection: c, pace: newPace(c.policy.Spec.Strategy.MaxDeletesPerSecond)}
-	t.fanout = fanout.New(c.rules, t.kept)
-	t.handover = &handover{term: t}
-	t.filters = t.newFilters()
-	t.sweeper = sweep.New(sweep.Config{
-		Rules: c.rules, Target: c.target, KeysPerSecond: int(c.policy.Spec.Sweep.KeysPerSecond), Log: c.log,
-		Tables:     t.tables,
-		AwaitQuiet: t.awaitQuiet,
-		OnMiss:     t.filters.Spoil,
-		Deliver: func(ctx context.Context, effects []effect.Effect) error {
-			return t.deliver(ctx, sweepPass, effects, time.Time{})
-		},
+func newTerm(ctx context.Context, p *policy.Policy, c *connection, lock *lock, counters counters, log *slog.Logger) (*term, error) {
+	lag, err := stream.NewLag(ctx, c.source)
+	if err != nil {
+		return nil, err
+	}
+	t := &term{
+		policy: p, source: c.source, target: c.target, rules: c.rules, lock: lock, meter: counters.effects,
+		lag: lag, definitions: stream.NewDefinitions(c.rules), positions: new(progress.Positions),
+	}
+	sender := c.target.NewSender(p.Spec.Strategy.MaxDeletesPerSecond)
+	t.jobs = newJobs(jobsConfig{
+		policy: p, fingerprint: c.fingerprint, rules: c.rules, source: c.source, target: c.target, sender: sender,
+		tables: t.definitions.Tables, counters: counters, log: log,
+		waits: waits{log: c.source, target: c.target, lag: lag, positions: t.positions, secondDeleteDelay: p.Spec.Strategy.SecondDeleteDelay.Duration},
+		// The jobs and the delivery need each other, so these two look up the delivery when they are called.
+		deliverSwept:   func(ctx context.Context, effects []effect.Effect) error { return t.delivery.Swept(ctx, effects) },
+		deliverAudited: func(ctx context.Context, effects []effect.Effect) error { return t.delivery.Audited(ctx, effects) },
 	})
-	t.prepareValues()
-	if t.lag, err = newLagMeter(ctx, c.server); err != nil {
-		return err
-	}
-	if err := t.resume(ctx); err != nil {
-		return err
-	}
-	return t.run(ctx)
+	t.delivery = delivery.New(delivery.Config{
+		Rules: c.rules, Target: c.target, Sender: sender, Queue: c.queue, Meter: counters.effects,
+		Filters: t.jobs.filters, Refresher: t.jobs.refresher, MustStay: t.definitions.MustStay,
+		OnQueueLoss: func(cause string) { t.jobs.SweepAll(cause, nil) },
+	})
+	pipeline := stream.Pipeline{Source: c.source, Rules: c.rules, Filters: t.jobs.filters, Sweeper: t.jobs.sweeper}
+	t.stream = stream.New(stream.Config{
+		Pipeline: pipeline, Strategy: p.Spec.Strategy, Delivery: t.delivery, Tracker: t.positions,
+		Lag: lag, Definitions: t.definitions, BeforeFirstPass: t.jobs.noteChanges,
+	})
+	t.progress = progress.New(progress.Config{
+		Log: c.source, Scope: c.rules, Target: c.target, Positions: t.positions, Jobs: t.jobs, Fingerprint: c.fingerprint,
+		// In a Sentinel failover two masters take writes for a moment, so an entry can be settled on the new one for a
+		// delete on the old. In a Cluster, the entry and the key are on different masters.
+		QueueRollsBackWithKeys: policy.QueueInTarget(&p.Spec) && p.Spec.Target.Redis.Mode == v1alpha1.RedisStandalone,
+		Pipeline:               pipeline, Delivery: t.delivery, Replays: counters.replays, ByOurClock: lag.ByOurClock,
+	})
+	return t, nil
 }
 
-// run streams until ctx ends or something fails, and then finishes what is under way.
-func (t *term) run(ctx context.Context) error {
+// resume takes over from the last leader.
+func (t *term) resume(ctx context.Context, marker *startMarker) error {
+	ranBefore, err := marker.isSet()
+	if err != nil {
+		return problem.From(err, v1alpha1.ReasonStateUnreadable)
+	}
+	if err := t.progress.Resume(ctx, ranBefore, t.definitions.Set); err != nil {
+		return err
+	}
+	if err := marker.set(); err != nil {
+		t.markerProblems.Set(problem.From(err, v1alpha1.ReasonStateUnreadable))
+	}
+	return nil
+}
+
+// run streams until ctx ends or something fails, tells onEnd why, and then finishes what is under way.
+func (t *term) run(ctx context.Context, examine func(context.Context) []v1alpha1.Finding, onStreaming func(), onEnd func(error)) error {
 	leading, resign := context.WithCancelCause(ctx)
 	finishing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 
 	var group sync.WaitGroup
-	applied := make(chan *batch, channelDepth)
 	streaming := make(chan struct{})
 	group.Go(func() {
-		defer close(applied)
-		resign(t.follow(leading, finishing, sync.OnceFunc(func() { close(streaming) }), applied))
+		resign(t.stream.Follow(leading, finishing, t.positions.Settled(), sync.OnceFunc(func() { close(streaming) })))
 	})
-	group.Go(func() { t.deleteAgain(finishing, applied) })
-	group.Go(func() { t.keepCheckpoint(leading) })
-	group.Go(func() { t.repair(leading) })
-	group.Go(func() { t.tendValues(leading) })
-	group.Go(func() { t.sweeper.Run(leading) })
-	group.Go(func() { t.handover.watch(leading) })
-	group.Go(func() { t.filters.Run(leading) })
-	group.Go(func() { t.advertise(leading) })
-	group.Go(func() { resign(t.watchSource(leading)) })
+	group.Go(func() { t.stream.DeleteAgain(finishing) })
+	group.Go(func() { t.delivery.Queue().Watch(leading) })
+	group.Go(func() { t.progress.KeepSaving(leading) })
+	group.Go(func() { t.progress.KeepRepairing(leading) })
+	group.Go(func() { t.jobs.run(leading) })
+	group.Go(func() { keepSettings(leading, t.target, t.policy, t.rules) })
 	group.Go(func() {
-		resign(t.holdLock(leading))
+		resign(t.lag.Sample(leading, func(head source.Position) { t.progress.CheckRetention(leading, head) }))
+	})
+	group.Go(func() {
+		resign(t.lock.hold(leading))
 		// The standby need not wait for the rest: overlap is harmless.
-		t.target.Unlock(finishing)
+		t.lock.release(finishing)
 	})
 
 	select {
 	case <-streaming:
-		t.stream(t)
-		group.Go(func() { t.examine(leading) })
+		onStreaming()
+		group.Go(func() { t.findings.keep(leading, examine) })
 	case <-leading.Done():
 	}
 	<-leading.Done()
 	cause := context.Cause(leading)
-	t.wait(ctx, cause)
+	onEnd(cause)
 
 	drain := drainGrace
-	if delay := t.secondDeleteDelay(); delay < maxDrain {
+	if delay := t.policy.Spec.Strategy.SecondDeleteDelay.Duration; delay < maxDrain {
 		drain += delay
 	}
 	defer time.AfterFunc(drain, giveUp).Stop()
 	group.Wait()
 	if !errors.Is(cause, errStandby) {
-		t.saveCheckpoint(context.WithoutCancel(ctx))
+		t.progress.Save(context.WithoutCancel(ctx))
 	}
 	return cause
-}
-
-// follow is the live pass: it gives every change its first effects, and passes it on.
-func (t *term) follow(ctx, finishing context.Context, streaming func(), applied chan<- *batch) error {
-	read := func(b *batch) {
-		t.lag.read(b)
-		if catalog := b.done.Catalog; t.catalog.Swap(catalog) != catalog {
-			t.troubles.set(fromRules, t.rules.Check(catalog.Tables())...)
-		}
-		streaming()
-	}
-	twice := t.deletesTwice()
-	return t.flow(ctx, *t.settled.Load(), read, func(b *batch) error {
-		t.sent.Store(&b.seen)
-		committed := t.lag.oldest()
-		if t.auditor != nil {
-			t.auditor.Note(b.effects)
-		}
-		// What could not be delivered is now a debt, and the other shards go on.
-		if err := t.handle(finishing, firstPass, b.effects, committed, committed); err != nil && !errors.Is(err, errOwed) {
-			return err
-		}
-		t.lag.applied(b)
-		if twice {
-			return send(finishing, applied, b)
-		}
-		done := b.done // a copy, which does not keep the effects alive
-		t.settled.Store(&done)
-		return nil
-	})
-}
-
-// sweepAll deals with a gap: any change may have gone unseen.
-func (t *term) sweepAll(cause string) {
-	t.sweeper.Note(t.rules.Rules(), cause, nil)
-}
-
-func targetTrouble(err error) *problem.Problem {
-	return problem.From(err, v1alpha1.ReasonTargetUnreachable)
 }

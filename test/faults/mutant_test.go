@@ -21,9 +21,9 @@ type patch struct{ file, old, new string }
 func TestCheckerCatchesAnEarlyCheckpoint(t *testing.T) {
 	t.Parallel()
 	requireCaught(t, killLeader, patch{
-		"internal/syncer/checkpoint.go",
-		"settled := *t.settled.Load()",
-		"settled := *t.settled.Load(); settled.Position = *t.sent.Load()",
+		"internal/syncer/progress/progress.go",
+		"settled := p.positions.Settled()",
+		"settled := p.positions.Settled(); settled.Position = *p.positions.sent.Load()",
 	})
 }
 
@@ -31,7 +31,7 @@ func TestCheckerCatchesAnUnnoticedRollback(t *testing.T) {
 	t.Parallel()
 	requireCaught(t, rollBack,
 		patch{"internal/cache/shard.go", "< tonumber(ARGV[2]) then return 0 end", "< 0 then return 0 end"},
-		patch{"internal/cache/checkpoint.go", "if lineage != s.lineage {", "if false {"},
+		patch{"internal/cache/checkpoint.go", "if replicationID != s.replicationID {", "if false {"},
 	)
 }
 

@@ -19,19 +19,19 @@ type Step func(effects []effect.Effect) ([]cache.Reply, error)
 
 // Fanout applies one policy's rules. It is safe for concurrent use.
 type Fanout struct {
-	set   *rules.Set
-	rules []*rules.Rule
-	kept  func(key string) bool
+	set      *rules.Set
+	rules    []*rules.Rule
+	mustStay func(key string) bool
 	// plain says that no rule's effects reach beyond their own key, or must wait for others.
 	plain bool
 }
 
-// New returns the Fanout of the rules. kept tells counters and tag sets, which no tag can have deleted.
-func New(set *rules.Set, kept func(key string) bool) *Fanout {
+// New returns the Fanout of the rules. mustStay tells counters and tag sets, which are not deleted even if a tag set names them.
+func New(set *rules.Set, mustStay func(key string) bool) *Fanout {
 	reaches := func(rule *rules.Rule) bool {
-		return rule.Leases || rule.Copies > 0 || rule.Fetches() || slices.ContainsFunc(ordered, rule.Has)
+		return rule.Leases || rule.Copies > 0 || slices.ContainsFunc(ordered, func(verb effect.Verb) bool { return rule.Has(verb) })
 	}
-	return &Fanout{set: set, rules: set.Rules(), kept: kept, plain: !slices.ContainsFunc(set.Rules(), reaches)}
+	return &Fanout{set: set, rules: set.Rules(), mustStay: mustStay, plain: !slices.ContainsFunc(set.Rules(), reaches)}
 }
 
 // Run passes step the effects and all that follow from them. A failed step holds up no other; the last failure is returned.
@@ -67,7 +67,7 @@ func (f *Fanout) Run(effects []effect.Effect, step Step) (failure error) {
 			take(f.widen(deletes))
 		}
 	}
-	// These make readers look again, who must then find no old value in Redis.
+	// Counters and messages make readers look again, so they come last, when Redis holds no old value.
 	take(counters)
 	take(messages)
 	return failure
@@ -105,9 +105,6 @@ func (f *Fanout) hasCopies(e effect.Effect) bool {
 func (f *Fanout) widen(effects []effect.Effect) []effect.Effect {
 	wide := make([]effect.Effect, 0, len(effects))
 	for _, e := range effects {
-		if e.Verb == effect.Refresh {
-			e.Verb, e.Arg = effect.Delete, ""
-		}
 		rule, hasCopies := f.rules[e.Rule], f.hasCopies(e)
 		if e.Verb == effect.Delete && rule.Leases {
 			e.Verb = effect.DeleteLeased

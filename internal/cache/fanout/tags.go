@@ -20,7 +20,7 @@ func (f *Fanout) members(replies []cache.Reply) (deletes, scans []effect.Effect)
 		}
 		cursor, members := reply.Members()
 		for _, member := range members {
-			if !f.set.Protected(member) && !f.kept(member) {
+			if !f.set.Protected(member) && !f.mustStay(member) {
 				deletes = append(deletes, effect.Effect{Verb: effect.Delete, Rule: tag.Rule, Key: member})
 			}
 		}

@@ -23,6 +23,8 @@ const poolSize = 8
 type Connector struct {
 	Spec      v1alpha1.Redis
 	Addresses []string
+	// Dial opens every connection. It is TCP, with the policy's TLS, unless a simulation has replaced it.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
 	store credentials.Store
 }
@@ -30,6 +32,7 @@ type Connector struct {
 // NewConnector resolves the addresses and checks that the Secrets are usable. It dials nothing.
 func NewConnector(spec v1alpha1.Redis, store credentials.Store) (*Connector, error) {
 	c := &Connector{Spec: spec, store: store}
+	c.Dial = c.dial
 	given, usualPort := spec.Addresses, "6379"
 	if len(given) == 0 {
 		given = []string{""}
@@ -85,7 +88,7 @@ func (c *Connector) options(addresses []string) *redis.UniversalOptions {
 	return &redis.UniversalOptions{
 		Addrs:                      addresses,
 		DB:                         int(c.Spec.Database),
-		Dialer:                     c.dial,
+		Dialer:                     c.Dial,
 		CredentialsProviderContext: c.account,
 		Protocol:                   2,
 		DisableIdentity:            true,

@@ -10,9 +10,10 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/retry"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source"
 )
 
 // Finding is a result for a person. Only its embedded part may go into status.
@@ -23,6 +24,12 @@ type Finding struct {
 	Example string `json:"example,omitempty"`
 }
 
+// Servers opens those that have more than one kind.
+type Servers struct {
+	Source func(context.Context) (source.Inspector, error)
+	Queue  func() (retry.Queue, error)
+}
+
 // Offline makes the checks that need no server.
 func Offline(p *policy.Policy) []Finding {
 	c := &checker{policy: p}
@@ -31,13 +38,13 @@ func Offline(p *policy.Policy) []Finding {
 }
 
 // Online makes every check. A server that cannot be reached is a finding, and the other is still checked.
-func Online(ctx context.Context, p *policy.Policy) []Finding {
-	server, err := conn.Connect(ctx, p.Spec.Source.MySQL, p)
+func Online(ctx context.Context, p *policy.Policy, servers Servers) []Finding {
+	server, err := servers.Source(ctx)
 	if err == nil {
 		defer server.Close()
-		return Connected(ctx, p, server)
+		return Connected(ctx, p, server, servers.Queue)
 	}
-	c := &checker{policy: p}
+	c := &checker{policy: p, openQueue: servers.Queue}
 	c.checkRules(false)
 	c.fail("", err, v1alpha1.ReasonSourceUnreachable)
 	c.checkTarget(ctx)
@@ -45,9 +52,9 @@ func Online(ctx context.Context, p *policy.Policy) []Finding {
 }
 
 // Connected is Online for a source that has passed its start-up checks.
-func Connected(ctx context.Context, p *policy.Policy, server *conn.Server) []Finding {
-	c := &checker{policy: p, server: server}
-	c.checkRules(server.Info().LowerCaseTableNames != 0)
+func Connected(ctx context.Context, p *policy.Policy, server source.Inspector, openQueue func() (retry.Queue, error)) []Finding {
+	c := &checker{policy: p, source: server, openQueue: openQueue}
+	c.checkRules(server.Traits().FoldsNames)
 	if err := c.checkSource(ctx); err != nil {
 		c.fail("", err, v1alpha1.ReasonSourceUnreachable)
 	}
@@ -62,8 +69,9 @@ func Failure(err error, reason string) Finding {
 }
 
 type checker struct {
-	policy *policy.Policy
-	server *conn.Server
+	policy    *policy.Policy
+	source    source.Inspector
+	openQueue func() (retry.Queue, error)
 	// rules are those that compile.
 	rules *rules.Set
 	// fitting are the rules that are known to fit tables.

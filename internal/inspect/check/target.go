@@ -8,16 +8,16 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/inspect/redisview"
 	"github.com/unstale/unstale/internal/problem"
-	"github.com/unstale/unstale/internal/retry"
 )
 
 const oldestRedis = 7
 
 func (c *checker) checkTarget(ctx context.Context) {
-	view, err := cache.OpenView(ctx, c.policy.Spec.Target.Redis.Redis, c.policy)
+	view, err := redisview.Open(ctx, c.policy.Spec.Target.Redis.Redis, c.policy)
 	if err != nil {
 		c.fail("", err, v1alpha1.ReasonTargetUnreachable)
 		return
@@ -53,10 +53,10 @@ func (c *checker) checkMaster(info *redis.InfoCmd) {
 	}
 }
 
-func (c *checker) checkACL(ctx context.Context, view *cache.View) {
+func (c *checker) checkACL(ctx context.Context, view *redisview.View) {
 	if view.DeniesDelete(ctx, keyspace.Prefix) {
 		c.fail("", problem.Stalled(v1alpha1.ReasonTargetAuthFailed,
-			"the target's user may not run scripts on unstale's own keys; run ACL SETUSER <user> ~unstale:* +@read +@write +@scripting +@connection +time +info"), "")
+			"the target's user may not run scripts on unstale's own keys; run ACL SETUSER <user> %s", redisclient.Grants), "")
 		return
 	}
 	for _, rule := range c.rules.Rules() {
@@ -71,14 +71,14 @@ func (c *checker) checkACL(ctx context.Context, view *cache.View) {
 
 func (c *checker) checkQueue(ctx context.Context) {
 	if own := c.policy.Spec.Retry.Queue.Redis; own != nil {
-		view, err := cache.OpenView(ctx, *own, c.policy)
+		view, err := redisview.Open(ctx, *own, c.policy)
 		if err != nil {
 			c.warn(nil, v1alpha1.ReasonQueueUnavailable, "retry.queue.redis does not answer, so a refused key would hold up all others: %s", err)
 			return
 		}
 		view.Close()
 	}
-	queue, err := retry.Open(ctx, c.policy)
+	queue, err := c.openQueue()
 	if err != nil {
 		c.fail("", err, v1alpha1.ReasonQueueUnavailable)
 		return

@@ -6,7 +6,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/inspect/redisview"
 	"github.com/unstale/unstale/internal/inspect/terminal"
 	"github.com/unstale/unstale/internal/rules/effect"
 )
@@ -33,36 +33,43 @@ type Effect struct {
 	// ExpiresIn is absent for a key without a lifetime.
 	ExpiresIn string `json:"expiresIn,omitempty"`
 
-	mapped effect.Effect
+	// stored is the key that Redis can be asked about, and field its field. Both are nil where there is none.
+	stored, field *string
 }
 
-func (e *Explainer) describe(mapped effect.Effect, lookup string) Effect {
-	var action, operand string
-	switch mapped.Verb {
-	case effect.Refresh:
-		action = "refresh"
-	case effect.DeleteTagged:
-		action = mapped.Verb.String()
-		_, operand = mapped.TagScan()
+// describe takes work that holds one effect, refresh or prefix.
+func (e *Explainer) describe(item effect.Work, lookup string) Effect {
+	shown := Effect{Lookup: terminal.Value(lookup)}
+	var rule uint16
+	var key, operand string
+	switch {
+	case len(item.Prefixes) > 0:
+		rule, key, shown.Action = item.Prefixes[0].Rule, item.Prefixes[0].Text, effect.DeletePrefix.String()
+	case len(item.Refreshes) > 0:
+		rule, key, shown.Action = item.Refreshes[0].Rule, item.Refreshes[0].Key, effect.RefreshValue.String()
+		shown.stored = &key
 	default:
-		action, operand = mapped.Verb.String(), mapped.Arg
+		mapped := item.Effects[0]
+		rule, key, operand, shown.Action, shown.stored = mapped.Rule, mapped.Key, mapped.Arg, mapped.Verb.String(), &key
+		switch mapped.Verb {
+		case effect.Delete:
+			shown.Lease, shown.Copies = e.rules.Rules()[rule].Leases, e.rules.Rules()[rule].Copies
+		case effect.DeleteField:
+			shown.field = &operand
+		case effect.DeleteTagged:
+			_, operand = mapped.TagScan()
+		case effect.Publish:
+			shown.stored = nil
+		}
 	}
-	rule := e.rules.Rules()[mapped.Rule]
-	shown := Effect{
-		Rule: rule.Name, Action: action, Key: terminal.Value(mapped.Key), KeyBase64: []byte(mapped.Key),
-		Operand: terminal.Value(operand), Lookup: terminal.Value(lookup), Protected: namesKey(mapped) && e.guarded.Protected(mapped.Key), mapped: mapped,
-	}
-	if mapped.Verb == effect.Delete {
-		shown.Lease, shown.Copies = rule.Leases, rule.Copies
-	}
+	shown.Rule, shown.Key, shown.KeyBase64, shown.Operand = e.rules.Rules()[rule].Name, terminal.Value(key), []byte(key), terminal.Value(operand)
+	shown.Protected = shown.stored != nil && e.guarded.Protected(key)
 	return shown
 }
 
-func namesKey(e effect.Effect) bool { return e.Verb != effect.Publish && e.Verb != effect.DeletePrefix }
-
 // AskCache fills in whether each effect's key is cached.
 func (e *Explainer) AskCache(ctx context.Context, reports []Report) error {
-	view, err := cache.OpenView(ctx, e.policy.Spec.Target.Redis.Redis, e.policy)
+	view, err := redisview.Open(ctx, e.policy.Spec.Target.Redis.Redis, e.policy)
 	if err != nil {
 		return err
 	}
@@ -73,11 +80,11 @@ func (e *Explainer) AskCache(ctx context.Context, reports []Report) error {
 	for _, report := range reports {
 		for i := range report.Effects {
 			shown := &report.Effects[i]
-			if namesKey(shown.mapped) {
-				lifetimes[shown] = pipe.PTTL(ctx, shown.mapped.Key)
+			if shown.stored != nil {
+				lifetimes[shown] = pipe.PTTL(ctx, *shown.stored)
 			}
-			if shown.mapped.Verb == effect.DeleteField {
-				fields[shown] = pipe.HExists(ctx, shown.mapped.Key, shown.mapped.Arg)
+			if shown.field != nil {
+				fields[shown] = pipe.HExists(ctx, *shown.stored, *shown.field)
 			}
 		}
 	}

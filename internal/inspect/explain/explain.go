@@ -13,8 +13,7 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
-	"github.com/unstale/unstale/internal/source/mysql/follower"
+	"github.com/unstale/unstale/internal/source"
 )
 
 // Report is what one row, or one change, does to the cache. Its text is safe on a terminal.
@@ -31,47 +30,32 @@ type Report struct {
 // Explainer applies a policy's rules to its source.
 type Explainer struct {
 	policy *policy.Policy
-	server *conn.Server
+	source source.Source
 	// rules lack target.redis.protect, so that a protected key is shown as such instead of left out.
 	rules, guarded *rules.Set
-	head           follower.Bookmark
+	head           source.Bookmark
 }
 
-// Open connects to the source.
-func Open(ctx context.Context, p *policy.Policy) (*Explainer, error) {
-	server, err := conn.Connect(ctx, p.Spec.Source.MySQL, p)
-	if err != nil {
-		return nil, err
-	}
-	e := &Explainer{policy: p, server: server}
-	if err := e.prepare(ctx); err != nil {
-		e.Close()
-		return nil, err
-	}
-	return e, nil
-}
-
-func (e *Explainer) prepare(ctx context.Context) (err error) {
-	spec, fold := e.policy.Spec, e.server.Info().LowerCaseTableNames != 0
+// New reads the definitions of the policy's tables.
+func New(ctx context.Context, p *policy.Policy, from source.Source) (e *Explainer, err error) {
+	e = &Explainer{policy: p, source: from}
+	spec, fold := p.Spec, from.Traits().FoldsNames
 	if e.guarded, err = rules.Compile(&spec, fold); err != nil {
-		return err
+		return nil, err
 	}
 	spec.Target.Redis.Protect = nil
 	if e.rules, err = rules.Compile(&spec, fold); err != nil {
-		return err
+		return nil, err
 	}
-	e.head, err = follower.Start(ctx, e.server, e.rules)
-	return err
+	e.head, err = from.Start(ctx, e.rules)
+	return e, err
 }
-
-// Close ends the connections.
-func (e *Explainer) Close() { e.server.Close() }
 
 // Table finds a watched table by its name, with or without its database.
 func (e *Explainer) Table(name string) (*row.Table, error) {
 	var found []*row.Table
 	var names []string
-	for _, table := range e.head.Catalog.Tables() {
+	for _, table := range e.head.Schema.Tables() {
 		if names = append(names, table.String()); name == table.Name || name == table.String() {
 			found = append(found, table)
 		}
@@ -86,20 +70,21 @@ func (e *Explainer) Table(name string) (*row.Table, error) {
 // report maps one change. before is nil for an insert, and after for a delete.
 func (e *Explainer) report(ctx context.Context, table *row.Table, binding *rules.Binding, tables []*row.Table, before, after row.Row) Report {
 	r := Report{Table: terminal.Value(table.String()), Row: identify(table, before, after), Effects: []Effect{}}
-	spoke := map[uint16]bool{}
+	spoke := map[string]bool{}
 	missed := func(rule *rules.Rule, cause string) {
-		r.Notes, spoke[rule.Index] = append(r.Notes, sweepNote(rule, cause)), true
+		r.Notes, spoke[rule.Name] = append(r.Notes, sweepNote(rule, cause)), true
 	}
 	var list effect.List
 	binding.Map(before, after, &list, missed)
-	for _, mapped := range list.Take() {
-		spoke[mapped.Rule] = true
-		if mapped.Verb != effect.LookUp {
-			r.Effects = append(r.Effects, e.describe(mapped, ""))
+	for _, item := range list.TakeEach() {
+		if len(item.Lookups) == 0 {
+			shown := e.describe(item, "")
+			r.Effects, spoke[shown.Rule] = append(r.Effects, shown), true
 			continue
 		}
-		asked, _ := e.rules.Asked(mapped)
-		related := lookup.Resolver{Rules: e.rules, Source: e.server, Tables: tables, Missed: missed}.Resolve(ctx, []effect.Effect{mapped})
+		asked, _ := e.rules.Asked(item.Lookups[0])
+		spoke[asked.Rule().Name] = true
+		related := lookup.Resolver{Rules: e.rules, Source: e.source, Tables: tables, Unknown: missed}.Resolve(ctx, item.Lookups).TakeEach()
 		for _, found := range related {
 			r.Effects = append(r.Effects, e.describe(found, asked.TableName()))
 		}
@@ -108,7 +93,7 @@ func (e *Explainer) report(ctx context.Context, table *row.Table, binding *rules
 		}
 	}
 	for _, rule := range e.rules.Rules() {
-		if rule.Watches(table.TableName) && !spoke[rule.Index] {
+		if rule.Watches(table.TableName) && !spoke[rule.Name] {
 			r.Notes = append(r.Notes, silenceNote(rule, before != nil && after != nil))
 		}
 	}

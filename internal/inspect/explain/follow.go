@@ -9,7 +9,7 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
-	"github.com/unstale/unstale/internal/source/mysql/follower"
+	"github.com/unstale/unstale/internal/source"
 )
 
 // Change is a Report on something in the binlog.
@@ -21,9 +21,9 @@ type Change struct {
 	Report
 }
 
-// Follow shows each change since Open, until ctx ends or show fails. With a table, it shows only that table's.
+// Follow shows each change since New, until ctx ends or show fails. With a table, it shows only that table's.
 func (e *Explainer) Follow(ctx context.Context, only *row.Table, show func(Change) error) error {
-	return follower.Follow(ctx, e.server, e.head, &watcher{Set: e.rules, explainer: e, ctx: ctx, only: only, show: show})
+	return e.source.Follow(ctx, e.head, &watcher{Set: e.rules, explainer: e, ctx: ctx, only: only, show: show})
 }
 
 type watcher struct {
@@ -33,12 +33,12 @@ type watcher struct {
 	ctx       context.Context
 	only      *row.Table
 	show      func(Change) error
-	cursor    *follower.Cursor
+	cursor    source.Cursor
 	// causes are those shown for the open transaction, which may repeat one for each of its rows.
 	causes []string
 }
 
-func (f *watcher) Begin(cursor *follower.Cursor) { f.cursor = cursor }
+func (f *watcher) Begin(cursor source.Cursor) { f.cursor = cursor }
 
 func (f *watcher) Bind(table *row.Table) ([]row.Need, func(before, after row.Row) error) {
 	binding := f.Set.Bind(table)
@@ -55,10 +55,10 @@ func (f *watcher) Bind(table *row.Table) ([]row.Need, func(before, after row.Row
 		}
 		var tables []*row.Table
 		if looksUp {
-			if err := f.explainer.server.AwaitVisible(f.ctx, f.cursor.Seen()); err != nil {
+			if err := f.explainer.source.AwaitVisible(f.ctx, f.cursor.Seen()); err != nil {
 				return err
 			}
-			tables = f.cursor.Done().Catalog.Tables()
+			tables = f.cursor.Done().Schema.Tables()
 		}
 		kind := "update"
 		if before == nil {
@@ -70,7 +70,7 @@ func (f *watcher) Bind(table *row.Table) ([]row.Need, func(before, after row.Row
 	}
 }
 
-func (f *watcher) Missed(m follower.Miss) error {
+func (f *watcher) Unknown(m source.UnknownRows) error {
 	report := Report{Effects: []Effect{}}
 	if m.Table != (row.TableName{}) {
 		report.Table = terminal.Value(m.Table.String())
@@ -101,5 +101,5 @@ func (f *watcher) Idle() error { return nil }
 func (f *watcher) hides(table row.TableName) bool { return f.only != nil && f.only.TableName != table }
 
 func (f *watcher) tell(kind string, report Report) error {
-	return f.show(Change{Time: time.UnixMilli(f.cursor.Time()), Kind: kind, Report: report})
+	return f.show(Change{Time: time.UnixMilli(f.cursor.CommitTime()), Kind: kind, Report: report})
 }

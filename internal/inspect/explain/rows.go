@@ -9,7 +9,7 @@ import (
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules/pattern"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source"
 )
 
 // MaxRows is the most rows that Rows explains.
@@ -18,7 +18,7 @@ const MaxRows = 20
 // Rows explains the rows that have the given values: each COLUMN=VALUE, or else the next value of the primary key. If
 // there is no such row, it explains one with just those values, since "not found" may be cached.
 func (e *Explainer) Rows(ctx context.Context, table *row.Table, selectors []string) (reports []Report, found bool, err error) {
-	tables := e.head.Catalog.Tables()
+	tables := e.head.Schema.Tables()
 	for _, rule := range e.rules.Affected(table.TableName, nil) {
 		if misfit := rule.Check(tables); misfit != nil {
 			return nil, false, misfit
@@ -76,18 +76,11 @@ func parseSelectors(table *row.Table, selectors []string) (row.Row, error) {
 }
 
 func (e *Explainer) selectRows(ctx context.Context, table *row.Table, needs []row.Need, wanted row.Row) ([]row.Row, error) {
-	var selected, conditions []string
-	for i, column := range table.Columns {
-		name := conn.QuoteName(column.Name)
-		if needs[i] == row.Spell || slices.Contains(table.PrimaryKey, i) {
-			selected = append(selected, name)
-		} else {
-			selected = append(selected, "NULL")
-		}
-		if wanted[i].State == row.Present {
-			conditions = append(conditions, name+" = "+conn.Literal(column, wanted[i]))
+	match := source.Match{Table: table, Columns: slices.Concat(table.PrimaryKey, row.Spelt(needs)), Values: [][]string{nil}, Limit: MaxRows}
+	for i, value := range wanted {
+		if value.State == row.Present {
+			match.By, match.Values[0] = append(match.By, i), append(match.Values[0], string(value.Text))
 		}
 	}
-	return e.server.Query(ctx, fmt.Sprintf("SELECT %s FROM %s.%s WHERE %s LIMIT %d", strings.Join(selected, ", "),
-		conn.QuoteName(table.Database), conn.QuoteName(table.Name), strings.Join(conditions, " AND "), MaxRows))
+	return e.source.Find(ctx, match)
 }

@@ -151,8 +151,8 @@ func (m *matcher) suggest(ctx context.Context, probes []*probe) (candidates []*c
 }
 
 // arguments gives, for each column of the index, the pieces that it could hold.
-func (t *table) arguments(by index, pieces []string) [][]any {
-	values := make([][]any, len(by.columns))
+func (t *table) arguments(by index, pieces []string) [][]string {
+	values := make([][]string, len(by.columns))
 	for i, column := range by.columns {
 		for _, piece := range pieces {
 			if value, ok := argument(t.Columns[column], piece); ok {

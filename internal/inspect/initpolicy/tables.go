@@ -3,9 +3,6 @@ package initpolicy
 import (
 	"context"
 	"encoding/hex"
-	"errors"
-	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -13,8 +10,7 @@ import (
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules/pattern"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
-	"github.com/unstale/unstale/internal/source/mysql/schema"
+	"github.com/unstale/unstale/internal/source"
 )
 
 // maxRows bounds the answer to one query.
@@ -36,19 +32,16 @@ type index struct {
 	unique  bool
 }
 
-func loadTables(ctx context.Context, server *conn.Server, database string) (tables []*table, err error) {
-	database = schema.DialectOf(server).Fold(row.TableName{Database: database}).Database
-	snapshot, err := schema.LoadDatabases(ctx, server, []string{database}, func(row.TableName) bool { return true })
+func loadTables(ctx context.Context, server source.Inspector, database string) (tables []*table, err error) {
+	defined, err := server.Tables(ctx, database)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(snapshot.Tables), func(a, b row.TableName) int { return strings.Compare(a.Name, b.Name) }) {
-		if snapshot.Tables[name] == nil || name.Database != database {
-			continue
-		}
-		t := &table{Table: snapshot.Tables[name].Row(), shards: []string{name.Name}, stem: name.Name}
+	for _, definition := range defined {
+		name := definition.Name
+		t := &table{Table: definition, shards: []string{name}, stem: name}
 		if i := slices.IndexFunc(tables, t.isShardOf); i >= 0 {
-			tables[i].shards, tables[i].stem = append(tables[i].shards, name.Name), withoutNumber(name.Name)
+			tables[i].shards, tables[i].stem = append(tables[i].shards, name), withoutNumber(name)
 			continue
 		}
 		if err := t.loadIndexes(ctx, server); err != nil {
@@ -66,29 +59,20 @@ func (t *table) isShardOf(other *table) bool {
 	return stem != t.Name && stem != other.Name && stem == withoutNumber(other.Name) && reflect.DeepEqual(t.Columns, other.Columns)
 }
 
-func (t *table) loadIndexes(ctx context.Context, server *conn.Server) error {
-	parts, err := server.Query(ctx, "SELECT seq_in_index, non_unique, column_name FROM information_schema.statistics"+
-		" WHERE table_schema = ? AND table_name = ? AND index_type != 'FULLTEXT' ORDER BY index_name, seq_in_index", t.Database, t.Name)
-	var declared []index
-	for _, part := range parts {
-		if string(part[0].Text) == "1" {
-			declared = append(declared, index{unique: string(part[1].Text) == "0"})
-		}
-		last := &declared[len(declared)-1]
-		last.columns = append(last.columns, t.Find(string(part[2].Text)))
-	}
+func (t *table) loadIndexes(ctx context.Context, server source.Inspector) error {
+	declared, err := server.Indexes(ctx, t.Table)
 	add := func(i index) {
 		if t.keyable(i.columns) && !slices.ContainsFunc(t.indexes, func(known index) bool { return slices.Equal(known.columns, i.columns) }) {
 			t.indexes = append(t.indexes, i)
 		}
 	}
 	for _, i := range declared {
-		if i.unique {
-			add(i)
+		if i.Unique {
+			add(index{columns: i.Columns, unique: true})
 		}
 	}
 	for _, i := range declared {
-		add(index{columns: i.columns[:1]})
+		add(index{columns: i.Columns[:1]})
 	}
 	return err
 }
@@ -107,40 +91,27 @@ func isText(c row.Column) bool { return c.Kind == row.Text || c.Kind == row.Enum
 func isUUID(c row.Column) bool { return c.Kind == row.FixedBytes && c.Length == 16 }
 
 // argument gives a piece of a key as a value of the column, if it can be one.
-func argument(c row.Column, piece string) (value any, ok bool) {
+func argument(c row.Column, piece string) (value string, ok bool) {
 	if isUUID(c) {
 		bytes, err := hex.DecodeString(strings.ReplaceAll(piece, "-", ""))
-		return bytes, err == nil && len(bytes) == c.Length
+		return string(bytes), err == nil && len(bytes) == c.Length
 	}
 	return piece, pattern.Fits(pattern.OfColumn(c), piece)
 }
 
 // find returns the rows in which each column of the index has one of its values. Only the wanted columns are present.
-func (t *table) find(ctx context.Context, server *conn.Server, by index, values [][]any, wanted []int) (rows []row.Row, err error) {
-	var selected, conditions []string
-	for _, column := range wanted {
-		selected = append(selected, conn.QuoteName(t.Columns[column].Name))
+func (t *table) find(ctx context.Context, server source.Inspector, by index, values [][]string, wanted []int) (rows []row.Row, err error) {
+	if slices.ContainsFunc(values, func(choices []string) bool { return len(choices) == 0 }) {
+		return nil, nil
 	}
-	for i, column := range by.columns {
-		if len(values[i]) == 0 {
-			return nil, nil
-		}
-		conditions = append(conditions, fmt.Sprintf("%s IN (?%s)", conn.QuoteName(t.Columns[column].Name), strings.Repeat(",?", len(values[i])-1)))
-	}
-	for _, shard := range t.shards {
-		found, err := server.Query(ctx, fmt.Sprintf("SELECT DISTINCT %s FROM %s.%s WHERE %s LIMIT %d", strings.Join(selected, ", "),
-			conn.QuoteName(t.Database), conn.QuoteName(shard), strings.Join(conditions, " AND "), maxRows), slices.Concat(values...)...)
-		// A refusal concerns this table alone, as when its character set lacks a letter of some key.
-		if _, refused := errors.AsType[*conn.Refusal](err); err != nil && !refused {
+	for _, name := range t.shards {
+		shard := *t.Table
+		shard.Name = name
+		found, err := server.Search(ctx, source.Match{Table: &shard, Columns: wanted, By: by.columns, Values: values, Limit: maxRows})
+		if err != nil {
 			return nil, err
 		}
-		for _, values := range found {
-			placed := make(row.Row, len(t.Columns))
-			for i, column := range wanted {
-				placed[column] = values[i]
-			}
-			rows = append(rows, placed)
-		}
+		rows = append(rows, found...)
 	}
 	return rows, nil
 }

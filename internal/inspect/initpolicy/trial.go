@@ -175,7 +175,7 @@ func (m *matcher) explain(ctx context.Context, c *candidate, keys []string) erro
 	renderer := parsed.Bind(c.table.Table)
 	c.explained = map[string]bool{}
 	for chunk := range slices.Chunk(keys, keysPerQuery) {
-		values := make([][]any, len(c.by.columns))
+		values := make([][]string, len(c.by.columns))
 		for _, key := range chunk {
 			pieces := c.form.FindStringSubmatch(key)[1:]
 			for i, column := range c.by.columns {

@@ -1,5 +1,6 @@
-// Package existence keeps the rules' existence filters: it builds each from its tables, has the binlog add to it, and vouches
-// for it for as long as it is known to be whole. A filter for which nobody vouches answers "maybe".
+// Package existence keeps the rules' existence filters: Bloom filters in Redis that tell clients which keys have no row.
+// It builds each from its tables, adds the keys of changed rows, and renews a short trust in it while it is known to be whole.
+// A filter whose trust has expired lets every key through.
 package existence
 
 import (
@@ -15,7 +16,7 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source"
 )
 
 // maxMembersBytes keeps one script from holding up Redis's other clients for much over a millisecond.
@@ -24,68 +25,70 @@ const maxMembersBytes = 2048
 // Config is what Filters work with.
 type Config struct {
 	StateID string
-	Server  *conn.Server
+	Source  source.Reader
+	Sender  *cache.Sender
 	Target  *cache.Target
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
 	// AwaitQuiet returns when a SELECT shows all that the source had logged before the call.
 	AwaitQuiet func(context.Context) error
-	// AwaitApplied returns when all that the source had logged before the call has had its first effects, or is owed.
+	// AwaitApplied returns when all that the source had logged before the call has had its first effects, or its
+	// master is marked for repair.
 	AwaitApplied func(context.Context) error
 	Log          *slog.Logger
 }
 
 // Filters are those of one policy, by their rules' indexes. They are safe for concurrent use.
-type Filters map[uint16]*keeper
+type Filters map[uint16]*filter
 
 // New returns the filters of the rules that have one.
 func New(all []*rules.Rule, config Config) Filters {
 	filters := Filters{}
 	for _, rule := range all {
 		if rule.Filter != nil {
-			filters[rule.Index] = &keeper{Config: config, rule: rule, key: bloom.Key(config.StateID, rule.Name)}
+			filters[rule.Index] = &filter{Config: config, rule: rule, key: bloom.Key(config.StateID, rule.Name)}
 		}
 	}
 	return filters
 }
 
-// Run keeps the filters until ctx ends. Each is built anew, since what an earlier leader knew against it is not stored.
+// Run keeps the filters until ctx ends. Each is built anew, since an earlier leader may have known it to lack keys.
 func (f Filters) Run(ctx context.Context) {
-	var keepers sync.WaitGroup
-	for _, k := range f {
-		keepers.Go(func() { k.run(ctx) })
+	var running sync.WaitGroup
+	for _, one := range f {
+		running.Go(func() { one.run(ctx) })
 	}
-	keepers.Wait()
+	running.Wait()
 }
 
 // Additions returns the effects that tell the filters of the keys in a batch. Those of deleted rows do no harm.
-func (f Filters) Additions(effects []effect.Effect) (additions []effect.Effect) {
-	for index, k := range f {
+func (f Filters) Additions(work effect.Work) (additions []effect.Effect) {
+	for index, one := range f {
 		var members []byte
-		for _, e := range effects {
-			if e.Rule == index && (e.Verb == effect.Delete || e.Verb == effect.Refresh) {
+		for _, e := range effect.WithDeletes(work.Effects, work.Refreshes) {
+			if e.Rule == index && e.Verb == effect.Delete {
 				members = bloom.AppendMember(members, e.Key)
 			}
 		}
 		for chunk := range slices.Chunk(members, maxMembersBytes) {
-			additions = append(additions, effect.Effect{Verb: effect.AddToFilter, Rule: index, Key: k.key, Arg: string(chunk)})
+			additions = append(additions, effect.Effect{Verb: effect.AddToFilter, Rule: index, Key: one.key, Arg: string(chunk)})
 		}
 	}
 	return additions
 }
 
-// Spoil says that the rule may have rows of which its filter has not heard. Call it before their batch counts as applied.
-func (f Filters) Spoil(rule uint16) {
-	if k := f[rule]; k != nil {
-		k.spoilt.Store(true)
+// Invalidate says that the rule may have rows of which its filter has not heard. Call it before their batch counts as applied.
+func (f Filters) Invalidate(rule uint16) {
+	if one := f[rule]; one != nil {
+		one.invalid.Store(true)
 	}
 }
 
-// Absorb returns the refusals that are worth retrying. A filter cannot wait for a retry, so it is built anew instead.
-func (f Filters) Absorb(refused []effect.Refusal) []effect.Refusal {
+// TakeRefusals returns the refusals that are not about a filter. A filter cannot wait for a retry, so it is built anew instead.
+func (f Filters) TakeRefusals(refused []effect.Refusal) []effect.Refusal {
 	return slices.DeleteFunc(refused, func(refusal effect.Refusal) bool {
 		if refusal.Verb == effect.AddToFilter {
-			f.Spoil(refusal.Rule)
+			f.Invalidate(refusal.Rule)
 		}
 		return refusal.Verb == effect.AddToFilter
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source"
 )
 
 const (
@@ -22,53 +23,48 @@ const (
 
 var errTooMany = errors.New("the related rows of one batch give too many keys")
 
-// Source runs queries.
-type Source interface {
-	Query(ctx context.Context, sql string, args ...any) ([]row.Row, error)
-}
-
-// Resolver replaces LookUp effects.
+// Resolver answers lookups.
 type Resolver struct {
 	Rules  *rules.Set
-	Source Source
+	Source source.Reader
 	// Tables are the definitions of the related tables.
 	Tables []*row.Table
-	// Missed is told of each rule whose keys are not all known, with a cause that holds no row values.
-	Missed func(rule *rules.Rule, cause string)
+	// Unknown is told of each rule whose keys are not all known, with a cause that holds no row values.
+	Unknown func(rule *rules.Rule, cause string)
 }
 
-// Resolve returns the effects of the rows that the LookUp effects find.
-func (r Resolver) Resolve(ctx context.Context, asks []effect.Effect) []effect.Effect {
-	wanted, seen := map[*rules.Lookup][][]string{}, map[effect.Effect]bool{}
-	for _, e := range asks {
-		if !seen[e] {
-			lookup, values := r.Rules.Asked(e)
-			wanted[lookup], seen[e] = append(wanted[lookup], values), true
+// Resolve returns the work for the rows that the lookups find. It holds no further lookups.
+func (r Resolver) Resolve(ctx context.Context, requests []effect.Lookup) *effect.List {
+	wanted, seen := map[*rules.Lookup][][]string{}, map[effect.Lookup]bool{}
+	for _, request := range requests {
+		if !seen[request] {
+			lookup, values := r.Rules.Asked(request)
+			wanted[lookup], seen[request] = append(wanted[lookup], values), true
 		}
 	}
-	var found effect.List
+	found := new(effect.List)
 	for lookup, values := range wanted {
-		if err := r.run(ctx, lookup, values, &found); err != nil {
-			r.miss(lookup, err)
+		if err := r.run(ctx, lookup, values, found); err != nil {
+			r.Unknown(lookup.Rule(), fmt.Sprintf("the lookup in %s: %v", lookup.TableName(), err))
 		}
 	}
-	return found.Take()
-}
-
-func (r Resolver) miss(lookup *rules.Lookup, err error) {
-	r.Missed(lookup.Rule(), fmt.Sprintf("the lookup in %s: %v", lookup.TableName(), err))
+	return found
 }
 
 func (r Resolver) run(ctx context.Context, lookup *rules.Lookup, values [][]string, found *effect.List) error {
 	table, binding := r.Rules.BindLookup(lookup, r.Tables)
-	q, err := newQuery(lookup, table, binding)
+	match, err := matchFor(lookup, table, binding)
 	if err != nil {
 		return err
 	}
 	for pending := slices.Collect(slices.Chunk(values, valuesPerQuery)); len(pending) > 0; {
 		chunk := pending[0]
 		pending = pending[1:]
-		rows, err := q.run(ctx, r.Source, chunk)
+		if slices.ContainsFunc(chunk, func(tuple []string) bool { return len(tuple) != len(match.By) }) {
+			return errors.New("a binary value cannot be told from the next")
+		}
+		match.Values = chunk
+		rows, err := r.Source.Find(ctx, match)
 		switch {
 		case err != nil:
 			return err
@@ -80,10 +76,26 @@ func (r Resolver) run(ctx context.Context, lookup *rules.Lookup, values [][]stri
 			return fmt.Errorf("a changed row has over %d related rows; raise maxRows to spare such sweeps", lookup.MaxRows)
 		}
 		for _, selected := range rows {
-			if binding.Map(nil, q.place(selected), found, r.Missed); found.Len() > maxEffects || found.Size() > maxBytes {
+			if binding.Map(nil, selected, found, r.Unknown); found.Len() > maxEffects || found.Size() > maxBytes {
 				return errTooMany
 			}
 		}
 	}
 	return nil
+}
+
+// matchFor asks for one row more than the lookup allows, which shows when there are too many.
+func matchFor(lookup *rules.Lookup, table *row.Table, binding *rules.Binding) (source.Match, error) {
+	if table == nil {
+		return source.Match{}, errors.New("the table is gone")
+	}
+	match := source.Match{Table: table, Columns: row.Spelt(binding.Needs()), Limit: lookup.MaxRows + 1}
+	for _, name := range lookup.Columns {
+		column := table.Find(name)
+		if column < 0 {
+			return source.Match{}, fmt.Errorf("the column %q is gone", name)
+		}
+		match.By = append(match.By, column)
+	}
+	return match, nil
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/wait"
 )
 
@@ -23,7 +24,7 @@ func (s *Sweeper) Run(ctx context.Context) {
 		s.mu.Lock()
 		pass, resumed := s.state.Pass, s.state.Pass != nil
 		if !resumed {
-			pass = &Pass{Serials: s.waiting()}
+			pass = &checkpoint.SweepPass{Serials: s.waiting()}
 		}
 		s.percent = 0
 		s.mu.Unlock()
@@ -75,14 +76,14 @@ func (s *Sweeper) awaitLastPass(ctx context.Context) bool {
 		waiting := s.waiting()
 		s.mu.Unlock()
 		if !maps.Equal(waiting, covered) {
-			_ = s.scan(ctx, &Pass{Serials: waiting}) // the last pass makes up for whatever this one misses
+			_ = s.scan(ctx, &checkpoint.SweepPass{Serials: waiting}) // the last pass makes up for whatever this one misses
 			covered = waiting
 		}
 	}
 }
 
 // lastPass scans until every master is done. While one is away it gives way to new causes, for the others' sake.
-func (s *Sweeper) lastPass(ctx context.Context, pass *Pass) {
+func (s *Sweeper) lastPass(ctx context.Context, pass *checkpoint.SweepPass) {
 	s.setPass(pass)
 	for {
 		err := s.scan(ctx, pass)
@@ -100,13 +101,13 @@ func (s *Sweeper) lastPass(ctx context.Context, pass *Pass) {
 	}
 }
 
-func (s *Sweeper) setPass(pass *Pass) {
+func (s *Sweeper) setPass(pass *checkpoint.SweepPass) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.state.Pass = pass
 }
 
-func (s *Sweeper) superseded(pass *Pass) bool {
+func (s *Sweeper) superseded(pass *checkpoint.SweepPass) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return !maps.Equal(s.waiting(), pass.Serials)

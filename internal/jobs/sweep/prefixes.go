@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 )
@@ -22,15 +23,15 @@ const (
 
 func isPrefixJob(name string) bool { return strings.HasSuffix(name, prefixJobSuffix) }
 
-// NotePrefixes queues DeletePrefix effects. A rule with more than can be kept is swept.
-func (s *Sweeper) NotePrefixes(effects []effect.Effect) {
-	if len(effects) == 0 {
+// NotePrefixes queues prefixes to delete. A rule with more than can be kept is swept.
+func (s *Sweeper) NotePrefixes(prefixes []effect.Prefix) {
+	if len(prefixes) == 0 {
 		return
 	}
 	byRule := map[*rules.Rule][]string{}
-	for _, e := range effects {
-		rule := s.config.Rules.Rules()[e.Rule]
-		byRule[rule] = append(byRule[rule], base64.StdEncoding.EncodeToString([]byte(e.Key)))
+	for _, prefix := range prefixes {
+		rule := s.config.Rules.Rules()[prefix.Rule]
+		byRule[rule] = append(byRule[rule], base64.StdEncoding.EncodeToString([]byte(prefix.Text)))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -63,7 +64,7 @@ func (s *Sweeper) queuePrefixes(name string, stored []string) {
 }
 
 // restorePrefixes queues the prefixes that a master's state has yet to see deleted, and that do not wait already.
-func (s *Sweeper) restorePrefixes(from State) {
+func (s *Sweeper) restorePrefixes(from checkpoint.Sweeps) {
 	for name, job := range from.Jobs {
 		if s.rules[name] != nil {
 			waits := func(prefix string) bool { return s.state.Jobs[name].Prefixes[prefix] >= job.Prefixes[prefix] }
@@ -72,8 +73,8 @@ func (s *Sweeper) restorePrefixes(from State) {
 	}
 }
 
-// after returns the job without the prefixes that a pass begun at serial has dealt with.
-func (j Job) after(serial uint64) Job {
+// withoutSwept returns the job without the prefixes that a pass begun at serial has dealt with.
+func withoutSwept(j checkpoint.SweepJob, serial uint64) checkpoint.SweepJob {
 	j.Prefixes = maps.Clone(j.Prefixes)
 	maps.DeleteFunc(j.Prefixes, func(_ string, noted uint64) bool { return noted <= serial })
 	j.Finished = j.Serial == serial
@@ -86,7 +87,7 @@ type prefixSet struct {
 	lengths []int
 }
 
-func (p *prefixSet) add(rule *rules.Rule, job Job) {
+func (p *prefixSet) add(rule *rules.Rule, job checkpoint.SweepJob) {
 	if p.owners == nil {
 		p.owners = map[string]*rules.Rule{}
 	}

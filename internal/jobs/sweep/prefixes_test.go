@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/jobs/sweep"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
@@ -19,14 +20,14 @@ func TestPrefixesOfEveryMasterAreRestoredFromFormat1(t *testing.T) {
 		Effects: []v1alpha1.Effect{{DeletePrefix: &v1alpha1.DeletePrefix{Prefix: "v:#{id}:"}}},
 	}}}, false)
 	require.NoError(t, err)
-	var states []sweep.State
+	var states []checkpoint.Sweeps
 	require.NoError(t, json.Unmarshal([]byte(`[
 		{"jobs": {"item/prefixes": {"serial": 5, "prefixes": {"djoyOg==": 5}}}},
 		{"jobs": {"item/prefixes": {"serial": 4, "prefixes": {"djoxOg==": 4}}}}]`), &states))
 
 	sweeper := sweep.New(sweep.Config{Rules: set, Log: slog.New(slog.DiscardHandler)})
 	sweeper.Restore(states, true)
-	sweeper.NotePrefixes([]effect.Effect{{Verb: effect.DeletePrefix, Key: "v:3:"}})
+	sweeper.NotePrefixes([]effect.Prefix{{Text: "v:3:"}})
 	require.Equal(t, map[string]uint64{"djoxOg==": 6, "djoyOg==": 5, "djozOg==": 7}, sweeper.State().Jobs["item/prefixes"].Prefixes)
-	require.Empty(t, sweeper.State().Misses)
+	require.Empty(t, sweeper.State().Unswept)
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/jobs/keyscan"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 )
@@ -15,12 +17,12 @@ import (
 var errKeysMoving = errors.New("slots are moving between masters")
 
 // scan goes through what the pass has left of each master.
-func (s *Sweeper) scan(ctx context.Context, pass *Pass) error {
+func (s *Sweeper) scan(ctx context.Context, pass *checkpoint.SweepPass) error {
 	to := s.config.Target
 	size := to.Size(ctx)
 	s.mu.Lock()
 	if placement := to.Placement(); pass.Placement != placement || pass.Cursors == nil {
-		pass.restart(placement)
+		restart(pass, placement)
 	}
 	scan := scan{Sweeper: s, pass: pass, size: size, patterns: s.config.Rules.Patterns(slices.Concat(s.former, s.config.Tables()))}
 	for _, rule := range s.config.Rules.Rules() {
@@ -42,7 +44,7 @@ func (s *Sweeper) scan(ctx context.Context, pass *Pass) error {
 	for _, w := range walks {
 		// A master that fails a walk is left out of the next, which relies on it.
 		shards = slices.DeleteFunc(slices.Clone(shards), func(shard *cache.Shard) bool {
-			err := shard.Scan(ctx, pass.Cursors[w.cursor(shard)], w.glob, s.pace.Burst(), func(keys []string, next cache.Cursor) error {
+			err := s.scanner.Keys(ctx, shard, pass.Cursors[w.cursor(shard)], w.glob, func(keys []string, next cache.Cursor) error {
 				return scan.step(ctx, w, shard, keys, next)
 			})
 			failure = cmp.Or(failure, err)
@@ -55,7 +57,7 @@ func (s *Sweeper) scan(ctx context.Context, pass *Pass) error {
 	moving, err := to.Moving(ctx)
 	if moving || to.Placement() != pass.Placement {
 		s.mu.Lock()
-		pass.restart("")
+		restart(pass, "")
 		s.mu.Unlock()
 		return errKeysMoving
 	}
@@ -65,11 +67,15 @@ func (s *Sweeper) scan(ctx context.Context, pass *Pass) error {
 	return scan.announce(ctx)
 }
 
+func restart(pass *checkpoint.SweepPass, placement string) {
+	*pass = checkpoint.SweepPass{Serials: pass.Serials, Placement: placement, Cursors: map[string]cache.Cursor{}, Ambiguous: map[string]int64{}}
+}
+
 // scan is one attempt at a pass.
 type scan struct {
 	*Sweeper
 
-	pass     *Pass
+	pass     *checkpoint.SweepPass
 	wanted   []*rules.Rule
 	prefixes prefixSet
 	patterns *rules.Patterns
@@ -101,10 +107,7 @@ func (s scan) walks() (walks []walk) {
 	if slices.ContainsFunc(sought, func(rule *rules.Rule) bool { return rule.Leases }) {
 		walks = append(walks, walk{glob: keyspace.LeasePrefix + "*", leases: true})
 	}
-	if len(sought) == 1 && sought[0].Copies == 0 {
-		return append(walks, walk{glob: s.patterns.Glob(sought[0])})
-	}
-	return append(walks, walk{glob: "*"})
+	return append(walks, walk{glob: keyscan.Glob(s.patterns, sought)})
 }
 
 // announce raises the counters and sends the messages that no scan is needed for.

@@ -28,9 +28,9 @@ func (s *Sweeper) Report(status *v1alpha1.PolicyStatus) (problems []*problem.Pro
 		}
 		status.Sweeps = append(status.Sweeps, sweep)
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.state.Misses)) {
-		miss := s.state.Misses[name]
-		status.Misses = append(status.Misses, v1alpha1.Miss{Rule: name, Cause: miss.Cause, Since: metav1.NewTime(miss.Since)})
+	for _, name := range slices.Sorted(maps.Keys(s.state.Unswept)) {
+		unswept := s.state.Unswept[name]
+		status.Misses = append(status.Misses, v1alpha1.Miss{Rule: name, Cause: unswept.Cause, Since: metav1.NewTime(unswept.Since)})
 	}
 
 	if len(status.Misses) > 0 {

@@ -9,13 +9,13 @@ import (
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
-// haul is what one step of a scan has found. The counts are by job.
-type haul struct {
+// stepResult is what one step of a scan has found. The counts are by job.
+type stepResult struct {
 	effects            []effect.Effect
 	deleted, ambiguous map[string]int64
 }
 
-func (h *haul) add(job string, verdict rules.Verdict, e effect.Effect) {
+func (h *stepResult) add(job string, verdict rules.Verdict, e effect.Effect) {
 	switch verdict {
 	case rules.Ours:
 		h.effects = append(h.effects, e)
@@ -27,7 +27,10 @@ func (h *haul) add(job string, verdict rules.Verdict, e effect.Effect) {
 }
 
 func (s scan) step(ctx context.Context, w walk, shard *cache.Shard, keys []string, next cache.Cursor) error {
-	found := &haul{deleted: map[string]int64{}, ambiguous: map[string]int64{}}
+	if err := s.await(ctx, func() bool { return true }); err != nil { // while sweeps are paused
+		return err
+	}
+	found := &stepResult{deleted: map[string]int64{}, ambiguous: map[string]int64{}}
 	for _, key := range keys {
 		if w.leases {
 			// The value goes with the lease, so that a refused delete still catches a fill that slips in before the retry.
@@ -43,17 +46,14 @@ func (s scan) step(ctx context.Context, w walk, shard *cache.Shard, keys []strin
 		return err
 	}
 	s.record(w.cursor(shard), next, found)
-	if err := s.pace.WaitN(ctx, s.pace.Burst()); err != nil || next.Done {
-		return err
-	}
-	return s.await(ctx, func() bool { return true })
+	return nil
 }
 
-func (s scan) record(cursor string, next cache.Cursor, found *haul) {
+func (s scan) record(cursor string, next cache.Cursor, found *stepResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pass.Cursors[cursor] = next
-	s.pass.Scanned += int64(s.pace.Burst())
+	s.pass.Scanned += int64(s.scanner.Step())
 	s.percent = int32(min(100*s.pass.Scanned/max(s.size, 1), 99))
 	for name, count := range found.deleted {
 		job := s.state.Jobs[name]
@@ -76,14 +76,14 @@ func (s scan) judge(key string) (job string, verdict rules.Verdict) {
 		case rules.Foreign:
 		}
 	}
-	if rule := s.prefixes.owner(key); rule != nil && !s.config.Rules.Protected(key) && !s.patterns.Kept(key) {
+	if rule := s.prefixes.owner(key); rule != nil && !s.config.Rules.Protected(key) && !s.patterns.MustStay(key) {
 		return rule.Name + prefixJobSuffix, rules.Ours
 	}
 	return job, verdict
 }
 
 // addEffects deals with a key that is a swept rule's hash, tag set or counter.
-func (s scan) addEffects(ctx context.Context, shard *cache.Shard, key string, found *haul) error {
+func (s scan) addEffects(ctx context.Context, shard *cache.Shard, key string, found *stepResult) error {
 	for _, rule := range s.wanted {
 		effects, verdict := s.patterns.Effects(rule, key)
 		if verdict == rules.Ambiguous {
@@ -101,14 +101,11 @@ func (s scan) addEffects(ctx context.Context, shard *cache.Shard, key string, fo
 }
 
 // deleteFields takes only the rule's own fields, since a hash may hold others. It delivers them as it goes.
-func (s scan) deleteFields(ctx context.Context, shard *cache.Shard, rule *rules.Rule, key string, found *haul) error {
-	return shard.ScanFields(ctx, key, s.pace.Burst(), func(fields []string) error {
-		page := haul{deleted: found.deleted, ambiguous: found.ambiguous}
+func (s scan) deleteFields(ctx context.Context, shard *cache.Shard, rule *rules.Rule, key string, found *stepResult) error {
+	return s.scanner.Fields(ctx, shard, key, func(fields []string) error {
+		page := stepResult{deleted: found.deleted, ambiguous: found.ambiguous}
 		for _, field := range fields {
 			page.add(rule.Name, s.patterns.MatchField(rule, key, field), effect.Effect{Verb: effect.DeleteField, Rule: rule.Index, Key: key, Arg: field})
-		}
-		if err := s.pace.WaitN(ctx, min(len(fields), s.pace.Burst())); err != nil {
-			return err
 		}
 		return s.config.Deliver(ctx, page.effects)
 	})

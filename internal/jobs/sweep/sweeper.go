@@ -10,20 +10,19 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/cache/checkpoint"
+	"github.com/unstale/unstale/internal/jobs/keyscan"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
 const (
-	// maxKeysPerStep is the COUNT of one SCAN.
-	maxKeysPerStep = 1000
 	// maxFormerTables bounds the past definitions that are kept for finding keys.
 	maxFormerTables = 4096
-	// maxStoredTables bounds those of them that every checkpoint holds. So many change at once only as shards, which are alike.
+	// maxStoredTables bounds those of them that every checkpoint holds. Only sharded tables change in such numbers, and
+	// those have the same columns.
 	maxStoredTables = 128
 )
 
@@ -38,22 +37,22 @@ type Config struct {
 	AwaitQuiet func(context.Context) error
 	// Deliver carries out effects or hands them to the retry queue.
 	Deliver func(context.Context, []effect.Effect) error
-	// OnMiss hears of each rule that Note is given. It must not block.
-	OnMiss func(rule uint16)
+	// OnNote hears of each rule that Note is given. It must not block.
+	OnNote func(rule uint16)
 	Log    *slog.Logger
 }
 
-// Sweeper runs one policy's sweeps and keeps the misses that it cannot sweep. It is safe for concurrent use.
+// Sweeper runs one policy's sweeps and remembers the rules that it could not sweep. It is safe for concurrent use.
 type Sweeper struct {
 	config Config
 	// rules are by the names of their jobs.
-	rules map[string]*rules.Rule
-	pace  *rate.Limiter
+	rules   map[string]*rules.Rule
+	scanner *keyscan.Scanner
 	// wake is signalled when there may be work.
 	wake chan struct{}
 
 	mu    sync.Mutex
-	state State
+	state checkpoint.Sweeps
 	// former are definitions from before the causes. Keys were spelt by them, though their tables may be gone.
 	former  []*row.Table
 	paused  bool
@@ -64,11 +63,11 @@ type Sweeper struct {
 // New returns a Sweeper with nothing to do.
 func New(config Config) *Sweeper {
 	s := &Sweeper{
-		config: config,
-		rules:  map[string]*rules.Rule{},
-		pace:   rate.NewLimiter(rate.Limit(config.KeysPerSecond), min(max(config.KeysPerSecond/10, 1), maxKeysPerStep)),
-		wake:   make(chan struct{}, 1),
-		state:  State{Jobs: map[string]Job{}, Misses: map[string]Miss{}},
+		config:  config,
+		rules:   map[string]*rules.Rule{},
+		scanner: keyscan.New(config.KeysPerSecond),
+		wake:    make(chan struct{}, 1),
+		state:   checkpoint.Sweeps{Jobs: map[string]checkpoint.SweepJob{}, Unswept: map[string]checkpoint.Unswept{}},
 	}
 	for _, rule := range config.Rules.Rules() {
 		s.rules[rule.Name] = rule
@@ -85,7 +84,7 @@ func (s *Sweeper) Note(affected []*rules.Rule, cause string, tables []*row.Table
 	defer s.mu.Unlock()
 	s.remember(tables)
 	for _, rule := range affected {
-		s.config.OnMiss(rule.Index)
+		s.config.OnNote(rule.Index)
 		s.note(rule, cause)
 	}
 }
@@ -109,7 +108,7 @@ func (s *Sweeper) note(rule *rules.Rule, cause string) {
 		s.queue(rule.Name, cause)
 	}
 	if !rule.Complete() {
-		s.miss(rule.Name, cause+"; "+unsweepable(rule))
+		s.noteUnswept(rule.Name, cause+"; "+unsweepable(rule))
 	}
 }
 
@@ -126,7 +125,7 @@ func unsweepable(rule *rules.Rule) string {
 func (s *Sweeper) queue(name, cause string) {
 	job, known := s.state.Jobs[name]
 	if !known || job.Finished {
-		job = Job{Serial: job.Serial, StartedAt: time.Now()}
+		job = checkpoint.SweepJob{Serial: job.Serial, StartedAt: time.Now()}
 		if !isPrefixJob(name) {
 			s.config.Log.Info("sweeping", "rule", name, "cause", cause)
 		}
@@ -137,14 +136,14 @@ func (s *Sweeper) queue(name, cause string) {
 	s.signal()
 }
 
-func (s *Sweeper) miss(name, cause string) {
-	miss, known := s.state.Misses[name]
+func (s *Sweeper) noteUnswept(name, cause string) {
+	unswept, known := s.state.Unswept[name]
 	if !known {
-		miss.Since = time.Now()
+		unswept.Since = time.Now()
 		s.config.Log.Warn("keys may be stale", "rule", name, "cause", cause)
 	}
-	miss.Cause = cause
-	s.state.Misses[name] = miss
+	unswept.Cause = cause
+	s.state.Unswept[name] = unswept
 }
 
 func (s *Sweeper) signal() {
@@ -154,11 +153,11 @@ func (s *Sweeper) signal() {
 	}
 }
 
-// Acknowledge forgets the misses: a person has dealt with them.
+// Acknowledge forgets what could not be swept: a person has dealt with it.
 func (s *Sweeper) Acknowledge() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	clear(s.state.Misses)
+	clear(s.state.Unswept)
 }
 
 // SetPaused holds or releases all sweeps.
@@ -183,7 +182,7 @@ func (s *Sweeper) waiting() map[string]uint64 {
 }
 
 // finish ends the jobs that have had no new cause since the pass began.
-func (s *Sweeper) finish(pass *Pass) {
+func (s *Sweeper) finish(pass *checkpoint.SweepPass) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, serial := range pass.Serials {
@@ -192,16 +191,16 @@ func (s *Sweeper) finish(pass *Pass) {
 			continue
 		}
 		if isPrefixJob(name) {
-			s.state.Jobs[name] = job.after(serial)
+			s.state.Jobs[name] = withoutSwept(job, serial)
 			continue
 		}
 		job.Ambiguous, job.Finished = pass.Ambiguous[name], job.Serial == serial
 		s.state.Jobs[name] = job
 		if job.Ambiguous > 0 {
-			s.miss(name, fmt.Sprintf("%s; the sweep left %d keys that may be somebody else's: if they are the rule's, set its "+
+			s.noteUnswept(name, fmt.Sprintf("%s; the sweep left %d keys that may be somebody else's: if they are the rule's, set its "+
 				"sweep.ownsPattern and ask for a sweep, and if not, list them in target.redis.protect", job.Cause, job.Ambiguous))
 		} else if job.Finished && s.rules[name].Complete() {
-			delete(s.state.Misses, name)
+			delete(s.state.Unswept, name)
 		}
 		if job.Finished {
 			s.config.Log.Info("swept", "rule", name, "deleted", job.Deleted, "ambiguous", job.Ambiguous)

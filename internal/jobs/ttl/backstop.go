@@ -8,11 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/jobs/keyscan"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
@@ -20,7 +19,6 @@ import (
 )
 
 const (
-	maxKeysPerStep = 1000
 	// A pass is followed by a rest this many times as long, so that a large Redis is not scanned without end.
 	restFactor = 9
 	minRest    = 2 * time.Second
@@ -34,35 +32,30 @@ type Backstop struct {
 	KeysPerSecond int
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
-	// Apply carries out effects once. The next pass makes up for what fails.
-	Apply func(context.Context, []effect.Effect) cache.Outcome
+	Sender *cache.Sender
 	// Report is told after each pass what it could not do, or nil.
 	Report func(error)
 }
 
-// Run makes passes until ctx ends.
+// Run makes passes until ctx ends. Each makes up for what failed in the last.
 func (b *Backstop) Run(ctx context.Context) {
-	pace := rate.NewLimiter(rate.Limit(b.KeysPerSecond), min(max(b.KeysPerSecond/10, 1), maxKeysPerStep))
+	scanner := keyscan.New(b.KeysPerSecond)
 	for ctx.Err() == nil {
 		began := time.Now()
-		b.Report(b.pass(ctx, pace))
+		b.Report(b.pass(ctx, scanner))
 		wait.Sleep(ctx, min(max(restFactor*time.Since(began), minRest), time.Duration(b.TTL.Longest())*time.Millisecond))
 	}
 }
 
-func (b *Backstop) pass(ctx context.Context, pace *rate.Limiter) (failure error) {
+func (b *Backstop) pass(ctx context.Context, scanner *keyscan.Scanner) (failure error) {
 	patterns := b.Rules.Patterns(b.Tables())
 	wanted := slices.DeleteFunc(slices.Clone(b.Rules.Rules()), func(rule *rules.Rule) bool { return !rule.Sweepable() })
-	glob := "*"
-	switch {
-	case len(wanted) == 0:
+	if len(wanted) == 0 {
 		return nil
-	case len(wanted) == 1 && wanted[0].Copies == 0:
-		glob = patterns.Glob(wanted[0])
 	}
 	longest := strconv.FormatInt(b.TTL.Longest(), 10)
 	for _, shard := range b.Target.Shards() {
-		err := shard.Scan(ctx, cache.Cursor{}, glob, pace.Burst(), func(keys []string, _ cache.Cursor) error {
+		err := scanner.Keys(ctx, shard, cache.Cursor{}, keyscan.Glob(patterns, wanted), func(keys []string, _ cache.Cursor) error {
 			var effects []effect.Effect
 			for _, key := range keys {
 				owns := func(rule *rules.Rule) bool { return patterns.Match(rule, keyspace.Original(key)) == rules.Ours }
@@ -71,10 +64,10 @@ func (b *Backstop) pass(ctx context.Context, pace *rate.Limiter) (failure error)
 					effects = append(effects, effect.Effect{Verb: effect.Expire, Rule: wanted[i].Index, Key: key, Arg: string(arg)})
 				}
 			}
-			if refused := b.Apply(ctx, effects).Refused; len(refused) > 0 {
-				failure = cache.Discreet(refused[0].Err)
+			if refused := b.Sender.Try(ctx, effects).Refused; len(refused) > 0 {
+				failure = cache.WithoutKey(refused[0].Err)
 			}
-			return pace.WaitN(ctx, pace.Burst())
+			return nil
 		})
 		failure = cmp.Or(failure, err)
 	}

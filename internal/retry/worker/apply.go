@@ -12,7 +12,7 @@ import (
 // applier carries out entries' effects. An entry is done only when all that it reaches is.
 type applier struct {
 	fanout *fanout.Fanout
-	target *cache.Target
+	sender *cache.Sender
 }
 
 func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []effect.Refusal, undelivered []effect.Effect) {
@@ -21,7 +21,7 @@ func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []
 	byKey := map[string][]effect.Effect{}
 	run := func(effects []effect.Effect, origins func(key string) []effect.Effect) {
 		_ = a.fanout.Run(effects, func(step []effect.Effect) ([]cache.Reply, error) {
-			outcome := a.target.Apply(ctx, step)
+			outcome := a.sender.Try(ctx, step)
 			for _, refusal := range outcome.Refused {
 				for _, origin := range origins(refusal.Key) {
 					refused = append(refused, effect.Refusal{Effect: origin, Err: refusal.Err})
@@ -46,7 +46,7 @@ func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []
 		return slices.Contains(undelivered, e) || slices.ContainsFunc(refused, func(r effect.Refusal) bool { return r.Effect == e })
 	})
 	// A counter that is refused has an entry of its own.
-	if len(a.target.Apply(ctx, a.fanout.Afterwards(done)).Undelivered) > 0 {
+	if len(a.sender.Try(ctx, a.fanout.Afterwards(done)).Undelivered) > 0 {
 		undelivered = append(undelivered, done...)
 	}
 	return refused, undelivered

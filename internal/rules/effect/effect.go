@@ -1,4 +1,7 @@
-// Package effect describes what a change does to the cache, between the rules that decide it and the target that does it.
+// Package effect describes what a change does to the cache.
+//
+// An Effect is ready for Redis. A request (a Refresh, a Prefix or a Lookup) is not: a job must first read the source or
+// scan Redis to turn it into effects. Each request has a type of its own, so none can be sent to Redis by mistake.
 package effect
 
 // Verb is one kind of effect. Every verb is harmless when repeated.
@@ -7,18 +10,16 @@ type Verb uint8
 const (
 	// Delete removes Key.
 	Delete Verb = iota
-	// DeleteLeased removes the lease of Key, and then Key. The fan-out makes it of a Delete whose rule has leases.
+	// DeleteLeased removes the lease of Key, and then Key. It takes the place of a Delete whose rule has leases.
 	DeleteLeased
 	// DeleteField removes the field Arg of the hash Key.
 	DeleteField
-	// DeleteTagged reads a step's worth of the members of the set Key, which the fan-out then deletes. Arg is a TagArg.
+	// DeleteTagged reads some members of the set Key, for the caller to delete. Arg is a TagArg.
 	DeleteTagged
 	// RaiseCounter sets Key to a number that it never held.
 	RaiseCounter
 	// Publish sends the message Arg to the channel Key.
 	Publish
-	// Refresh rewrites Key from the row that Arg names. The fan-out makes a Delete of any that reaches it.
-	Refresh
 	// Lease takes the lease of Key. The parts of Arg are a token, a lifetime in milliseconds and a condition.
 	Lease
 	// Store gives back the lease of Key, and writes Key if nothing has happened to either. The parts of Arg are the token,
@@ -45,18 +46,7 @@ const (
 	IfFree = "ifFree"
 )
 
-// These verbs are resolved in the syncer, and reach neither the target nor the retry queue.
-const (
-	// DeletePrefix has the sweeper remove all keys that start with Key.
-	DeletePrefix Verb = 64 + iota
-	// LookUp stands for the effects of the rows that the rule's lookup number Arg finds for the values in Key.
-	LookUp
-)
-
-// Direct says whether the target can carry out the verb.
-func (v Verb) Direct() bool { return v < DeletePrefix }
-
-// Effect is one thing to do to one key.
+// Effect is one thing that Redis can do to one key.
 type Effect struct {
 	Key string
 	// Arg is the verb's second operand, if it has one.

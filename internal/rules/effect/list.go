@@ -2,6 +2,8 @@ package effect
 
 import (
 	"bytes"
+	"slices"
+	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -9,10 +11,12 @@ import (
 // recentSlots sizes the table that finds repeats. A collision only lets a repeat through, which is harmless.
 const recentSlots = 2048
 
-// List gathers effects without allocating for each. The zero value is empty.
+// List gathers work without allocating for each item. The zero value is empty.
 type List struct {
 	text    []byte
 	entries []entry
+	// requests counts the entries that are no effects.
+	requests int
 }
 
 // entry points into List.text: the key lies in [start, keyEnd), the argument in [keyEnd, argEnd).
@@ -20,42 +24,78 @@ type entry struct {
 	start, keyEnd, argEnd uint32
 	rule                  uint16
 	verb                  Verb
+	// request is 0 for an effect.
+	request RequestKind
 }
 
-// Add copies an effect into the list.
-func (l *List) Add(verb Verb, rule uint16, key, arg []byte) {
+// Add copies an effect or a request into the list. The arg of a Refresh is its Origin, and that of a Lookup its Index.
+func (l *List) Add(action Action, rule uint16, key, arg []byte) {
 	start := uint32(len(l.text))
 	l.text = append(append(l.text, key...), arg...)
-	l.entries = append(l.entries, entry{start, start + uint32(len(key)), uint32(len(l.text)), rule, verb})
+	e := entry{start: start, keyEnd: start + uint32(len(key)), argEnd: uint32(len(l.text)), rule: rule}
+	switch action := action.(type) {
+	case Verb:
+		e.verb = action
+	case RequestKind:
+		e.request = action
+		l.requests++
+	}
+	l.entries = append(l.entries, e)
 }
 
-// Len is the number of effects added.
+// Len is the number of items added.
 func (l *List) Len() int { return len(l.entries) }
 
 // Size is the number of bytes in their keys and arguments.
 func (l *List) Size() int { return len(l.text) }
 
-// Take empties the list and returns its effects in order, with repeats merged.
-func (l *List) Take() []Effect {
+// Take empties the list and returns its work, with repeats merged.
+func (l *List) Take() (work Work) {
+	work.Effects = slices.Grow(work.Effects, len(l.entries)-l.requests)
+	l.drain(func() *Work { return &work })
+	return work
+}
+
+// TakeEach is Take for people, who read the items in the order of their policy. Each Work holds one item.
+func (l *List) TakeEach() (items []Work) {
+	l.drain(func() *Work {
+		items = append(items, Work{})
+		return &items[len(items)-1]
+	})
+	return items
+}
+
+func (l *List) drain(next func() *Work) {
 	if len(l.entries) == 0 {
-		return nil
+		return
 	}
 	text := string(l.text)
-	effects := make([]Effect, 0, len(l.entries))
 	var recent [recentSlots]uint32 // index+1 of the last entry with that hash
 	for i, e := range l.entries {
 		slot := &recent[xxhash.Sum64(l.text[e.start:e.argEnd])%recentSlots]
-		if *slot != 0 && l.same(l.entries[*slot-1], e) {
-			continue
+		if *slot == 0 || !l.same(l.entries[*slot-1], e) {
+			*slot = uint32(i) + 1
+			e.addTo(next(), text[e.start:e.keyEnd], text[e.keyEnd:e.argEnd])
 		}
-		*slot = uint32(i) + 1
-		effects = append(effects, Effect{Key: text[e.start:e.keyEnd], Arg: text[e.keyEnd:e.argEnd], Rule: e.rule, Verb: e.verb})
 	}
-	l.text, l.entries = l.text[:0], l.entries[:0]
-	return effects
+	l.text, l.entries, l.requests = l.text[:0], l.entries[:0], 0
+}
+
+func (e entry) addTo(w *Work, key, arg string) {
+	switch e.request {
+	case RefreshValue:
+		w.Refreshes = append(w.Refreshes, Refresh{Key: key, Origin: arg, Rule: e.rule})
+	case DeletePrefix:
+		w.Prefixes = append(w.Prefixes, Prefix{Text: key, Rule: e.rule})
+	case LookUp:
+		index, _ := strconv.Atoi(arg) // the rules wrote it, in this process
+		w.Lookups = append(w.Lookups, Lookup{Values: key, Index: index, Rule: e.rule})
+	default:
+		w.Effects = append(w.Effects, Effect{Key: key, Arg: arg, Rule: e.rule, Verb: e.verb})
+	}
 }
 
 func (l *List) same(a, b entry) bool {
-	return a.verb == b.verb && a.rule == b.rule && a.keyEnd-a.start == b.keyEnd-b.start &&
+	return a.verb == b.verb && a.request == b.request && a.rule == b.rule && a.keyEnd-a.start == b.keyEnd-b.start &&
 		bytes.Equal(l.text[a.start:a.argEnd], l.text[b.start:b.argEnd])
 }

@@ -2,8 +2,8 @@ package effect
 
 import "slices"
 
-// verbNames are stored in the retry queue, so a name never changes.
-var verbNames = []string{
+// verbNames are stored in the retry queue, so a name never changes. A verb that is never queued has none.
+var verbNames = [Read + 1]string{
 	Delete:       "delete",
 	DeleteLeased: "deleteLeased",
 	DeleteField:  "deleteField",
@@ -12,8 +12,6 @@ var verbNames = []string{
 	Publish:      "publish",
 	AddToFilter:  "addToFilter",
 	StepFilter:   "stepFilter",
-	DeletePrefix: "deletePrefix",
-	LookUp:       "lookUp",
 }
 
 // String is the name under which the verb is stored.
@@ -21,6 +19,6 @@ func (v Verb) String() string { return verbNames[v] }
 
 // VerbNamed is the inverse of String, for the verbs that can be stored.
 func VerbNamed(name string) (Verb, bool) {
-	i := slices.Index(verbNames, name)
-	return Verb(i), name != "" && i >= 0 && Verb(i).Direct()
+	i := slices.Index(verbNames[:], name)
+	return Verb(i), name != "" && i >= 0
 }

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules/expression"
 )
 
@@ -14,8 +13,8 @@ var selecting = regexp.MustCompile(`(?is)^(?:[\s(]|--\s[^\n]*\n|/\*\s[^*]*\*/)*(
 
 // Query is a SELECT whose parameters are columns of a row.
 type Query struct {
-	// Each of columns lies between two of texts.
-	texts, columns []string
+	// Texts are the policy's own, and each of Columns lies between two of them. The source puts them together.
+	Texts, Columns []string
 }
 
 func parseQuery(sql string) (*Query, error) {
@@ -25,7 +24,7 @@ func parseQuery(sql string) (*Query, error) {
 	q := &Query{}
 	for {
 		text, rest, found := strings.Cut(sql, "#{")
-		q.texts = append(q.texts, text)
+		q.Texts = append(q.Texts, text)
 		if !found {
 			return q, nil
 		}
@@ -37,16 +36,6 @@ func parseQuery(sql string) (*Query, error) {
 			return nil, errors.New("a parameter of the query is in quotes; write it bare, as in sku = #{sku}")
 		}
 		name, _ = expression.Unquote(strings.TrimSpace(name))
-		q.columns, sql = append(q.columns, name), rest
+		q.Columns, sql = append(q.Columns, name), rest
 	}
-}
-
-// SQL binds the parameters to a row of the table, each by the text that literal gives for it.
-func (q *Query) SQL(table *row.Table, values row.Row, literal func(row.Column, row.Value) string) string {
-	var sql strings.Builder
-	for i, name := range q.columns {
-		column := table.Find(name)
-		sql.WriteString(q.texts[i] + " " + literal(table.Columns[column], values[column]) + " ")
-	}
-	return sql.String() + q.texts[len(q.columns)]
 }

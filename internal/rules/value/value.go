@@ -68,7 +68,7 @@ func (v *Value) Mentions() []string {
 		names = append(names, slices.DeleteFunc(slices.Clone(v.test.Columns()), func(name string) bool { return name == cachedName })...)
 	}
 	if v.Query != nil {
-		names = append(names, v.Query.columns...)
+		names = append(names, v.Query.Columns...)
 	}
 	return names
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/jobs/values/fetch"
 	"github.com/unstale/unstale/internal/rules"
@@ -37,8 +38,8 @@ type Config struct {
 	Ledger            *Ledger
 	KeysPerSecond     int
 	SecondDeleteDelay time.Duration
-	// Apply carries out effects once.
-	Apply func(context.Context, []effect.Effect) cache.Outcome
+	// Sender reads the cached values.
+	Sender *cache.Sender
 	// Deliver carries out effects or hands them to the retry queue.
 	Deliver func(context.Context, []effect.Effect) error
 	// AwaitSettled returns once all that the source has logged so far has had its last effect.
@@ -62,14 +63,14 @@ type Auditor struct {
 }
 
 type change struct {
-	effect.Effect
+	effect.Refresh
 
 	due time.Time
 }
 
-// check is a Refresh effect, which names the row, and the key to look at: the effect's or one of its copies.
+// check is a Refresh, which names the row, and the key to look at: the refresh's own or one of its copies.
 type check struct {
-	effect.Effect
+	effect.Refresh
 
 	stored string
 }
@@ -82,39 +83,36 @@ func New(config Config) *Auditor {
 	}
 }
 
-// Note must see every change's effects before they are carried out.
-func (a *Auditor) Note(effects []effect.Effect) {
+// Note must see every change's work before it is carried out.
+func (a *Auditor) Note(work effect.Work) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if len(a.touched) > 0 {
-		for _, e := range effects {
+		for _, e := range effect.WithDeletes(work.Effects, work.Refreshes) {
 			if _, suspected := a.touched[e.Key]; suspected {
 				a.touched[e.Key] = true
 			}
 		}
 	}
 	due := time.Now().Add(a.config.SecondDeleteDelay + readerGrace)
-	for i, first := 0, rand.Int32(); i < len(effects) && len(a.recent) < maxWaiting; i++ {
-		e := effects[(int(first)+i)%len(effects)]
-		if e.Verb != effect.Refresh {
-			continue
-		}
+	for i, first := 0, rand.Int32(); i < len(work.Refreshes) && len(a.recent) < maxWaiting; i++ {
+		e := work.Refreshes[(int(first)+i)%len(work.Refreshes)]
 		if !a.sampling.Allow() {
 			return
 		}
-		// The copies let go of the batch's text.
-		e.Key, e.Arg = strings.Clone(e.Key), strings.Clone(e.Arg)
+		// Without copies, these strings would keep the text of the whole batch in memory.
+		e.Key, e.Origin = strings.Clone(e.Key), strings.Clone(e.Origin)
 		a.recent = append(a.recent, change{e, due})
 	}
 }
 
-func (a *Auditor) takeRecent(most int) (effects []effect.Effect) {
+func (a *Auditor) takeRecent(most int) (refreshes []effect.Refresh) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for len(effects) < most && len(a.recent) > 0 && time.Now().After(a.recent[0].due) {
-		effects, a.recent = append(effects, a.recent[0].Effect), a.recent[1:]
+	for len(refreshes) < most && len(a.recent) > 0 && time.Now().After(a.recent[0].due) {
+		refreshes, a.recent = append(refreshes, a.recent[0].Refresh), a.recent[1:]
 	}
-	return effects
+	return refreshes
 }
 
 // Run audits until ctx ends. Up to half of each step goes to recently changed rows, and the rest to a walk through one
@@ -129,25 +127,25 @@ func (a *Auditor) Run(ctx context.Context) {
 	defer confirming.Wait()
 	confirming.Go(func() { a.confirmSuspects(ctx) })
 
-	places := make([]fetch.Place, len(audited))
+	places := make([]checkpoint.Place, len(audited))
 	for i, rule := range audited {
 		places[i] = fetcher.RandomPlace(ctx, rule)
 	}
 	step := min(max(a.config.KeysPerSecond, 2), maxKeysPerStep)
 	pace := rate.NewLimiter(rate.Limit(a.config.KeysPerSecond), step)
 	for turn := 0; pace.WaitN(ctx, step) == nil; turn = (turn + 1) % len(audited) {
-		rule, effects := audited[turn], a.takeRecent(step/2)
-		page, err := fetcher.Page(ctx, rule, places[turn], "", max((step-len(effects))/len(rule.Values), 1))
+		rule, refreshes := audited[turn], a.takeRecent(step/2)
+		page, err := fetcher.Page(ctx, rule, places[turn], "", max((step-len(refreshes))/len(rule.Values), 1))
 		if a.noteFailure(rule.Index, err); err == nil {
 			places[turn] = page.Next
 		}
-		a.look(ctx, append(effects, page.Effects...))
+		a.look(ctx, append(refreshes, page.Refreshes...))
 	}
 }
 
-func (a *Auditor) look(ctx context.Context, effects []effect.Effect) {
-	checks := make([]check, len(effects))
-	for i, e := range effects {
+func (a *Auditor) look(ctx context.Context, refreshes []effect.Refresh) {
+	checks := make([]check, len(refreshes))
+	for i, e := range refreshes {
 		checks[i] = check{e, e.Key}
 		if n := rand.IntN(1 + int(a.config.Fetcher.Rules.Rules()[e.Rule].Copies)); n > 0 {
 			checks[i].stored = keyspace.Copy(e.Key, n)

@@ -16,10 +16,10 @@ func (a *Auditor) compare(ctx context.Context, checks []check) map[check]value.V
 	verdicts := map[check]value.Verdict{}
 	for chunk := range slices.Chunk(checks, maxKeysPerStep) {
 		cached := a.readCache(ctx, chunk)
-		var wanted []effect.Effect
+		var wanted []effect.Refresh
 		for _, c := range chunk {
 			if _, exists := cached[c.stored]; exists {
-				wanted = append(wanted, c.Effect)
+				wanted = append(wanted, c.Refresh)
 			}
 		}
 		current := a.config.Fetcher.Fetch(ctx, wanted)
@@ -27,7 +27,7 @@ func (a *Auditor) compare(ctx context.Context, checks []check) map[check]value.V
 			a.noteFailure(rule, err)
 		}
 		for _, c := range chunk {
-			found, known := current.Found[fetch.NameOf(c.Effect)]
+			found, known := current.Found[fetch.NameOf(c.Refresh)]
 			switch content, exists := cached[c.stored]; {
 			case !known || !exists:
 			case content == nil:
@@ -46,9 +46,9 @@ func (a *Auditor) readCache(ctx context.Context, checks []check) map[string]*val
 	for i, c := range checks {
 		reads[i] = effect.Effect{Verb: effect.Read, Rule: c.Rule, Key: c.stored, Arg: string(effect.Pack(strconv.Itoa(value.MaxSize)))}
 	}
-	outcome := a.config.Apply(ctx, reads)
+	outcome := a.config.Sender.Try(ctx, reads)
 	for _, refusal := range outcome.Refused {
-		a.noteFailure(refusal.Rule, cache.Discreet(refusal.Err))
+		a.noteFailure(refusal.Rule, cache.WithoutKey(refusal.Err))
 	}
 	cached := map[string]*value.Content{}
 	for read, answer := range outcome.Answers {

@@ -57,7 +57,7 @@ func (a *Auditor) confirm(ctx context.Context, suspects []check) []check {
 func (a *Auditor) repair(ctx context.Context, stale []check) {
 	deletes, counts := make([]effect.Effect, len(stale)), map[uint16]int64{}
 	for i, c := range stale {
-		deletes[i] = effect.Effect{Verb: effect.Delete, Rule: c.Rule, Key: c.Key}
+		deletes[i] = c.Delete()
 		counts[c.Rule]++
 	}
 	_ = a.config.Deliver(ctx, deletes) // a key that stays is found again

@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/rules/value"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 // maxBytes bounds the content that one call gathers.
@@ -21,14 +20,19 @@ const maxBytes = 16 << 20
 
 // Fetcher is safe for concurrent use.
 type Fetcher struct {
-	Server *conn.Server
+	Source source.Source
 	Rules  *rules.Set
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
 
-	mu sync.Mutex
+	mu wait.Mutex
 	// definitions holds the latest of each table that has been read.
 	definitions map[row.TableName]definition
+}
+
+// New returns a Fetcher for the rules' values.
+func New(from source.Source, set *rules.Set, tables func() []*row.Table) *Fetcher {
+	return &Fetcher{Source: from, Rules: set, Tables: tables, mu: wait.NewMutex()}
 }
 
 // Name is a key, as one rule gives it.
@@ -37,8 +41,8 @@ type Name struct {
 	Key  string
 }
 
-// NameOf returns the name of an effect's key.
-func NameOf(e effect.Effect) Name { return Name{e.Rule, e.Key} }
+// NameOf returns the name of the key to refresh.
+func NameOf(r effect.Refresh) Name { return Name{r.Rule, r.Key} }
 
 // Found is what a key should hold.
 type Found struct {
@@ -68,13 +72,13 @@ type group struct {
 	table    row.TableName
 }
 
-// Fetch reads the rows that Refresh effects name, with one SELECT for each value and table, and then the values' queries.
-func (f *Fetcher) Fetch(ctx context.Context, effects []effect.Effect) Result {
+// Fetch reads the rows that the refreshes name, with one read for each value and table, and then the values' queries.
+func (f *Fetcher) Fetch(ctx context.Context, refreshes []effect.Refresh) Result {
 	primaryKeys, wanted := map[group][][]string{}, map[Name]bool{}
-	for _, e := range effects {
-		origin := rules.OriginOf(e)
-		g := group{e.Rule, origin.Template, origin.Table}
-		primaryKeys[g], wanted[NameOf(e)] = append(primaryKeys[g], origin.PrimaryKey), true
+	for _, r := range refreshes {
+		origin := rules.OriginOf(r)
+		g := group{r.Rule, origin.Template, origin.Table}
+		primaryKeys[g], wanted[NameOf(r)] = append(primaryKeys[g], origin.PrimaryKey), true
 	}
 	result := Result{Found: map[Name]Found{}, Failed: map[uint16]error{}}
 	for g, keys := range primaryKeys {
@@ -93,12 +97,12 @@ func (f *Fetcher) fetchGroup(ctx context.Context, g group, primaryKeys [][]strin
 		return err
 	}
 	columns := slices.Concat(namingColumns(rule, key, table), key.Value.Columns(table))
-	if key.Value.Query != nil && !f.Server.ConfirmsVisibility() {
+	if key.Value.Query != nil && !f.Source.Traits().ConfirmsVisibility {
 		columns = table.Names() // any of them may be the one that shows a pending change
 	}
-	rows, err := f.committedRows(ctx, selectColumns(table, columns), primaryKeys)
+	rows, err := f.Source.Get(ctx, table, columns, primaryKeys)
 	if err != nil {
-		return err
+		return ReadError{err}
 	}
 	keyOf, render := f.namer(rule, key, table), f.renderer(ctx, key.Value, table)
 	for _, values := range rows {
@@ -114,7 +118,7 @@ func (f *Fetcher) fetchGroup(ctx context.Context, g group, primaryKeys [][]strin
 			result.Found[name] = Found{Content: content, Value: key.Value, Row: values, Table: table}
 		}
 		if result.bytes += content.Size(); result.bytes > maxBytes {
-			return conn.ErrTooLarge
+			return source.ErrTooLarge
 		}
 		if _, unread := errors.AsType[ReadError](err); unread {
 			return err
@@ -126,7 +130,7 @@ func (f *Fetcher) fetchGroup(ctx context.Context, g group, primaryKeys [][]strin
 	return failure
 }
 
-// ReadError is the failure of a SELECT, rather than of one row's value.
+// ReadError is the failure of a read from the source, rather than of one row's value.
 type ReadError struct{ error }
 
 func (e ReadError) Unwrap() error { return e.error }
@@ -138,17 +142,23 @@ func (f *Fetcher) renderer(ctx context.Context, v *value.Value, table *row.Table
 	// The rows of one list ask the same question.
 	answered := map[string]value.Content{}
 	return func(values row.Row) (value.Content, error) {
-		sql := v.Query.SQL(table, values, conn.Literal)
-		if content, known := answered[sql]; known {
+		statement := source.Statement{Database: table.Database, Texts: v.Query.Texts}
+		var question []byte
+		for _, name := range v.Query.Columns {
+			column := table.Find(name)
+			statement.Parameters = append(statement.Parameters, source.Parameter{Column: table.Columns[column], Value: values[column]})
+			question = effect.AppendPart(append(question, byte(values[column].State)), values[column].Text)
+		}
+		if content, known := answered[string(question)]; known {
 			return content, nil
 		}
-		found, err := f.Server.Select(ctx, table.Database, sql)
+		found, err := f.Source.Run(ctx, statement)
 		if err != nil {
 			return value.Content{}, ReadError{err}
 		}
 		content, err := v.FromResult(found.Columns, found.Rows)
 		if err == nil {
-			answered[sql] = content
+			answered[string(question)] = content
 		}
 		return content, err
 	}
@@ -176,7 +186,7 @@ func (f *Fetcher) namer(rule *rules.Rule, key *rules.Key, table *row.Table) func
 	}
 }
 
-// definition is a table as the catalog has it, and with the types by which values are rendered.
+// definition is a table as the log has it, and with the kinds by which values are rendered.
 type definition struct {
 	given, typed *row.Table
 	// fits says, of each rule that has asked, whether it can read the table.
@@ -194,7 +204,7 @@ func (f *Fetcher) Table(ctx context.Context, rule *rules.Rule, name row.TableNam
 	defer f.mu.Unlock()
 	known := f.definitions[name]
 	if known.given != tables[i] {
-		typed, err := f.withJSON(ctx, tables[i])
+		typed, err := f.Source.Refine(ctx, tables[i])
 		if err != nil {
 			return nil, ReadError{err}
 		}
@@ -214,23 +224,4 @@ func (f *Fetcher) Table(ctx context.Context, rule *rules.Rule, name row.TableNam
 		return nil, nil //nolint:nilnil // as above
 	}
 	return known.typed, nil
-}
-
-// withJSON gives MariaDB's JSON columns their type, which it keeps only as a constraint on LONGTEXT.
-func (f *Fetcher) withJSON(ctx context.Context, table *row.Table) (*row.Table, error) {
-	if !f.Server.Info().MariaDB {
-		return table, nil
-	}
-	created, err := f.Server.Query(ctx, "SHOW CREATE TABLE "+quoted(table))
-	if err != nil {
-		return nil, err
-	}
-	typed := *table
-	typed.Columns = slices.Clone(table.Columns)
-	for i, column := range typed.Columns {
-		if strings.Contains(string(created[0][1].Text), "CHECK (json_valid("+conn.QuoteName(column.Name)+"))") {
-			typed.Columns[i].Kind = row.JSON
-		}
-	}
-	return &typed, nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
 
 	"github.com/unstale/unstale/api/v1alpha1"
@@ -16,12 +17,13 @@ import (
 	"github.com/unstale/unstale/internal/jobs/values/fetch"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
 	// backlogAfter is the age from which a change is only deleted, which is faster and spares the source.
 	backlogAfter = 5 * time.Second
-	// restAfterFailure is how long a rule whose SELECT has failed only deletes, so that each batch does not wait for it again.
+	// restAfterFailure is how long a rule whose read has failed only deletes, so that each batch does not wait for it again.
 	restAfterFailure = 5 * time.Second
 	// failureMemory is how long a failure stays in status.
 	failureMemory = time.Minute
@@ -41,7 +43,7 @@ type Refresher struct {
 	budget  *rate.Limiter
 	counter *prometheus.CounterVec
 	// turn keeps the first and the second pass from taking each other's leases, which would end in deleting a hot key.
-	turn sync.Mutex
+	turn wait.Mutex
 
 	mu sync.Mutex
 	// failures are indexed like the rules.
@@ -53,43 +55,55 @@ type failure struct {
 	at  time.Time
 }
 
-// New returns a Refresher that counts keys by the labels rule and outcome.
+// NewCounter registers the metric of refreshes, which outlives a Refresher.
+func NewCounter(registry prometheus.Registerer) *prometheus.CounterVec {
+	return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "unstale_refreshes_total", Help: "Values handled under Refresh. All outcomes but stored and uncached end in a delete.",
+	}, []string{"rule", "outcome"})
+}
+
+// New returns a Refresher that counts keys in a counter from NewCounter.
 func New(writer *Writer, strategy v1alpha1.Strategy, counter *prometheus.CounterVec) *Refresher {
 	perSecond := cmp.Or(int(strategy.MaxRefreshesPerSecond), defaultPerSecond)
 	return &Refresher{
-		writer: writer, counter: counter, budget: rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond),
+		writer: writer, counter: counter, turn: wait.NewMutex(), budget: rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond),
 		failures: make([]failure, len(writer.Fetcher.Rules.Rules())),
 	}
 }
 
-// Run carries out a batch that has been due since the given time. deliver gets the other effects, and each
-// Refresh that has not been stored, to delete. A failed delivery holds up no other; the first failure is returned.
+// Run carries out the effects and refreshes of a batch that has been due since the given time. deliver gets the effects,
+// and a delete for each key that was not stored. A failed delivery holds up no other; the first failure is returned.
 // done is told of the keys that needed no delete.
-func (r *Refresher) Run(ctx context.Context, effects []effect.Effect, due time.Time, deliver func([]effect.Effect) error, done func([]cache.Tally)) error {
+func (r *Refresher) Run(ctx context.Context, work effect.Work, due time.Time, deliver func([]effect.Effect) error, done func([]cache.Tally)) error {
+	var others, last []effect.Effect
+	for _, e := range work.Effects {
+		if e.Verb == effect.Publish || e.Verb == effect.RaiseCounter {
+			last = append(last, e) // they make readers look again, who must not find the old value
+		} else {
+			others = append(others, e)
+		}
+	}
 	// The rows that a key has moved between are read in one round.
 	var names []fetch.Name
-	var others, last []effect.Effect
-	origins := map[fetch.Name][]effect.Effect{}
-	for _, e := range effects {
-		name := fetch.NameOf(e)
-		switch {
-		case e.Verb == effect.Publish || e.Verb == effect.RaiseCounter:
-			last = append(last, e) // they make readers look again, who must not find the old value
-		case e.Verb != effect.Refresh || !r.writer.keyOf(e).Written:
-			others = append(others, e)
+	origins := map[fetch.Name][]effect.Refresh{}
+	for _, e := range work.Refreshes {
+		switch name := fetch.NameOf(e); {
+		case !r.writer.keyOf(e).Written:
+			others = append(others, e.Delete())
 		case origins[name] == nil:
-			names, origins[name] = append(names, name), []effect.Effect{e}
+			names, origins[name] = append(names, name), []effect.Refresh{e}
 		case len(origins[name]) < maxOrigins && !slices.Contains(origins[name], e):
 			origins[name] = append(origins[name], e)
 		}
 	}
 	failed := deliver(others)
 	for chunk := range slices.Chunk(names, KeysPerRound) {
-		var admitted, deletes []effect.Effect
+		var admitted []effect.Refresh
+		var deletes []effect.Effect
 		for _, name := range chunk {
 			if why := r.obstacle(name.Rule, due); why != "" {
 				r.count(name, why)
-				deletes = append(deletes, origins[name][0])
+				deletes = append(deletes, origins[name][0].Delete())
 			} else {
 				admitted = append(admitted, origins[name]...)
 			}
@@ -100,7 +114,7 @@ func (r *Refresher) Run(ctx context.Context, effects []effect.Effect, due time.T
 		var tallies []cache.Tally
 		for name, fate := range round.Fates {
 			if r.count(name, outcomes[fate]); fate > Stored {
-				deletes = append(deletes, origins[name][0])
+				deletes = append(deletes, origins[name][0].Delete())
 			} else {
 				tallies = append(tallies, cache.Tally{Rule: name.Rule, Done: 1})
 			}

@@ -26,12 +26,12 @@ const (
 	leaseLife = 2 * readLimit
 )
 
-// Writer runs rounds. It is safe for concurrent use.
+// Writer writes keys in rounds: all of them are leased, then read, then stored. It is safe for concurrent use.
 type Writer struct {
 	Fetcher *fetch.Fetcher
 	TTL     contract.TTL
-	// Apply carries out effects once. What fails is not retried.
-	Apply func(context.Context, []effect.Effect) cache.Outcome
+	// Sender is used directly, since a lease or a store must not come late. What fails is not retried.
+	Sender *cache.Sender
 }
 
 // Fate is what a round did with a key and its copies. Of several, the greatest counts.
@@ -60,13 +60,13 @@ type Round struct {
 }
 
 // Warm is a round that gives way to whoever holds a lease.
-func (w *Writer) Warm(ctx context.Context, effects []effect.Effect) Round {
-	return w.round(ctx, effects, func(effect.Effect) string { return effect.IfFree })
+func (w *Writer) Warm(ctx context.Context, refreshes []effect.Refresh) Round {
+	return w.round(ctx, refreshes, func(effect.Refresh) string { return effect.IfFree })
 }
 
 // refresh is a round that takes over every lease, since its holder may have read the row before the change.
-func (w *Writer) refresh(ctx context.Context, effects []effect.Effect) Round {
-	return w.round(ctx, effects, func(e effect.Effect) string {
+func (w *Writer) refresh(ctx context.Context, refreshes []effect.Refresh) Round {
+	return w.round(ctx, refreshes, func(e effect.Refresh) string {
 		if w.keyOf(e).Value.Spec.Refresh == v1alpha1.RefreshIfCached {
 			return effect.IfCached
 		}
@@ -74,15 +74,15 @@ func (w *Writer) refresh(ctx context.Context, effects []effect.Effect) Round {
 	})
 }
 
-func (w *Writer) keyOf(e effect.Effect) *rules.Key {
+func (w *Writer) keyOf(e effect.Refresh) *rules.Key {
 	return w.Fetcher.Rules.Rules()[e.Rule].Templates()[rules.OriginOf(e).Template]
 }
 
-func (w *Writer) round(ctx context.Context, effects []effect.Effect, condition func(effect.Effect) string) Round {
+func (w *Writer) round(ctx context.Context, refreshes []effect.Refresh, condition func(effect.Refresh) string) Round {
 	round := Round{Fates: map[fetch.Name]Fate{}, Failures: map[uint16]error{}}
 	token := rand.Text()
 	var leases []effect.Effect
-	for _, e := range effects {
+	for _, e := range refreshes {
 		if _, seen := round.Fates[fetch.NameOf(e)]; seen {
 			continue
 		}
@@ -103,7 +103,7 @@ func (w *Writer) round(ctx context.Context, effects []effect.Effect, condition f
 
 	reading, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
-	current := w.Fetcher.Fetch(reading, slices.DeleteFunc(slices.Clone(effects), func(e effect.Effect) bool { return !wanted[fetch.NameOf(e)] }))
+	current := w.Fetcher.Fetch(reading, slices.DeleteFunc(slices.Clone(refreshes), func(e effect.Refresh) bool { return !wanted[fetch.NameOf(e)] }))
 	for rule, err := range current.Failed {
 		round.Failures[rule] = err
 	}
@@ -148,10 +148,10 @@ func (w *Writer) store(ctx context.Context, token string, held []effect.Effect, 
 }
 
 func (w *Writer) apply(ctx context.Context, effects []effect.Effect, round *Round) cache.Outcome {
-	outcome := w.Apply(ctx, effects)
+	outcome := w.Sender.Try(ctx, effects)
 	for _, refusal := range outcome.Refused {
 		round.note(refusal.Effect, Failed)
-		round.Failures[refusal.Rule] = cache.Discreet(refusal.Err)
+		round.Failures[refusal.Rule] = cache.WithoutKey(refusal.Err)
 	}
 	for _, e := range outcome.Undelivered {
 		round.note(e, Failed)

@@ -12,12 +12,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/jobs/values/fetch"
 	"github.com/unstale/unstale/internal/jobs/values/refresh"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
-	"github.com/unstale/unstale/internal/source/mysql/conn"
+	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/wait"
 )
 
@@ -28,20 +29,6 @@ const (
 	pagesPerSecond = 10
 )
 
-// State holds each rule's running warm-up or its last one, by the rule's name. It is stored inside the checkpoint.
-type State map[string]Job
-
-// Job is one warm-up.
-type Job struct {
-	Cause     string      `json:"cause"`
-	StartedAt time.Time   `json:"startedAt"`
-	Finished  bool        `json:"finished,omitempty"`
-	Place     fetch.Place `json:"place,omitzero"`
-	Estimate  int64       `json:"estimate,omitempty"`
-	Rows      int64       `json:"rows,omitempty"`
-	Stored    int64       `json:"stored,omitempty"`
-}
-
 // Warmer runs a policy's warm-ups. It is safe for concurrent use.
 type Warmer struct {
 	writer *refresh.Writer
@@ -49,14 +36,14 @@ type Warmer struct {
 	sweeping func(*rules.Rule) bool
 	log      *slog.Logger
 
-	mu    sync.Mutex
-	lanes []*lane
+	mu      sync.Mutex
+	warmUps []*ruleWarmUp
 }
 
-// lane is one rule's warm-ups. Only Run touches its pacing.
-type lane struct {
+// ruleWarmUp is one rule's warm-ups. Only Run touches its pacing.
+type ruleWarmUp struct {
 	rule    *rules.Rule
-	job     Job
+	job     checkpoint.WarmUp
 	trouble error
 
 	rowsPerPage int
@@ -68,7 +55,7 @@ func New(writer *refresh.Writer, sweeping func(*rules.Rule) bool, log *slog.Logg
 	w := &Warmer{writer: writer, sweeping: sweeping, log: log}
 	for _, rule := range writer.Fetcher.Rules.Rules() {
 		if rule.WarmUp != nil {
-			w.lanes = append(w.lanes, &lane{rule: rule, job: Job{Cause: "the first start", StartedAt: time.Now()}, rowsPerPage: fullPage(rule)})
+			w.warmUps = append(w.warmUps, &ruleWarmUp{rule: rule, job: checkpoint.WarmUp{Cause: "the first start", StartedAt: time.Now()}, rowsPerPage: fullPage(rule)})
 		}
 	}
 	return w
@@ -79,22 +66,22 @@ func fullPage(rule *rules.Rule) int {
 }
 
 // Restore takes over from an earlier leader.
-func (w *Warmer) Restore(state State) {
+func (w *Warmer) Restore(state map[string]checkpoint.WarmUp) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, l := range w.lanes {
+	for _, l := range w.warmUps {
 		if job, known := state[l.rule.Name]; known {
 			l.job = job
 		}
 	}
 }
 
-// State returns a copy of the state.
-func (w *Warmer) State() State {
+// State returns each rule's running warm-up or its last one, by the rule's name.
+func (w *Warmer) State() map[string]checkpoint.WarmUp {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	state := State{}
-	for _, l := range w.lanes {
+	state := map[string]checkpoint.WarmUp{}
+	for _, l := range w.warmUps {
 		state[l.rule.Name] = l.job
 	}
 	return state
@@ -104,18 +91,18 @@ func (w *Warmer) State() State {
 func (w *Warmer) Start(chosen []*rules.Rule, cause string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, l := range w.lanes {
+	for _, l := range w.warmUps {
 		if slices.Contains(chosen, l.rule) {
-			l.job = Job{Cause: cause, StartedAt: time.Now()}
+			l.job = checkpoint.WarmUp{Cause: cause, StartedAt: time.Now()}
 		}
 	}
 }
 
 // Run works until ctx ends. Rules take turns, so that all warm-ups together use one connection to the source.
 func (w *Warmer) Run(ctx context.Context) {
-	for len(w.lanes) > 0 && ctx.Err() == nil {
+	for len(w.warmUps) > 0 && ctx.Err() == nil {
 		pause := idleInterval
-		for _, l := range w.lanes {
+		for _, l := range w.warmUps {
 			job := w.current(l)
 			if job.Finished || w.sweeping(l.rule) {
 				continue
@@ -129,17 +116,17 @@ func (w *Warmer) Run(ctx context.Context) {
 	}
 }
 
-// current returns the lane's job, which is a new one if the schedule has come round since the last began.
-func (w *Warmer) current(l *lane) Job {
+// current returns the rule's job, which is a new one if the schedule has come round since the last began.
+func (w *Warmer) current(l *ruleWarmUp) checkpoint.WarmUp {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if l.job.Finished && l.rule.WarmUpDue(l.job.StartedAt) {
-		l.job = Job{Cause: "the schedule", StartedAt: time.Now()}
+		l.job = checkpoint.WarmUp{Cause: "the schedule", StartedAt: time.Now()}
 	}
 	return l.job
 }
 
-func (w *Warmer) step(ctx context.Context, l *lane, job Job) {
+func (w *Warmer) step(ctx context.Context, l *ruleWarmUp, job checkpoint.WarmUp) {
 	began, rowsBefore := time.Now(), job.Rows
 	advanced, trouble := w.warmPage(ctx, l, &job)
 	if advanced {
@@ -160,7 +147,7 @@ func (w *Warmer) step(ctx context.Context, l *lane, job Job) {
 }
 
 // warmPage advances the job, unless the source or Redis has failed. A row whose value cannot be made is passed over.
-func (w *Warmer) warmPage(ctx context.Context, l *lane, job *Job) (advanced bool, trouble error) {
+func (w *Warmer) warmPage(ctx context.Context, l *ruleWarmUp, job *checkpoint.WarmUp) (advanced bool, trouble error) {
 	fetcher := w.writer.Fetcher
 	if job.Rows == 0 {
 		job.Estimate = fetcher.EstimateRows(ctx, l.rule)
@@ -169,12 +156,12 @@ func (w *Warmer) warmPage(ctx context.Context, l *lane, job *Job) (advanced bool
 	if err != nil {
 		return false, err
 	}
-	round := w.writer.Warm(ctx, slices.DeleteFunc(page.Effects, func(e effect.Effect) bool {
+	round := w.writer.Warm(ctx, slices.DeleteFunc(page.Refreshes, func(e effect.Refresh) bool {
 		return !l.rule.Templates()[rules.OriginOf(e).Template].Written
 	}))
 	trouble = round.Failures[l.rule.Index]
 	_, unread := errors.AsType[fetch.ReadError](trouble)
-	if errors.Is(trouble, conn.ErrTooLarge) {
+	if errors.Is(trouble, source.ErrTooLarge) {
 		unread = page.Rows > 1
 	}
 	var stored int64
@@ -195,7 +182,7 @@ func (w *Warmer) warmPage(ctx context.Context, l *lane, job *Job) (advanced bool
 func (w *Warmer) Report(status *v1alpha1.PolicyStatus) (trouble *problem.Problem) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, l := range w.lanes {
+	for _, l := range w.warmUps {
 		job := l.job
 		progress := v1alpha1.WarmUpStatus{
 			Rule: l.rule.Name, Cause: job.Cause, State: v1alpha1.WarmUpRunning, StartedAt: metav1.NewTime(job.StartedAt), Rows: job.Rows, Stored: job.Stored,

@@ -1,0 +1,53 @@
+package checkpoint
+
+import (
+	"time"
+
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/row"
+)
+
+// Sweeps is the state of all sweeps. As a part of the checkpoint, it goes back with the deletes when a master loses writes.
+type Sweeps struct {
+	// Jobs holds each rule's running sweep or its last one, by the rule's name.
+	Jobs map[string]SweepJob `json:"jobs,omitempty"`
+	// Unswept holds what could not be swept, by the rule's name.
+	Unswept map[string]Unswept `json:"misses,omitempty"`
+	// Pass is the scan under way, if it is one that can finish sweeps.
+	Pass *SweepPass `json:"pass,omitempty"`
+	// Rules names all rules while any has work left, so that one that was renamed can be told from one that was removed.
+	Rules []string `json:"rules,omitempty"`
+	// Former holds definitions by which the keys of unfinished sweeps were spelt, and which no longer hold.
+	Former []*row.Table `json:"former,omitempty"`
+}
+
+// SweepJob is one rule's sweep. All causes that arrive before it finishes merge into it.
+type SweepJob struct {
+	// Serial rises with every cause.
+	Serial    uint64    `json:"serial"`
+	Cause     string    `json:"cause"`
+	StartedAt time.Time `json:"startedAt"`
+	Finished  bool      `json:"finished,omitempty"`
+	Deleted   int64     `json:"deleted,omitempty"`
+	Ambiguous int64     `json:"ambiguous,omitempty"`
+	// Prefixes are what a job for a rule's prefixes has yet to delete: in base64, each with the Serial that last asked for it.
+	// The map is replaced, never changed.
+	Prefixes map[string]uint64 `json:"prefixes,omitempty"`
+}
+
+// Unswept says that keys of a rule may be stale, and that no sweep will remove them.
+type Unswept struct {
+	Cause string    `json:"cause"`
+	Since time.Time `json:"since"`
+}
+
+// SweepPass is one scan of every master, for all rules that waited when it began.
+type SweepPass struct {
+	// Serials are the jobs' when it began. A later cause needs another pass.
+	Serials map[string]uint64 `json:"serials"`
+	// Placement stands for which master had which slots when it began.
+	Placement string                  `json:"placement"`
+	Cursors   map[string]cache.Cursor `json:"cursors"`
+	Scanned   int64                   `json:"scanned"`
+	Ambiguous map[string]int64        `json:"ambiguous"`
+}

@@ -1,0 +1,196 @@
+package cache
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// restartCountScript sets this process's count of writes, and returns the one it found. Each process has a field of its own, so
+// that two leaders do not disturb each other; those of past processes are cleared now and then.
+const restartCountScript = scriptHeader + `
+local found = tonumber(redis.call('HGET', KEYS[1], ARGV[1])) or 0
+if redis.call('HLEN', KEYS[1]) > 32 then
+  for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do
+    if string.sub(field, 1, 6) == 'count:' then redis.call('HDEL', KEYS[1], field) end
+  end
+end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+return found`
+
+// Repair is an attempt to bring shards out of debt, which is the state in which they may lack effects. The caller reads the
+// source's log again from the oldest of Checkpoints, carries out the effects that the repair Covers, and calls Finish.
+type Repair struct {
+	// Checkpoints are all that speak for any slot of these shards.
+	Checkpoints []StoredCheckpoint
+	// CheckpointMissing is set when some of the slots have no checkpoint.
+	CheckpointMissing bool
+	// SlotsMoved is set in place of CheckpointMissing when that is only because slots have moved, among servers that have
+	// lost nothing. The last position that every shard saved then holds for those slots.
+	SlotsMoved bool
+	// MayHaveLostWrites is set when a shard may have gone back in time, and not only have missed effects.
+	MayHaveLostWrites bool
+	// LacksFirstEffects is set when more than second deletes may be missing.
+	LacksFirstEffects bool
+
+	target *Target
+	// shards are those in debt that answered.
+	shards []*Shard
+	slots  slotSet
+	// causes holds each shard's count of causes when the repair began. A later cause needs another repair.
+	causes map[*Shard]uint64
+}
+
+// BeginRepair takes up the shards that are in debt. It returns nil if there are none, and an error if none of them answers.
+// Only one repair may be under way.
+func (t *Target) BeginRepair(ctx context.Context) (*Repair, error) {
+	if !t.InDebt() {
+		return nil, nil
+	}
+	r := &Repair{target: t, causes: map[*Shard]uint64{}}
+	// Under the lock, the debts are exactly those of this layout.
+	t.mu.Lock()
+	current := t.layout.Load()
+	for _, s := range current.shards {
+		s.debt.mu.Lock()
+		if s.debt.causes != s.debt.repaired {
+			r.causes[s] = s.debt.causes
+			s.debt.repairing, s.debt.since = Earliest(s.debt.repairing, s.debt.since), time.Time{}
+		}
+		s.debt.mu.Unlock()
+	}
+	t.mu.Unlock()
+
+	var failure error
+	sameServers := true
+	for s := range r.causes {
+		replicationID := s.replicationID
+		// A master that goes back also loses the deletes that were redirected to it, in slots that it is still importing.
+		held, err := s.heldSlots(ctx)
+		if err != nil {
+			failure = err
+			continue
+		}
+		intact, err := s.restartCount(ctx, current.slots[s])
+		if err != nil {
+			failure = err
+			continue
+		}
+		r.shards = append(r.shards, s)
+		r.slots.include(current.slots[s])
+		if !intact {
+			r.slots.include(held)
+		}
+		r.MayHaveLostWrites = r.MayHaveLostWrites || !intact
+		r.LacksFirstEffects = r.LacksFirstEffects || !intact || !s.owedSince().IsZero()
+		sameServers = sameServers && replicationID != "" && replicationID == s.replicationID
+	}
+	if len(r.shards) == 0 {
+		return nil, failure
+	}
+
+	found, failures := t.checkpointsIn(ctx, current, t.knownHomes())
+	r.gather(found, current)
+	r.SlotsMoved = r.CheckpointMissing && t.clustered() && t.lastSavedBy.Load() != current && sameServers && len(failures) == 0
+	r.CheckpointMissing = r.CheckpointMissing && !r.SlotsMoved
+	if r.CheckpointMissing && t.clustered() {
+		// Slots that moved while nobody watched have taken checkpoints with them.
+		found, failures = t.checkpointsIn(ctx, current, allSlots)
+		r.gather(found, current)
+	}
+	for s, err := range failures {
+		// A checkpoint that could not be read is not a lost one. A master that fails and is not away has redirected us.
+		if slices.Contains(r.shards, s) || s.reachable() == nil {
+			r.abandon(sameServers)
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// restartCount says whether the master is the same server as at its last repair, and has every write since.
+func (s *Shard) restartCount(ctx context.Context, slots Slots) (intact bool, err error) {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	if err := s.reachable(); err != nil {
+		return false, err
+	}
+	replicationID, err := s.askReplicationID(ctx, s.client)
+	if err != nil {
+		return false, err
+	}
+	next := s.target.counts.Add(1)
+	found, err := s.client.Eval(ctx, restartCountScript, []string{s.target.checkpointKey(slots.home())}, s.target.countField(), next).Int64()
+	if err != nil {
+		s.count = 0 // the script may have run, and covered up a rollback
+		return false, s.fail(ctx, err)
+	}
+	intact = s.count != 0 && found >= s.count && replicationID == s.replicationID
+	s.claimed, s.replicationID, s.count = slots, replicationID, next
+	return intact, nil
+}
+
+func (r *Repair) gather(found []StoredCheckpoint, current *layout) {
+	var covered slotSet
+	r.Checkpoints = nil
+	for _, c := range found {
+		c.AfterFailover = c.replicationID != c.holder.replicationID || c.replicationID == "" && r.MayHaveLostWrites
+		// A checkpoint key can move to another master with its slot. If the master that wrote it then loses writes, the key
+		// does not go back with them, and so claims too much. It is ignored once its writer is gone.
+		orphaned := !slices.Equal(c.slots, current.slots[c.holder]) &&
+			!slices.ContainsFunc(current.shards, func(s *Shard) bool { return s.replicationID == c.replicationID })
+		if !orphaned && slices.ContainsFunc(r.shards, func(s *Shard) bool { return c.slots.overlaps(current.slots[s]) }) {
+			r.Checkpoints = append(r.Checkpoints, c)
+			covered.include(c.slots)
+		}
+	}
+	r.CheckpointMissing = slices.ContainsFunc(r.shards, func(s *Shard) bool { return !covered.covers(current.slots[s]) })
+}
+
+// Covers reports whether a key belongs to the shards under repair. The others are spared the replay.
+func (r *Repair) Covers(key string) bool { return r.slots[r.target.slot(key)] }
+
+// Reached notes that the replay has come to changes committed at the given time, so that lag shows its progress.
+func (r *Repair) Reached(committed time.Time) {
+	r.eachDebt(func(s *Shard) {
+		if !s.debt.repairing.IsZero() {
+			s.debt.repairing = committed
+		}
+	})
+}
+
+// Finish saves the shards' checkpoints, and ends the debts that they had when the repair began.
+func (r *Repair) Finish(ctx context.Context, progress, catalog []byte) error {
+	err := saveAll(r.shards, func(s *Shard) error {
+		s.sending.Lock()
+		defer s.sending.Unlock()
+		return s.save(ctx, progress, catalog)
+	})
+	if err != nil {
+		return err
+	}
+	r.eachDebt(func(s *Shard) { s.debt.repaired, s.debt.repairing = r.causes[s], time.Time{} })
+	return nil
+}
+
+// abandon gives up. The next repair must also learn of lost writes and changed servers, though this one has reset the signs.
+func (r *Repair) abandon(sameServers bool) {
+	for _, s := range r.shards {
+		s.sending.Lock()
+		if r.MayHaveLostWrites {
+			s.count = 0
+		}
+		if !sameServers {
+			s.replicationID = ""
+		}
+		s.sending.Unlock()
+	}
+}
+
+func (r *Repair) eachDebt(change func(*Shard)) {
+	for _, s := range r.shards {
+		s.debt.mu.Lock()
+		change(s)
+		s.debt.mu.Unlock()
+	}
+}

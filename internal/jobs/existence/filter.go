@@ -1,0 +1,150 @@
+package existence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/contract/bloom"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	// trustSpan is the longest that a committed row can be unknown to a filter that denies keys.
+	trustSpan     = 5 * time.Second
+	renewInterval = 500 * time.Millisecond
+	// After a failure the pause before the next build doubles, so that a lasting one does not keep the source scanning.
+	firstPause = time.Second
+	lastPause  = time.Minute
+)
+
+var errInvalid = errors.New("the filter may lack keys")
+
+// filter builds and maintains one rule's filter.
+type filter struct {
+	Config
+
+	rule    *rules.Rule
+	key     string
+	invalid atomic.Bool
+	trouble atomic.Pointer[problem.Problem]
+
+	// build and steps belong to run's goroutine.
+	build, steps int64
+}
+
+func (f *filter) run(ctx context.Context) {
+	for pause := firstPause; ctx.Err() == nil; {
+		err := f.fill(ctx)
+		if err == nil {
+			pause = firstPause
+			f.trouble.Store(nil)
+			f.Log.Info("built the existence filter", "rule", f.rule.Name)
+			err = f.renewTrust(ctx)
+		}
+		if ctx.Err() == nil && !errors.Is(err, errInvalid) {
+			f.trouble.Store(problem.Passing(v1alpha1.ReasonFilterUnavailable, "the filter of rule %q lets every key through: %w", f.rule.Name, err))
+			wait.Sleep(ctx, pause)
+			pause = min(2*pause, lastPause)
+		}
+	}
+}
+
+// fill empties the filter and then reads the tables. A row that the reading misses is committed later than the emptying,
+// so its change adds it.
+func (f *filter) fill(ctx context.Context) error {
+	f.invalid.Store(false)
+	f.build, f.steps = 1+rand.Int64N(1<<52), 0
+	if _, err := f.step(ctx, bloom.Step{Bits: bloom.Bits(int(f.rule.Filter.ExpectedKeys))}); err != nil {
+		return err
+	}
+	wait.Sleep(ctx, renewInterval) // causes tend to come in runs
+	if err := errors.Join(f.AwaitQuiet(ctx), f.AwaitApplied(ctx)); err != nil {
+		return err
+	}
+	perSecond := int(f.rule.Filter.RowsPerSecond)
+	pace := rate.NewLimiter(rate.Limit(perSecond), min(perSecond, maxRowsPerPage))
+	for _, table := range f.Tables() {
+		if !f.rule.Watches(table.TableName) {
+			continue
+		}
+		if err := f.scan(ctx, table, pace, func(rows []row.Row) error { return f.add(ctx, table, rows) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add makes each step depend on the last, since no replay would repeat one that Redis has lost.
+func (f *filter) add(ctx context.Context, table *row.Table, rows []row.Row) error {
+	members, err := f.members(table, rows)
+	if err != nil {
+		return err
+	}
+	for chunk := range slices.Chunk(members, maxMembersBytes) {
+		if _, err := f.step(ctx, bloom.Step{After: f.steps, Members: chunk}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// renewTrust renews the trust in a filter that has all that was committed before some moment, for trustSpan from that moment.
+func (f *filter) renewTrust(ctx context.Context) error {
+	built := f.steps
+	for ok := true; ok; ok = wait.Sleep(ctx, renewInterval) {
+		since, err := f.step(ctx, bloom.Step{After: built})
+		if err != nil {
+			return err
+		}
+		if err := f.AwaitApplied(ctx); err != nil {
+			return err
+		}
+		// If Redis has lost additions before this step, sending the step shows that and puts the master in debt. If Redis
+		// loses them later, it loses the step too, and the next one fails.
+		if _, err := f.step(ctx, bloom.Step{After: built}); err != nil {
+			return err
+		}
+		if f.Target.Owes(f.key) {
+			continue
+		}
+		if _, err := f.step(ctx, bloom.Step{After: f.steps, TrustedUntil: since + trustSpan.Milliseconds()}); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// step returns Redis's time. It waits out an outage, which by itself costs no build.
+func (f *filter) step(ctx context.Context, step bloom.Step) (now int64, err error) {
+	f.steps++
+	step.Build, step.Number = f.build, f.steps
+	for ok := true; ok; ok = wait.Sleep(ctx, renewInterval) {
+		if f.invalid.Load() {
+			return 0, errInvalid
+		}
+		outcome := f.Sender.Try(ctx, []effect.Effect{{Verb: effect.StepFilter, Rule: f.rule.Index, Key: f.key, Arg: step.String()}})
+		if len(outcome.Refused) > 0 {
+			return 0, fmt.Errorf("it needs %d bytes in Redis, and BITFIELD and TIME allowed, but got: %w",
+				bloom.Bits(int(f.rule.Filter.ExpectedKeys))/8, outcome.Refused[0].Err)
+		}
+		for _, reply := range outcome.Replies {
+			if now, _ = reply.Value.(int64); now == 0 {
+				return 0, errors.New("it was evicted, deleted or rolled back, and is being built anew; if that goes on, give Redis more memory")
+			}
+			return now, nil
+		}
+	}
+	return 0, ctx.Err()
+}

@@ -1,0 +1,117 @@
+package rabbitqueue
+
+import (
+	"context"
+	"crypto/rand"
+	"math"
+	"slices"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/unstale/unstale/internal/contract/faileddelete"
+)
+
+// A message expires only at the head of its queue, so each waits among others whose delays are alike.
+var waitTiers = []time.Duration{
+	250 * time.Millisecond, time.Second, 4 * time.Second, 16 * time.Second, time.Minute, 4 * time.Minute, 16 * time.Minute, time.Hour,
+}
+
+// layout names a policy's queues in RabbitMQ.
+type layout struct {
+	prefix, inbox, ready, dead string
+	// waiting has a queue for each of waitTiers, whose messages expire into ready.
+	waiting []string
+}
+
+func newLayout(stateID string) layout {
+	prefix := "unstale." + stateID + "."
+	l := layout{prefix: prefix, inbox: faileddelete.Queue(stateID), ready: prefix + "ready", dead: prefix + "dead"}
+	for _, tier := range waitTiers {
+		l.waiting = append(l.waiting, prefix+"wait-"+tier.String())
+	}
+	return l
+}
+
+// retrying lists the queues in the order in which an entry passes them, so that a count seldom misses one that moves.
+func (l layout) retrying() []string {
+	return slices.Concat([]string{l.inbox}, l.waiting, []string{l.ready})
+}
+
+func (l layout) all() []string { return append(l.retrying(), l.dead) }
+
+func (l layout) waitingFor(delay time.Duration) string {
+	tier, _ := slices.BinarySearch(waitTiers, delay)
+	return l.waiting[min(tier, len(l.waiting)-1)]
+}
+
+// inspect returns a queue's counts, and creates it if it is missing.
+func (l layout) inspect(ctx context.Context, s *session, name string) (queue amqp.Queue, err error) {
+	exists, err := s.try(ctx, amqp.NotFound, func() (err error) {
+		queue, err = s.channel.QueueDeclarePassive(name, true, false, false, false, nil)
+		return err
+	})
+	if exists || err != nil {
+		return queue, err
+	}
+	// By default a quorum queue drops a message that was delivered 20 times, and may lose one that expires.
+	arguments := amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": int32(math.MaxInt32), "x-overflow": "reject-publish"}
+	if slices.Contains(l.waiting, name) {
+		arguments["x-dead-letter-exchange"] = ""
+		arguments["x-dead-letter-routing-key"] = l.ready
+		arguments["x-dead-letter-strategy"] = "at-least-once"
+	}
+	err = s.step(ctx, func() (err error) {
+		queue, err = s.channel.QueueDeclare(name, true, false, false, false, arguments)
+		return err
+	})
+	return queue, err
+}
+
+func (l layout) create(ctx context.Context, s *session) error {
+	for _, name := range slices.Backward(l.all()) {
+		if _, err := l.inspect(ctx, s, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// witness names an exchange that is bound to one queue and carries nothing. The broker deletes it with that queue, so a
+// queue that was deleted and made again has lost its witness.
+func witness(queue, mark string) string { return queue + ".witness-" + mark }
+
+func (l layout) witnessed(ctx context.Context, s *session, mark string) (bool, error) {
+	for _, queue := range l.all() {
+		exists, err := s.try(ctx, amqp.NotFound, func() error {
+			return s.channel.ExchangeDeclarePassive(witness(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil)
+		})
+		if !exists {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// renewWitnesses gives every queue a new witness in place of the old mark's, and returns their mark.
+func (l layout) renewWitnesses(ctx context.Context, s *session, old string) (string, error) {
+	if err := l.create(ctx, s); err != nil {
+		return "", err
+	}
+	mark := rand.Text()
+	for _, queue := range l.all() {
+		err := s.step(ctx, func() error {
+			if err := s.channel.ExchangeDelete(witness(queue, old), false, false); err != nil {
+				return err
+			}
+			if err := s.channel.ExchangeDeclare(witness(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil); err != nil {
+				return err
+			}
+			return s.channel.QueueBind(queue, "", witness(queue, mark), false, nil)
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	return mark, nil
+}

@@ -1,0 +1,175 @@
+// Package rabbitqueue keeps the retry queue in RabbitMQ.
+package rabbitqueue
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/retry"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	// longestStateID keeps every name within the 255 bytes of AMQP.
+	longestStateID = 180
+	// dipAllowance is how long a lower count of retrying entries is doubted: AMQP does not count those in a worker's hands.
+	dipAllowance = 3 * time.Second
+)
+
+type rabbitQueue struct {
+	layout
+	broker *broker
+	spec   v1alpha1.Retry
+
+	// A broker with an alarm stops reading from a connection that publishes, so counting has its own.
+	publisher, inspector link
+
+	// These belong to whoever uses the inspector.
+	mark        string
+	deadCount   int64
+	deadCounted bool
+	trusted     retry.Stats
+	trustedAt   time.Time
+}
+
+// Open returns a policy's queue in a broker. It dials nothing yet.
+func Open(p *policy.Policy, spec v1alpha1.RabbitMQ) (retry.Queue, error) {
+	if len(p.StateID()) > longestStateID {
+		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy,
+			"namespace and name are %d characters long, and names of RabbitMQ queues have room for %d; set spec.stateID", len(p.StateID()), longestStateID)
+	}
+	b, err := newBroker(spec, p)
+	if err != nil {
+		return nil, err
+	}
+	return &rabbitQueue{layout: newLayout(p.StateID()), broker: b, spec: p.Spec.Retry, publisher: link{broker: b}, inspector: link{broker: b}}, nil
+}
+
+func (q *rabbitQueue) Close() error {
+	q.publisher.close()
+	q.inspector.close()
+	return nil
+}
+
+func (q *rabbitQueue) Warning(context.Context) *problem.Problem { return nil }
+
+func (q *rabbitQueue) Push(ctx context.Context, entries []retry.Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	var retrying int64
+	var mark string
+	err := q.inspector.use(ctx, func(s *session) (err error) {
+		mark = q.mark
+		retrying, err = q.countRetrying(ctx, s)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if limit := q.spec.Queue.MaxEntries; retrying >= int64(limit) {
+		return retry.Full(limit)
+	}
+	parcels := make([]parcel, len(entries))
+	for i, e := range entries {
+		parcels[i] = parcel{queue: q.ready, entry: e, mark: mark}
+	}
+	return q.publish(ctx, parcels)
+}
+
+func (q *rabbitQueue) publish(ctx context.Context, parcels []parcel) error {
+	for batch := range slices.Chunk(parcels, retry.BatchSize) {
+		if err := q.publisher.use(ctx, func(s *session) error { return s.publish(ctx, batch) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *rabbitQueue) Intact(ctx context.Context, mark string) (next string, intact bool, err error) {
+	err = q.inspector.use(ctx, func(s *session) (err error) {
+		if mark != "" {
+			intact, err = q.witnessed(ctx, s, mark)
+		}
+		if next = mark; !intact && err == nil {
+			intact = mark == ""
+			next, err = q.renewWitnesses(ctx, s, mark)
+		}
+		q.mark = next
+		return err
+	})
+	return next, intact, err
+}
+
+func (q *rabbitQueue) Stats(ctx context.Context) (stats retry.Stats, err error) {
+	err = q.inspector.use(ctx, func(s *session) (err error) {
+		if stats.Retrying, err = q.countRetrying(ctx, s); err != nil {
+			return err
+		}
+		if stats.DeadLettered, err = q.countDead(ctx, s); err != nil {
+			return err
+		}
+		stats = q.bridgeDip(stats, time.Now())
+		return nil
+	})
+	return stats, err
+}
+
+// bridgeDip goes on counting, for a moment, entries that went out of sight without becoming dead letters.
+func (q *rabbitQueue) bridgeDip(seen retry.Stats, now time.Time) retry.Stats {
+	expected := q.trusted.Retrying - max(0, seen.DeadLettered-q.trusted.DeadLettered)
+	if seen.Retrying < expected && now.Sub(q.trustedAt) < dipAllowance {
+		return retry.Stats{Retrying: expected, DeadLettered: seen.DeadLettered}
+	}
+	q.trusted, q.trustedAt = seen, now
+	return seen
+}
+
+func (q *rabbitQueue) countRetrying(ctx context.Context, s *session) (count int64, err error) {
+	for _, name := range q.retrying() {
+		queue, err := q.inspect(ctx, s, name)
+		if err != nil {
+			return 0, err
+		}
+		count += int64(queue.Messages)
+	}
+	return count, nil
+}
+
+// countDead keeps to its last count while a review has the dead letters in its hands.
+func (q *rabbitQueue) countDead(ctx context.Context, s *session) (int64, error) {
+	for giveUp := time.Now().Add(brokerTimeout); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
+		queue, err := q.inspect(ctx, s, q.dead)
+		if err != nil {
+			return 0, err
+		}
+		if queue.Consumers == 0 {
+			q.deadCount, q.deadCounted = int64(queue.Messages), true
+		}
+		if q.deadCounted {
+			return q.deadCount, nil
+		}
+	}
+	return 0, q.reviewBusy()
+}
+
+// reserveDead returns how many of the wanted dead letters there is room for.
+func (q *rabbitQueue) reserveDead(ctx context.Context, wanted int64) (granted int64, err error) {
+	if wanted == 0 {
+		return 0, nil
+	}
+	err = q.inspector.use(ctx, func(s *session) error {
+		count, err := q.countDead(ctx, s)
+		if err != nil {
+			return err
+		}
+		granted = min(wanted, max(0, int64(q.spec.DeadLetters.MaxEntries)-count))
+		q.deadCount += granted
+		return nil
+	})
+	return granted, err
+}

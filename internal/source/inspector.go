@@ -1,0 +1,48 @@
+package source
+
+import (
+	"context"
+
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/row"
+)
+
+// Inspector is a Source that also answers what the commands check and init ask.
+type Inspector interface {
+	Source
+
+	// Warnings names the settings under which a syncer runs, but less well.
+	Warnings(context.Context) ([]*problem.Problem, error)
+	// UnloggedCascades lists the foreign keys' parents whose changes reach watched tables without showing in the log.
+	UnloggedCascades(Schema) []Cascade
+	// LooseColumns lists the columns in which different spellings, such as Ann and ann, count as one value.
+	LooseColumns(context.Context, *row.Table) ([]LooseColumn, error)
+
+	// TableNames lists the tables of a database, watched or not.
+	TableNames(ctx context.Context, database string) ([]row.TableName, error)
+	// Tables returns the definitions of all of them, ordered by name.
+	Tables(ctx context.Context, database string) ([]*row.Table, error)
+	// Indexes lists those by which a table's rows can be found.
+	Indexes(context.Context, *row.Table) ([]Index, error)
+	// Search is Find for guesses. Values has a list for each column of By, of which a row must have one. Rows that are
+	// alike come once, and values that the table cannot hold find nothing.
+	Search(context.Context, Match) ([]row.Row, error)
+}
+
+// Cascade is what deletes and key changes in a table can do to others.
+type Cascade struct {
+	Parent row.TableName
+	// Readable is false if the account cannot read the parent, whose own parents are then unknown.
+	Readable bool
+	Changes  []UnknownRows
+}
+
+// LooseColumn is a column, and the collation that makes it loose.
+type LooseColumn struct{ Name, Collation string }
+
+// Index is one index of a table.
+type Index struct {
+	// Columns holds indexes into the table's columns, and -1 for an expression.
+	Columns []int
+	Unique  bool
+}

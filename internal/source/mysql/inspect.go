@@ -1,0 +1,122 @@
+package mysql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
+	"github.com/unstale/unstale/internal/source/mysql/internal/follower"
+	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
+)
+
+// shortRetention is less than an outage that begins in the evening can last.
+const shortRetention = 12 * time.Hour
+
+// Warnings leaves out the settings that Connect refuses.
+func (s *Source) Warnings(ctx context.Context) (warnings []*problem.Problem, err error) {
+	warn := func(reason, format string, args ...any) {
+		warnings = append(warnings, problem.Passing(reason, format, args...))
+	}
+	partial, err := s.server.Query(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name = 'binlog_row_image' AND Value NOT LIKE 'FULL%'"+
+		" OR Variable_name = 'binlog_row_value_options' AND Value != ''")
+	for _, setting := range partial {
+		warn(v1alpha1.ReasonPartialRowImages, "the source has %[1]s=%[2]s, so a change may lack a value that a key needs, which costs a sweep; "+
+			"unless keys read only primary keys, run SET GLOBAL %[1]s = DEFAULT, and remove it from the server's configuration", setting[0].Text, setting[1].Text)
+	}
+	if !s.server.ConfirmsVisibility() {
+		warn(v1alpha1.ReasonVisibilityAssumed, "without GTIDs the source cannot confirm that a change can be read, so every key is deleted twice; "+
+			"set gtid_mode=ON and enforce_gtid_consistency=ON")
+	}
+	if retention, known := s.server.Retention(ctx); known && retention < shortRetention {
+		warn(v1alpha1.ReasonRetentionAtRisk, "the source keeps binlogs for only %s, and a longer outage sweeps every rule; "+
+			"raise binlog_expire_logs_seconds to 86400 or more", retention)
+	}
+	return warnings, err
+}
+
+// UnloggedCascades gives none on a server that logs the rows which foreign keys change.
+func (s *Source) UnloggedCascades(known source.Schema) (cascades []source.Cascade) {
+	if s.server.Info().LogsCascades {
+		return nil
+	}
+	catalog := known.(*schema.Catalog)
+	for _, parent := range catalog.Parents() {
+		cascades = append(cascades, source.Cascade{Parent: parent, Readable: catalog.Table(parent) != nil, Changes: follower.Cascades(catalog, parent)})
+	}
+	return cascades
+}
+
+// LooseColumns finds the collations that ignore case.
+func (s *Source) LooseColumns(ctx context.Context, table *row.Table) (loose []source.LooseColumn, err error) {
+	found, err := s.server.Query(ctx, "SELECT column_name, collation_name FROM information_schema.columns WHERE table_schema = ? AND table_name = ?"+
+		" AND RIGHT(collation_name, 3) = '_ci' AND data_type NOT IN ('enum', 'set') ORDER BY ordinal_position", table.Database, table.Name)
+	for _, values := range found {
+		loose = append(loose, source.LooseColumn{Name: string(values[0].Text), Collation: string(values[1].Text)})
+	}
+	return loose, err
+}
+
+// TableNames leaves out views.
+func (s *Source) TableNames(ctx context.Context, database string) (names []row.TableName, err error) {
+	found, err := s.server.Query(ctx, "SHOW FULL TABLES FROM "+conn.QuoteName(database)+" WHERE Table_type <> 'VIEW'")
+	for _, values := range found {
+		names = append(names, row.TableName{Database: database, Name: string(values[0].Text)})
+	}
+	return names, err
+}
+
+// Tables leaves out views, and tables that the account may not read.
+func (s *Source) Tables(ctx context.Context, database string) (tables []*row.Table, err error) {
+	database = schema.DialectOf(s.server).Fold(row.TableName{Database: database}).Database
+	snapshot, err := schema.LoadDatabases(ctx, s.server, []string{database}, func(row.TableName) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	for name, table := range snapshot.Tables {
+		if table != nil && name.Database == database {
+			tables = append(tables, table.Row())
+		}
+	}
+	slices.SortFunc(tables, func(a, b *row.Table) int { return strings.Compare(a.Name, b.Name) })
+	return tables, nil
+}
+
+// Indexes leaves out those for full text.
+func (s *Source) Indexes(ctx context.Context, table *row.Table) (indexes []source.Index, err error) {
+	parts, err := s.server.Query(ctx, "SELECT seq_in_index, non_unique, column_name FROM information_schema.statistics"+
+		" WHERE table_schema = ? AND table_name = ? AND index_type != 'FULLTEXT' ORDER BY index_name, seq_in_index", table.Database, table.Name)
+	for _, part := range parts {
+		if string(part[0].Text) == "1" {
+			indexes = append(indexes, source.Index{Unique: string(part[1].Text) == "0"})
+		}
+		last := &indexes[len(indexes)-1]
+		last.Columns = append(last.Columns, table.Find(string(part[2].Text)))
+	}
+	return indexes, err
+}
+
+// Search takes a refusal for no rows, as when the table's character set lacks a letter of some value.
+func (s *Source) Search(ctx context.Context, m source.Match) ([]row.Row, error) {
+	selected := selection{m.Table, m.Columns}
+	conditions := make([]string, len(m.By))
+	for i, column := range m.By {
+		literals := make([]string, len(m.Values[i]))
+		for j, text := range m.Values[i] {
+			literals[j] = selected.literal(column, text)
+		}
+		conditions[i] = selected.list(m.By[i:i+1]) + " IN (" + strings.Join(literals, ",") + ")"
+	}
+	rows, err := s.server.Query(ctx, fmt.Sprintf("SELECT DISTINCT %s WHERE %s LIMIT %d", selected.from(), strings.Join(conditions, " AND "), m.Limit))
+	if _, refused := errors.AsType[*conn.Refusal](err); refused {
+		return nil, nil
+	}
+	return selected.widen(rows), err
+}

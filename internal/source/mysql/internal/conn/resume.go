@@ -1,0 +1,179 @@
+package conn
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"strconv"
+
+	"github.com/go-mysql-org/go-mysql/mysql"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/source/mysql/internal/gtid"
+)
+
+const (
+	formatEvent          = 15
+	startEncryptionEvent = 164
+
+	// trialBytes is how far Resume reads ahead. A binlog that is cut off just past the position must give a gap, not a
+	// stream that fails for ever.
+	trialBytes = 1 << 20
+)
+
+// Resume says where to read so as to go on from saved. If changes may have been missed since, gap tells people why,
+// and from is zero.
+func (s *Server) Resume(ctx context.Context, saved Position) (from Position, gap string, err error) {
+	if saved.Server == s.info.ID && saved.File != "" {
+		return s.resumeByOffset(ctx, saved)
+	}
+	return s.resumeByGTID(ctx, saved)
+}
+
+// CheckHistory fails if the binlog no longer has what a stream has read up to done. A stream must ask now and then while
+// it is idle, because after a reset the server goes on sending heartbeats for the deleted file, and nothing else.
+func (s *Server) CheckHistory(ctx context.Context, done Position) error {
+	head, err := s.Head(ctx)
+	if err != nil || done.File == "" || head.File == done.File && head.Offset == done.Offset {
+		return err
+	}
+	_, gap, err := s.Resume(ctx, done)
+	if err == nil && gap != "" {
+		return problem.Passing(v1alpha1.ReasonSourceUnreachable, "%s", gap)
+	}
+	return err
+}
+
+func rewound(saved Position) string {
+	return fmt.Sprintf("the source no longer has the history up to %s: it was restored to an earlier state or replaced, or its binlogs were reset", saved)
+}
+
+func purged(saved Position) string {
+	return fmt.Sprintf("the binlog after %s was purged, is damaged, or was written under another gtid_mode", saved)
+}
+
+func (s *Server) resumeByOffset(ctx context.Context, saved Position) (from Position, gap string, err error) {
+	files, err := s.queries.query(ctx, 2*patience, "SHOW BINARY LOGS")
+	if err != nil {
+		return Position{}, "", err
+	}
+	if compareFiles(saved.File, files.text(0, 0)) < 0 {
+		// GTIDs can prove that the purged files held nothing new.
+		if s.info.GTIDs && saved.GTIDs != "" {
+			return s.resumeByGTID(ctx, saved)
+		}
+		return Position{}, purged(saved), nil
+	}
+	var size uint64
+	for i := range files.rows {
+		if files.text(i, 0) == saved.File {
+			size, _ = strconv.ParseUint(files.text(i, 1), 10, 64) // An unreadable size counts as too short.
+		}
+	}
+	if size < saved.Offset {
+		return Position{}, rewound(saved), nil
+	}
+	if same, err := s.hasAnchor(ctx, saved); !same {
+		return Position{}, rewound(saved), err
+	}
+	if s.byGTID(saved) {
+		if has, err := s.hasGTIDs(ctx, saved.GTIDs); !has {
+			return Position{}, rewound(saved), err
+		}
+	}
+	if readable, err := s.readable(ctx, saved); !readable {
+		return Position{}, purged(saved), err
+	}
+	if !s.info.GTIDs {
+		saved.GTIDs = ""
+	}
+	return saved, "", nil
+}
+
+func (s *Server) resumeByGTID(ctx context.Context, saved Position) (from Position, gap string, err error) {
+	if !s.info.GTIDs || saved.GTIDs == "" {
+		return Position{}, fmt.Sprintf("the source was swapped for another server (%s, before %s), and no GTIDs tell where to go on", s.info.ID, saved.Server), nil
+	}
+	moved := saved.Server != s.info.ID
+	has, err := s.hasGTIDs(ctx, saved.GTIDs)
+	switch {
+	case err != nil:
+		return Position{}, "", err
+	case !has && moved:
+		return Position{}, fmt.Sprintf("the source failed over or was swapped to server %s, which lacks transactions that were handled", s.info.ID), nil
+	case !has:
+		return Position{}, rewound(saved), nil
+	}
+	from = Position{Server: s.info.ID, GTIDs: saved.GTIDs, Time: saved.Time}
+	if readable, err := s.readable(ctx, from); !readable {
+		return Position{}, purged(saved), err
+	}
+	if moved && !s.endpoint.spec.LosslessFailover {
+		return Position{}, fmt.Sprintf("the source failed over to server %s, and readers may have cached transactions that it never got", s.info.ID), nil
+	}
+	return from, "", nil
+}
+
+func (s *Server) hasGTIDs(ctx context.Context, gtids string) (bool, error) {
+	query := "SELECT @@GLOBAL.gtid_executed"
+	if s.info.MariaDB {
+		query = "SELECT @@gtid_binlog_state"
+	}
+	found, err := s.queries.query(ctx, patience, query)
+	if err != nil {
+		return false, err
+	}
+	executed, err := gtid.Parse(found.text(0, 0))
+	if err != nil {
+		return false, problem.From(err, v1alpha1.ReasonSourceUnreachable)
+	}
+	handled, err := gtid.Parse(gtids)
+	return err == nil && executed.Descends(handled), nil
+}
+
+// AnchorAt makes the anchor for an event that starts at offset.
+func AnchorAt(offset uint32, event []byte) Anchor {
+	// The time, and the last bytes: the checksum, where there is one.
+	sum := binary.LittleEndian.Uint32(event)
+	// The server edits a format event as it sends it.
+	if event[4] != formatEvent {
+		sum ^= binary.LittleEndian.Uint32(event[len(event)-4:])
+	}
+	return Anchor{Offset: offset, Sum: sum}
+}
+
+func (s *Server) hasAnchor(ctx context.Context, saved Position) (same bool, err error) {
+	anchor := saved.Anchor
+	if anchor == (Anchor{}) {
+		return true, nil
+	}
+	// Every stream opens with a rotate event and the file's format event, and for an encrypted file one more.
+	opening := 2
+	if anchor.Offset == FirstOffset {
+		opening = 1
+	}
+	err = s.probe(ctx, Position{File: saved.File, Offset: uint64(anchor.Offset)}, func(event []byte) bool {
+		same = AnchorAt(anchor.Offset, event) == anchor
+		if event[4] != startEncryptionEvent {
+			opening--
+		}
+		return opening >= 0 && !same
+	})
+	if errorCode(err) == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG {
+		return false, nil
+	}
+	return same && err == nil, err
+}
+
+func (s *Server) readable(ctx context.Context, from Position) (bool, error) {
+	read := 0
+	err := s.probe(ctx, from, func(event []byte) bool {
+		read += len(event)
+		return read < trialBytes
+	})
+	if errorCode(err) == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -1,0 +1,231 @@
+package follower
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
+	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
+)
+
+// carry stores a definition that was worked out from DDL, and has it checked against the server's.
+func (f *follower) carry(t *schema.Table) error {
+	f.put(t)
+	if err := f.recheck(f.cursor.stream.Seen(), t.Name); err != nil {
+		return err
+	}
+	return f.addParents(f.cursor.stream.Seen(), t)
+}
+
+func (f *follower) createTable(s statement.CreateTable) error {
+	if s.Select != nil {
+		if err := f.write(*s.Select, nil); err != nil {
+			return err
+		}
+	}
+	if _, known := f.catalog.SideWrite(s.Name); s.Temporary && !known || !s.Temporary && !s.IfNotExists {
+		f.catalog = f.catalog.WithSideWrite(schema.SideWrite{Name: s.Name}) // A new table has no triggers.
+	}
+	exists := f.catalog.Table(s.Name) != nil
+	if s.Temporary || exists && s.IfNotExists || !f.needs(s.Name) {
+		return nil
+	}
+	if s.Select != nil || exists && s.Replace {
+		if err := f.miss(s.Name, "%s was replaced, or filled by a statement whose rows were not logged"); err != nil {
+			return err
+		}
+	}
+	if t := f.created(s); t != nil {
+		return f.carry(t)
+	}
+	return f.doubt(f.cursor.stream.Seen(), s.Name)
+}
+
+// created gives the definition of a new table, or nil if it rests on something that we do not know.
+func (f *follower) created(s statement.CreateTable) *schema.Table {
+	if s.Like != (row.TableName{}) {
+		model := f.catalog.Table(s.Like)
+		if model == nil || model.Unsure {
+			return f.copyOfStranger(s.Name)
+		}
+		t := model.Named(s.Name)
+		t.ForeignKeys = nil
+		return t
+	}
+	if t := schema.New(s, f.catalog.Charset(s.Name.Database)); s.Select == nil && t.Charset != "" {
+		return t
+	}
+	return nil
+}
+
+// copyOfStranger gives the definition of a table that was just created like one outside the catalog: today's, if the
+// binlog shows no change since.
+func (f *follower) copyOfStranger(name row.TableName) *schema.Table {
+	today, err := schema.LoadTables(f.ctx, f.server, []row.TableName{name})
+	if err != nil || today.Tables[name] == nil || !lookAhead(f.ctx, f.server, f.cursor.stream.Done(), today.At)(name) {
+		return nil
+	}
+	return today.Tables[name]
+}
+
+func (f *follower) alterTable(s statement.AlterTable) error {
+	if s.ReplacesRows != "" {
+		if err := f.miss(s.Name, "ALTER TABLE with "+s.ReplacesRows+" ran on %s"); err != nil {
+			return err
+		}
+	}
+	if s.Partner != (row.TableName{}) && f.needs(s.Partner) {
+		if err := f.replaced(s.Partner, "ALTER TABLE with "+s.ReplacesRows+" ran on %s"); err != nil {
+			return err
+		}
+	}
+	if err := f.alterColumns(s); err != nil || s.NewName == (row.TableName{}) || s.NewName == s.Name {
+		return err
+	}
+	return f.renameTables(statement.RenameTables{{From: s.Name, To: s.NewName}})
+}
+
+func (f *follower) alterColumns(s statement.AlterTable) error {
+	t := f.catalog.Table(s.Name)
+	if t == nil && !f.needs(s.Name) {
+		return nil
+	}
+	f.renameReferenced(s)
+	const unclear = "%s was altered in a way that unstale could not follow"
+	if t == nil || t.Unsure {
+		// Without the old columns, only additions can be seen to be harmless.
+		if s.Opaque || s.Convert || slices.ContainsFunc(s.Columns, func(c statement.ColumnChange) bool { return c.Old != "" }) {
+			return f.replaced(s.Name, unclear)
+		}
+		return f.doubt(f.cursor.stream.Seen(), s.Name)
+	}
+	altered, rewritten := t.Alter(s)
+	if altered == nil {
+		return f.replaced(s.Name, unclear)
+	}
+	if len(rewritten) > 0 {
+		cause := fmt.Sprintf("ALTER TABLE dropped, renamed or rewrote column %s of %s", rewritten[0], s.Name)
+		if err := f.report(source.UnknownRows{Table: s.Name, Columns: rewritten, Cause: cause}); err != nil {
+			return err
+		}
+	}
+	return f.carry(altered)
+}
+
+// renameReferenced makes the foreign keys of children follow the columns that a statement renames.
+func (f *follower) renameReferenced(s statement.AlterTable) {
+	f.catalog = f.catalog.WithKeys(s.Name, func(key *statement.ForeignKey) {
+		for i, column := range key.ParentColumns {
+			for _, change := range s.Columns {
+				if strings.EqualFold(change.Old, column) && change.New.Name != "" {
+					key.ParentColumns[i] = change.New.Name
+				}
+			}
+		}
+	})
+}
+
+// replaced is for a table of which neither rows nor columns are known any more.
+func (f *follower) replaced(name row.TableName, cause string) error {
+	if err := f.miss(name, cause); err != nil {
+		return err
+	}
+	return f.doubt(f.cursor.stream.Seen(), name)
+}
+
+func (f *follower) renameTables(renames statement.RenameTables) error {
+	var moved []row.TableName
+	for _, r := range renames {
+		t, swap := f.catalog.Table(r.From), f.isOnlineSwap(r)
+		cause := fmt.Sprintf("%s was renamed to %s", r.From, r.To)
+		if err := f.report(source.UnknownRows{Table: r.To, Cause: cause, OnlineSwap: swap}, source.UnknownRows{Table: r.From, Cause: cause, OnlineSwap: swap}); err != nil {
+			return err
+		}
+		f.moveSideWrite(r)
+		f.catalog = f.catalog.WithKeys(r.From, func(key *statement.ForeignKey) { key.Parent = r.To })
+		if t != nil {
+			t = f.catalog.Table(r.From).Named(r.To) // with the keys that refer to itself
+			f.catalog = f.catalog.Without(r.From)
+			f.put(t)
+		}
+		moved = append(moved, r.From, r.To)
+	}
+	// The server shows only the outcome of all the steps, so only now can it be asked.
+	f.prune()
+	for _, name := range moved {
+		var err error
+		switch t := f.catalog.Table(name); {
+		case t != nil && !t.Unsure:
+			err = f.carry(t)
+		case t != nil || f.needs(name) && endsAt(renames, name):
+			err = f.doubt(f.cursor.stream.Seen(), name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// endsAt says whether a table has the name after the renames.
+func endsAt(renames statement.RenameTables, name row.TableName) (exists bool) {
+	for _, r := range renames {
+		exists = r.To == name || exists && r.From != name
+	}
+	return exists
+}
+
+// isOnlineSwap judges each half of a swap by itself, since gh-ost can also make them in two statements.
+func (f *follower) isOnlineSwap(r statement.Rename) bool {
+	if slices.Contains(originalsOf(r.From), r.To) {
+		return true
+	}
+	return slices.Contains(retiredFrom(r.To), r.From) &&
+		slices.ContainsFunc(f.catalog.All(), func(t *schema.Table) bool { return slices.Contains(originalsOf(t.Name), r.From) })
+}
+
+func (f *follower) dropTables(s statement.DropTables) error {
+	// A temporary table may have hidden a real one, which the sideWrite says nothing of.
+	f.catalog = f.catalog.WithoutSideWrites(func(name row.TableName) bool { return slices.Contains(s.Tables, name) })
+	if s.Temporary {
+		return nil
+	}
+	return f.drop(s.Tables)
+}
+
+func (f *follower) drop(tables []row.TableName) error {
+	tables = slices.DeleteFunc(slices.Clone(tables), func(name row.TableName) bool { return f.catalog.Table(name) == nil })
+	if len(tables) == 0 {
+		return nil
+	}
+	for _, name := range tables {
+		if err := f.miss(name, "%s was dropped"); err != nil {
+			return err
+		}
+	}
+	f.catalog = f.catalog.Without(tables...)
+	f.prune()
+	return f.recheck(f.cursor.stream.Seen(), tables...)
+}
+
+func (f *follower) dropDatabase(database string) error {
+	inside := func(name row.TableName) bool { return name.Database == database }
+	f.catalog = f.catalog.WithoutSideWrites(inside).WithCharset(database, "")
+	return f.drop(slices.DeleteFunc(names(f.catalog.All()), func(name row.TableName) bool { return !inside(name) }))
+}
+
+func (f *follower) defineDatabase(s statement.DefineDatabase, serverCharset string) error {
+	if s.Replace {
+		if err := f.dropDatabase(s.Name); err != nil {
+			return err
+		}
+	}
+	if exists := f.catalog.Charset(s.Name) != ""; slices.Contains(f.scope.Databases(), s.Name) && (!exists || !s.IfNotExists) {
+		f.catalog = f.catalog.WithCharset(s.Name, cmp.Or(s.Charset, serverCharset))
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package follower
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/source/mysql/internal/binlog"
+	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
+	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
+)
+
+const (
+	patrolEvery  = 30 * time.Second
+	patrolTables = 8
+)
+
+// follower is the binlog.Handler behind Follow.
+type follower struct {
+	definitions
+	watcher source.Watcher
+	dialect statement.Dialect
+	cursor  cursor
+
+	routes   routes
+	bindings map[row.TableName]binding
+	reaches  map[program]knownReach
+
+	patrolled  time.Time
+	patrolNext int
+}
+
+func (f *follower) Begin(c *binlog.Cursor) {
+	f.cursor = cursor{stream: c, catalog: f.catalog}
+	f.watcher.Begin(&f.cursor)
+}
+
+func (f *follower) Table(m *rowimage.TableMap) bool {
+	name := f.dialect.Fold(m.TableName)
+	// The answer stands until the next statement, so it also covers a parent that a snapshot is about to bring in.
+	return f.catalog.Table(name) != nil || f.foreseen(name) != nil || f.needs(name)
+}
+
+func (f *follower) Unknown(cause string) error {
+	if err := f.settle(); err != nil {
+		return err
+	}
+	return f.missEverything(cause)
+}
+
+func (f *follower) Commit() error {
+	f.cursor.catalog = f.catalog
+	return f.watcher.Commit()
+}
+
+func (f *follower) Idle() error {
+	if err := f.settle(); err != nil {
+		return err
+	}
+	if err := f.watcher.Idle(); err != nil {
+		return err
+	}
+	return f.patrol()
+}
+
+// patrol checks a few tables against the server now and then, in turn. It finds DDL that was kept out of the binlog and
+// that no table map gives away, such as new labels of an ENUM.
+func (f *follower) patrol() error {
+	if len(f.ahead) > 0 || time.Since(f.patrolled) < patrolEvery {
+		return nil
+	}
+	all := names(f.catalog.All())
+	if f.patrolNext >= len(all) {
+		f.patrolNext = 0
+	}
+	turn := all[f.patrolNext:min(f.patrolNext+patrolTables, len(all))]
+	f.patrolled, f.patrolNext = time.Now(), f.patrolNext+patrolTables
+	return f.recheck(f.cursor.stream.Seen(), turn...)
+}
+
+// settle adopts the snapshots that the stream has reached. It must run before any DDL past them is applied, but can wait
+// until then, which keeps it off the path of rows.
+func (f *follower) settle() error {
+	for len(f.ahead) > 0 && f.cursor.stream.Done().Covers(f.ahead[0].At) {
+		wrong := f.adopt(f.ahead[0])
+		f.ahead = f.ahead[1:]
+		for _, name := range wrong {
+			if err := f.miss(name, "the definition of %s changed in a way that the binlog did not show"); err != nil {
+				return err
+			}
+		}
+		f.cursor.catalog = f.catalog
+	}
+	return nil
+}
+
+// miss reports a whole table, if it is watched. The cause has a %s for its name.
+func (f *follower) miss(name row.TableName, cause string) error {
+	return f.report(source.UnknownRows{Table: name, Cause: fmt.Sprintf(cause, name)})
+}
+
+func (f *follower) report(misses ...source.UnknownRows) error {
+	for _, m := range misses {
+		if m.Table != (row.TableName{}) && !f.scope.Watches(m.Table) {
+			continue
+		}
+		if err := f.watcher.Unknown(m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// missEverything is for what may have changed any row and any definition.
+func (f *follower) missEverything(cause string) error {
+	f.catalog = f.catalog.WithoutSideWrites(func(row.TableName) bool { return true })
+	if err := f.doubt(f.cursor.stream.Seen(), names(f.catalog.All())...); err != nil {
+		return err
+	}
+	return f.watcher.Unknown(source.UnknownRows{Cause: cause})
+}

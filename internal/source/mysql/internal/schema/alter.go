@@ -1,0 +1,135 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
+)
+
+// draftColumn is a column of the altered table, with its position in the old one, or -1.
+type draftColumn struct {
+	statement.Column
+	origin int
+	// change is the clause that touched it, if any.
+	change *statement.ColumnChange
+}
+
+// Alter gives the definition after the statement, still under its old name, and the names that no longer stand for the
+// same values. It gives nil if the statement does not fit the definition.
+func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []string) {
+	altered = t.Named(t.Name)
+	altered.Charset, altered.Versioned = cmp.Or(alter.Charset, t.Charset), t.Versioned || alter.Versioned
+	draft, ok := t.draft(alter.Columns, altered.Charset)
+	if !ok || alter.Opaque {
+		return nil, nil
+	}
+	altered.Columns = nil
+	renamed := map[string]string{}
+	for _, c := range draft {
+		if alter.Convert {
+			if strings.ContainsFunc(strings.Join(c.Labels, ""), func(r rune) bool { return r > unicode.MaxASCII }) {
+				return nil, nil // MySQL keeps the bytes of labels, and reads them in the new character set.
+			}
+			c.Column = convert(c.Column, alter.Charset)
+		}
+		if c.origin >= 0 {
+			renamed[strings.ToLower(t.Columns[c.origin].Name)] = c.Name
+		}
+		altered.Columns = append(altered.Columns, c.Column)
+	}
+	altered.Keys = alterKeys(t.Keys, alter, renamed)
+	altered.requirePrimaryKey()
+
+	for origin, old := range t.Columns {
+		i := slices.IndexFunc(draft, func(c draftColumn) bool { return c.origin == origin })
+		if i < 0 {
+			rewritten = append(rewritten, old.Name)
+			continue
+		}
+		next := altered.Columns[i]
+		// A generated column that is redefined may have a new expression.
+		regenerated := draft[i].change != nil && next.Generated
+		if !strings.EqualFold(old.Name, next.Name) {
+			rewritten = append(rewritten, old.Name, next.Name)
+		} else if regenerated || !keepsValues(old, next, alter.Strict) {
+			rewritten = append(rewritten, old.Name)
+		}
+	}
+	if len(rewritten) > 0 {
+		rewritten = t.WithGenerated(rewritten)
+	}
+	return altered, rewritten
+}
+
+// draft follows the server's two steps: first columns are dropped and redefined where they stand, by their old names;
+// then they are added and moved, in the statement's order and by their new names.
+func (t *Table) draft(changes []statement.ColumnChange, charset string) ([]draftColumn, bool) {
+	draft := make([]draftColumn, len(t.Columns))
+	for i, c := range t.Columns {
+		draft[i] = draftColumn{Column: c, origin: i}
+	}
+	for i, change := range changes {
+		switch at := t.Index(change.Old); {
+		case change.Old == "", at < 0 && change.Optional:
+		case at < 0:
+			return nil, false
+		case change.New.Type == "":
+			draft[at].Name = change.New.Name
+		default:
+			draft[at].Column, draft[at].change = resolve(change.New, charset), &changes[i]
+		}
+	}
+	draft = slices.DeleteFunc(draft, func(c draftColumn) bool { return c.Name == "" })
+
+	find := func(name string) int {
+		return slices.IndexFunc(draft, func(c draftColumn) bool { return strings.EqualFold(c.Name, name) })
+	}
+	for i, change := range changes {
+		at := slices.IndexFunc(draft, func(c draftColumn) bool { return c.change == &changes[i] })
+		switch {
+		case change.Old == "" && change.Optional && (t.Index(change.New.Name) >= 0 || find(change.New.Name) >= 0):
+			continue
+		case change.Old == "" && find(change.New.Name) >= 0:
+			return nil, false
+		case change.Old == "":
+			at, draft = len(draft), append(draft, draftColumn{Column: resolve(change.New, charset), origin: -1})
+		}
+		if at < 0 || !change.First && change.After == "" {
+			continue
+		}
+		moved := draft[at]
+		draft = slices.Delete(draft, at, at+1)
+		place := find(change.After) + 1
+		if place == 0 && !change.First {
+			return nil, false
+		}
+		draft = slices.Insert(draft, place, moved)
+	}
+	return draft, true
+}
+
+// alterKeys takes the new name of each column that is left, by its old name in lower case.
+func alterKeys(old statement.Keys, alter statement.AlterTable, renamed map[string]string) statement.Keys {
+	rename := func(columns []string) (names []string) {
+		for _, column := range columns {
+			if name, ok := renamed[strings.ToLower(column)]; ok {
+				names = append(names, name)
+			}
+		}
+		return names
+	}
+	keys := statement.Keys{PrimaryKey: alter.Added.PrimaryKey}
+	if keys.PrimaryKey == nil && !alter.DropPrimaryKey {
+		keys.PrimaryKey = rename(old.PrimaryKey)
+	}
+	for _, key := range old.ForeignKeys {
+		if key.Columns = rename(key.Columns); key.Columns != nil && !hasName(alter.DropForeignKeys, key.Name) {
+			keys.ForeignKeys = append(keys.ForeignKeys, key)
+		}
+	}
+	keys.ForeignKeys = append(keys.ForeignKeys, alter.Added.ForeignKeys...)
+	return keys
+}

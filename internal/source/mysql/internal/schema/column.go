@@ -1,0 +1,138 @@
+package schema
+
+import (
+	"cmp"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source/mysql/internal/spelling"
+	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
+)
+
+var (
+	integerBits = map[string]int{"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
+	// objectBytes is the capacity of TEXT and BLOB types, by the prefix of their names.
+	objectBytes = map[string]int64{"tiny": 1<<8 - 1, "": 1<<16 - 1, "medium": 1<<24 - 1, "long": math.MaxUint32}
+	// binaryTypes is what text types become in the character set binary.
+	binaryTypes = strings.NewReplacer("char", "binary", "text", "blob")
+)
+
+func isText(c row.Column) bool {
+	return strings.HasSuffix(c.Type, "char") || strings.HasSuffix(c.Type, "text")
+}
+
+func hasCharset(c row.Column) bool { return isText(c) || c.Type == "enum" || c.Type == "set" }
+
+func isBytes(c row.Column) bool { return c.Type == "varbinary" || strings.HasSuffix(c.Type, "blob") }
+
+func isObject(c row.Column) bool {
+	return strings.HasSuffix(c.Type, "text") || strings.HasSuffix(c.Type, "blob")
+}
+
+func characterSize(charset string) int64 { return int64(max(1, spelling.CharacterSize(charset))) }
+
+// capacity is the most bytes that a string column holds.
+func capacity(c row.Column) int64 {
+	if isObject(c) {
+		return objectBytes[c.Type[:len(c.Type)-len("text")]]
+	}
+	return int64(c.Length) * characterSize(c.Charset)
+}
+
+// objectFor names the smallest type of a kind, "text" or "blob", that holds so many bytes.
+func objectFor(kind string, bytes int64) string {
+	for _, prefix := range []string{"tiny", "", "medium"} {
+		if bytes <= objectBytes[prefix] {
+			return prefix + kind
+		}
+	}
+	return "long" + kind
+}
+
+// resolve fills in what the server derives from a column as it was written.
+func resolve(c statement.Column, tableCharset string) statement.Column {
+	if c.Charset = cmp.Or(c.Charset, tableCharset); !hasCharset(c.Column) {
+		c.Charset = ""
+	}
+	if c.Charset != "binary" {
+		c.Labels = slices.Clone(c.Labels)
+		for i, label := range c.Labels {
+			c.Labels[i] = strings.TrimRight(label, " ")
+		}
+	}
+	if isObject(c.Column) && c.Length > 0 {
+		c.Type, c.Length = objectFor(c.Type, int64(c.Length)*characterSize(c.Charset)), 0
+	}
+	if isText(c.Column) && c.Charset == "binary" {
+		c.Type, c.Charset = binaryTypes.Replace(c.Type), ""
+	}
+	return c
+}
+
+// convert does to a column what CONVERT TO CHARACTER SET does: a TEXT grows so as to hold as many characters.
+func convert(c statement.Column, charset string) statement.Column {
+	if isText(c.Column) && isObject(c.Column) {
+		c.Type = objectFor("text", capacity(c.Column)/characterSize(c.Charset)*characterSize(charset))
+	}
+	c.Charset = ""
+	return resolve(c, charset)
+}
+
+// keepsValues says whether SELECT is sure to give the same values after a column is redefined.
+func keepsValues(old, next statement.Column, strict bool) bool {
+	replacesNull := next.NotNull && !old.NotNull && (!strict || next.Type == "timestamp")
+	numbersZeros := next.AutoIncrement && !old.AutoIncrement
+	return !replacesNull && !numbersZeros && widens(old.Column, next.Column)
+}
+
+// widens says whether next holds every value of old, and spells it alike.
+func widens(old, next row.Column) bool {
+	next.Name = old.Name
+	sameCharacters := old.Charset == next.Charset || next.Charset == "utf8mb4" && old.Charset != "binary"
+	switch {
+	case reflect.DeepEqual(old, next):
+		return true
+	case old.Zerofill != next.Zerofill, next.Unsigned && !old.Unsigned, !sameCharacters:
+		return false
+	case integerBits[old.Type] > 0:
+		from, to := integerBits[old.Type], integerBits[next.Type]
+		return to > from || to == from && old.Unsigned == next.Unsigned
+	case isText(old) && isText(next):
+		return holdsText(old, next)
+	case isBytes(old) && isBytes(next):
+		return capacity(next) >= capacity(old)
+	case old.Type == "enum" && isText(next):
+		return !slices.ContainsFunc(old.Labels, func(label string) bool {
+			return !holdsText(row.Column{Type: "char", Length: len(label), Charset: old.Charset}, next)
+		})
+	case old.Type != next.Type:
+		return false
+	case old.Type == "decimal":
+		return next.Scale == old.Scale && next.Length >= old.Length
+	case old.Type == "enum":
+		return !slices.ContainsFunc(old.Labels, func(label string) bool { return !slices.Contains(next.Labels, label) })
+	case old.Type == "set": // Members are spelt in the order of their definition.
+		kept := slices.DeleteFunc(slices.Clone(next.Labels), func(label string) bool { return !slices.Contains(old.Labels, label) })
+		return slices.Equal(kept, old.Labels)
+	}
+	return false
+}
+
+func holdsText(old, next row.Column) bool {
+	characters := int64(old.Length)
+	if isObject(old) {
+		characters = capacity(old)
+	}
+	switch {
+	case next.Type == "char" && old.Type != "char": // It drops trailing spaces.
+		return false
+	case !isObject(next):
+		return int64(next.Length) >= characters
+	case old.Charset == next.Charset, old.Charset == "utf8mb3":
+		return capacity(next) >= capacity(old)
+	}
+	return next.Type == "longtext" || capacity(next) >= characters*characterSize(next.Charset)
+}

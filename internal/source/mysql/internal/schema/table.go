@@ -1,0 +1,103 @@
+package schema
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
+	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
+)
+
+// Table is a definition with all that later DDL builds on. It is never changed once shared.
+type Table struct {
+	Name    row.TableName      `json:"-"`
+	Columns []statement.Column `json:"columns,omitempty"`
+	statement.Keys
+	// Charset is the default for new columns.
+	Charset string `json:"charset,omitempty"`
+	// Versioned says that MariaDB may log a delete as an update.
+	Versioned bool `json:"versioned,omitempty"`
+	// Watched is false for a table that only bears on watched ones.
+	Watched bool `json:"watched,omitempty"`
+	// Unsure marks a definition from a later time, or none at all. Rows must not be read with it.
+	Unsure bool `json:"unsure,omitempty"`
+}
+
+// New gives the table that a statement with a list of columns creates.
+func New(create statement.CreateTable, databaseCharset string) *Table {
+	t := &Table{
+		Name: create.Name, Columns: slices.Clone(create.Columns), Keys: create.Keys,
+		Charset: cmp.Or(create.Charset, databaseCharset), Versioned: create.Versioned,
+	}
+	for i, c := range t.Columns {
+		t.Columns[i] = resolve(c, t.Charset)
+	}
+	t.requirePrimaryKey()
+	return t
+}
+
+// Named returns a copy under another name.
+func (t Table) Named(name row.TableName) *Table {
+	t.Name = name
+	return &t
+}
+
+// Row gives the part of the definition that reading rows needs.
+func (t *Table) Row() *row.Table {
+	table := &row.Table{TableName: t.Name}
+	for _, c := range t.Columns {
+		table.Columns = append(table.Columns, c.Column)
+	}
+	for _, name := range t.PrimaryKey {
+		if i := t.Index(name); i >= 0 {
+			table.PrimaryKey = append(table.PrimaryKey, i)
+		}
+	}
+	rowimage.Describe(table)
+	return table
+}
+
+// Index is the position of a column, or -1.
+func (t *Table) Index(column string) int {
+	return slices.IndexFunc(t.Columns, func(c statement.Column) bool { return strings.EqualFold(c.Name, column) })
+}
+
+// ReadsLike says whether both definitions give a row the same values.
+func (t *Table) ReadsLike(other *Table) bool {
+	return reflect.DeepEqual(t.Row().Columns, other.Row().Columns)
+}
+
+// WithGenerated adds the generated columns, which may change along with the given ones.
+func (t *Table) WithGenerated(columns []string) []string {
+	columns = slices.Clone(columns)
+	for _, c := range t.Columns {
+		if c.Generated && !hasName(columns, c.Name) {
+			columns = append(columns, c.Name)
+		}
+	}
+	return columns
+}
+
+// Parents are the tables whose changes can change this one's rows.
+func (t *Table) Parents() []row.TableName {
+	var parents []row.TableName
+	for _, key := range t.ForeignKeys {
+		if key.OnDelete != "" || key.OnUpdate != "" {
+			parents = append(parents, key.Parent)
+		}
+	}
+	return parents
+}
+
+func (t *Table) requirePrimaryKey() {
+	for i, c := range t.Columns {
+		t.Columns[i].NotNull = c.NotNull || hasName(t.PrimaryKey, c.Name)
+	}
+}
+
+func hasName(columns []string, name string) bool {
+	return slices.ContainsFunc(columns, func(c string) bool { return strings.EqualFold(c, name) })
+}

@@ -1,0 +1,101 @@
+package mysql
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
+)
+
+// selection is some columns of a table, and writes the parts of a SELECT of them.
+type selection struct {
+	table   *row.Table
+	columns []int
+}
+
+// withPrimaryKey selects the named columns and the primary key.
+func withPrimaryKey(table *row.Table, names []string) selection {
+	columns := slices.Clone(table.PrimaryKey)
+	for _, name := range names {
+		columns = append(columns, table.Find(name))
+	}
+	slices.Sort(columns)
+	return selection{table, slices.Compact(columns)}
+}
+
+func (s selection) list(columns []int) string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = conn.QuoteName(s.table.Columns[column].Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (s selection) literal(column int, text string) string {
+	return conn.Literal(s.table.Columns[column], row.Value{Text: []byte(text), State: row.Present})
+}
+
+// statement is the SELECT, with the rest following WHERE.
+func (s selection) statement(rest string) string {
+	return "SELECT " + s.from() + " WHERE " + rest
+}
+
+func (s selection) from() string {
+	return cmp.Or(s.list(s.columns), "1") + " FROM " + conn.QuoteTable(s.table.TableName)
+}
+
+// widen puts the values of selected rows where the table has their columns.
+func (s selection) widen(rows []row.Row) []row.Row {
+	for i, narrow := range rows {
+		rows[i] = make(row.Row, len(s.table.Columns))
+		for j, column := range s.columns {
+			rows[i][column] = narrow[j]
+		}
+	}
+	return rows
+}
+
+// among is the condition that a row has one of the primary keys. Those from before a change of the table's are left out.
+func (s selection) among(primaryKeys [][]string) string {
+	columns, choices := s.table.PrimaryKey, []string{"FALSE"}
+	var singles []string
+	for _, parts := range primaryKeys {
+		switch {
+		case len(parts) != len(columns):
+		case len(parts) == 1:
+			singles = append(singles, s.literal(columns[0], parts[0]))
+		default:
+			choices = append(choices, strings.Join(s.equalities(parts), " AND "))
+		}
+	}
+	if singles != nil {
+		return s.list(columns) + " IN (" + strings.Join(singles, ", ") + ")"
+	}
+	return strings.Join(choices, " OR ")
+}
+
+// equalities compare the first columns of the primary key.
+func (s selection) equalities(parts []string) (terms []string) {
+	for i, part := range parts {
+		terms = append(terms, s.list(s.table.PrimaryKey[i:i+1])+" = "+s.literal(s.table.PrimaryKey[i], part))
+	}
+	return terms
+}
+
+// inOrderAfter spells the comparison out, since servers use no index for one of tuples.
+func (s selection) inOrderAfter(after [][]byte) string {
+	var order, parts, choices []string
+	for i, column := range s.table.PrimaryKey {
+		order = append(order, s.list([]int{column}))
+		if len(s.table.Columns[column].Labels) > 0 {
+			order[i] = "CONCAT(" + order[i] + ")" // an ENUM or SET sorts by its number, but compares by its text
+		}
+		if i < len(after) {
+			choices = append(choices, strings.Join(append(s.equalities(parts), order[i]+" > "+s.literal(column, string(after[i]))), " AND "))
+			parts = append(parts, string(after[i]))
+		}
+	}
+	return "(" + cmp.Or(strings.Join(choices, " OR "), "TRUE") + ") ORDER BY " + strings.Join(order, ", ")
+}

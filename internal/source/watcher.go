@@ -1,0 +1,52 @@
+package source
+
+import "github.com/unstale/unstale/internal/row"
+
+// Scope says which tables are watched. Names are folded as the server folds them.
+type Scope interface {
+	Databases() []string
+	Watches(row.TableName) bool
+	// Coverage changes whenever the answers of Watches may.
+	Coverage() string
+}
+
+// Watcher receives the changes, in order, on the goroutine that called Follow. Each change to a watched table comes
+// either row by row or as UnknownRows. Nothing more is read while a call lasts, so a slow watcher slows the source's
+// stream and fills no buffer.
+type Watcher interface {
+	Scope
+	// Begin is called once, before anything else.
+	Begin(Cursor)
+	// Bind is called before the first rows of each definition of a watched table. The rows that each gets are borrowed:
+	// they are valid only during the call. before is nil for an insert, and after for a delete.
+	Bind(t *row.Table) (needs []row.Need, each func(before, after row.Row) error)
+	// Unknown may be called very often with the same value.
+	Unknown(UnknownRows) error
+	// Commit says that a transaction ended, or that the position moved between transactions.
+	Commit() error
+	// Idle says that the source is about to wait for more, perhaps within a transaction. It is the moment to close a batch.
+	Idle() error
+}
+
+// UnknownRows is a change whose rows the log does not show, such as a TRUNCATE.
+type UnknownRows struct {
+	// Table is zero if any table may have changed.
+	Table row.TableName
+	// Columns, if there are any, are the only ones that changed.
+	Columns []string
+	// Cause is for people, and holds no values and no SQL.
+	Cause string
+	// OnlineSwap marks the last step of an online schema change, in which a copy takes the table's place.
+	OnlineSwap bool
+}
+
+// Cursor tells how far Follow has come. It is valid inside any call of the Watcher. A position is built when it is asked
+// for, so ask once a batch and not once a row.
+type Cursor interface {
+	// Done is the end of the last whole transaction.
+	Done() Bookmark
+	// Seen also counts the open transaction. It is for waiting on, never for resuming at.
+	Seen() Position
+	// CommitTime is that of Seen, without the cost of a position.
+	CommitTime() int64
+}

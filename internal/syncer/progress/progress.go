@@ -1,0 +1,135 @@
+// Package progress keeps the checkpoint on each Redis master behind the work that is done there. It finds where a new
+// leader goes on (resume.go), saves as the stream moves (progress.go), and replays what a master has missed (repair.go).
+package progress
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/cache/checkpoint"
+	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/syncer/delivery"
+	"github.com/unstale/unstale/internal/syncer/stream"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	saveInterval = 250 * time.Millisecond
+	// An unchanged checkpoint is written this often, which is how an idle syncer notices that a master has lost writes.
+	idleSaveInterval = time.Second
+)
+
+// Jobs is the work beside the stream, such as sweeps, whose state is a part of the checkpoint.
+type Jobs interface {
+	// Restore takes over from the checkpoints of an earlier leader, oldest first. There may be none.
+	Restore([]checkpoint.Checkpoint)
+	// RolledBack says that a master has lost writes, and gone back to this state.
+	RolledBack(checkpoint.State)
+	// Save fills in the jobs' part of a state.
+	Save(*checkpoint.State)
+	// SweepAll deals with a gap, in which any change may have gone unseen. before are the definitions until then, if known.
+	SweepAll(cause string, before []*row.Table)
+	// TakeRequests acts on the policy's annotations.
+	TakeRequests()
+}
+
+// Config is what a Progress works with.
+type Config struct {
+	Log       source.Log
+	Scope     source.Scope
+	Target    *cache.Target
+	Positions *Positions
+	Jobs      Jobs
+	// Fingerprint is that of the policy.
+	Fingerprint policy.Fingerprint
+	// QueueRollsBackWithKeys says that a master which loses a retried delete also gets back the entry that asked for it.
+	QueueRollsBackWithKeys bool
+
+	// Pipeline and Delivery make a replay, and Replays counts them.
+	Pipeline stream.Pipeline
+	Delivery *delivery.Delivery
+	Replays  prometheus.Counter
+	// ByOurClock converts a time of the source's.
+	ByOurClock func(sourceTime int64) time.Time
+}
+
+// Progress is one leader's. Call Resume first, and then run KeepSaving and KeepRepairing.
+type Progress struct {
+	config    Config
+	positions *Positions
+	encoder   *checkpoint.Encoder
+
+	repairProblems, retentionProblems problem.Latest
+	// caughtUp is when the checkpoint was last seen at the source's head. It belongs to the caller of CheckRetention.
+	caughtUp time.Time
+}
+
+// New returns a Progress that has read nothing yet.
+func New(config Config) *Progress {
+	return &Progress{config: config, positions: config.Positions, encoder: checkpoint.NewEncoder(config.Log)}
+}
+
+// KeepSaving saves until ctx ends. It takes up requests just before a save, which records that they were.
+func (p *Progress) KeepSaving(ctx context.Context) {
+	var last *source.Bookmark
+	var lastAt time.Time
+	for wait.Tick(ctx, saveInterval) {
+		if settled := p.positions.settled.Load(); settled != last || time.Since(lastAt) > idleSaveInterval-saveInterval {
+			p.config.Jobs.TakeRequests()
+			p.Save(ctx)
+			last, lastAt = settled, time.Now()
+		}
+	}
+}
+
+// Save writes the checkpoint of every master that is not in debt.
+func (p *Progress) Save(ctx context.Context) {
+	settled := p.positions.Settled()
+	// A master that cannot save is away or in debt, and either is reported by itself.
+	if p.store(ctx, settled, p.config.Target.Save) == nil {
+		p.positions.saved.Store(&settled)
+	}
+}
+
+// store reads the queue's state before the jobs'. A new mark may follow a loss of entries, and must not be stored without
+// the sweep that the loss has caused.
+func (p *Progress) store(ctx context.Context, at source.Bookmark, save func(ctx context.Context, progress, catalog []byte) error) error {
+	mark, open := p.config.Delivery.Queue().State()
+	state := checkpoint.State{Fingerprint: p.config.Fingerprint, QueueMark: mark, RetriesOpen: open && !p.config.QueueRollsBackWithKeys}
+	p.config.Jobs.Save(&state)
+	progress, catalog, err := p.encoder.Encode(at, state)
+	if err != nil {
+		return err
+	}
+	return save(ctx, progress, catalog)
+}
+
+// CheckRetention asks the source whether the checkpoint is about to fall out of its log, given the head of that log.
+func (p *Progress) CheckRetention(ctx context.Context, head source.Position) {
+	saved := p.positions.Saved()
+	if saved.Covers(head) {
+		p.caughtUp = time.Now()
+	}
+	// On a source that was idle, the checkpoint's last transaction is old, but what follows it is not.
+	age := time.Since(p.caughtUp)
+	if saved.CommitTime() != 0 || p.caughtUp.IsZero() {
+		age = min(age, time.Since(p.config.ByOurClock(saved.CommitTime())))
+	}
+	p.retentionProblems.Set(p.config.Log.RetentionProblem(ctx, age))
+}
+
+// Problems returns what keeps a master from being repaired, and what CheckRetention found.
+func (p *Progress) Problems() (repair, retention []*problem.Problem) {
+	return p.repairProblems.Get(), p.retentionProblems.Get()
+}
+
+func targetProblem(err error) *problem.Problem {
+	return problem.From(err, v1alpha1.ReasonTargetUnreachable)
+}

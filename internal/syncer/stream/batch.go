@@ -1,0 +1,52 @@
+package stream
+
+import (
+	"cmp"
+
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source"
+)
+
+// A batch is closed by whichever comes first: one of these limits, or the end of what the source has sent so far.
+const (
+	maxBatchItems        = 4000
+	maxBatchBytes        = 256 << 10
+	maxBatchTransactions = 8000
+)
+
+// batch is a stretch of the source's log. It may begin and end inside a transaction.
+type batch struct {
+	work effect.Work
+	// bytes is the length of the keys and arguments in work.
+	bytes int
+	// sweeps wait until the batch is visible, as effects do. A key that is swept earlier is filled with the old row.
+	sweeps []sweepRequest
+	// seen includes the transaction of the last change.
+	seen source.Position
+	// done is the end of the last whole transaction.
+	done source.Bookmark
+	// began is the source's time of the first transaction, in milliseconds, or 0.
+	began int64
+	// parts is the number of batches, as they were read, that were merged into this one.
+	parts int
+}
+
+// sweepRequest says that any key of a rule may be stale.
+type sweepRequest struct {
+	rule  *rules.Rule
+	cause string
+	// before holds the definitions by which the keys were spelt.
+	before source.Schema
+}
+
+func (b *batch) items() int { return b.work.Len() + len(b.sweeps) }
+
+func (b *batch) merge(next *batch) {
+	b.work.Append(next.work)
+	b.sweeps = append(b.sweeps, next.sweeps...)
+	b.seen, b.done = next.seen, next.done
+	b.began = cmp.Or(b.began, next.began)
+	b.bytes += next.bytes
+	b.parts += next.parts
+}

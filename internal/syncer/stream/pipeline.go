@@ -1,0 +1,137 @@
+package stream
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/unstale/unstale/internal/jobs/existence"
+	"github.com/unstale/unstale/internal/jobs/lookup"
+	"github.com/unstale/unstale/internal/jobs/sweep"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+// channelDepth bounds the batches that wait between two stages.
+const channelDepth = 16
+
+var errReplayed = errors.New("the replay has reached its end")
+
+// Pipeline turns the source's log into work that is ready to deliver: only effects and refreshes, of changes that are
+// visible. It has no state, so the live stream and a replay can use it at once.
+type Pipeline struct {
+	Source  source.Source
+	Rules   *rules.Set
+	Filters existence.Filters
+	// Sweeper takes the changes whose rows are unknown, and the prefixes.
+	Sweeper *sweep.Sweeper
+}
+
+// Replay passes the work between two positions to deliver, with the source's time at which each batch began.
+func (p Pipeline) Replay(ctx context.Context, from source.Bookmark, through source.Position, deliver func(work effect.Work, began int64) error) error {
+	err := p.run(ctx, from, func(*batch) {}, func(b *batch) error {
+		if err := deliver(b.work, b.began); err != nil || !b.done.Position.Covers(through) {
+			return err
+		}
+		return errReplayed
+	})
+	if errors.Is(err, errReplayed) {
+		return nil
+	}
+	return err
+}
+
+// run passes each batch to deliver, in order. Reading, waiting and delivering go on side by side. onRead sees each batch as
+// soon as it is read.
+func (p Pipeline) run(ctx context.Context, from source.Bookmark, onRead func(*batch), deliver func(*batch) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	read, ready := make(chan *batch, channelDepth), make(chan *batch)
+	group.Go(func() error {
+		defer close(read)
+		emit := func(b *batch) error {
+			onRead(b)
+			return wait.Send(ctx, read, b)
+		}
+		return p.Source.Follow(ctx, from, &reader{
+			rules: p.Rules, filters: p.Filters, emit: emit, causes: map[*rules.Rule]string{}, schema: from.Schema, dirty: true,
+		})
+	})
+	group.Go(func() error {
+		defer close(ready)
+		return p.prepare(ctx, read, ready)
+	})
+	group.Go(func() error {
+		for b := range ready {
+			if err := deliver(b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// prepare is the barrier: a source can tell of a change before readers see it, and a key deleted in between is filled with
+// the old row. One wait covers all batches that have been read, and none waits for more to come.
+func (p Pipeline) prepare(ctx context.Context, read <-chan *batch, ready chan<- *batch) error {
+	for b := range read {
+		for len(read) > 0 && b.items() < maxBatchItems && b.bytes < maxBatchBytes {
+			b.merge(<-read)
+		}
+		if b.items() > 0 {
+			if err := p.Source.AwaitVisible(ctx, b.seen); err != nil {
+				return err
+			}
+		}
+		if err := p.resolve(ctx, b); err != nil {
+			return err
+		}
+		if err := wait.Send(ctx, ready, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resolve runs a batch's lookups, and hands its sweeps and prefixes to the sweeper. That comes before the batch moves on,
+// so a checkpoint that has passed the batch also holds what the sweeper has yet to do for it.
+func (p Pipeline) resolve(ctx context.Context, b *batch) error {
+	for _, request := range b.sweeps {
+		p.Sweeper.Note([]*rules.Rule{request.rule}, request.cause, request.before.Tables())
+	}
+	if len(b.work.Lookups) > 0 {
+		if err := p.lookUp(ctx, b); err != nil {
+			return err
+		}
+	}
+	p.Sweeper.NotePrefixes(b.work.Prefixes)
+	for _, prefix := range b.work.Prefixes {
+		b.bytes -= len(prefix.Text)
+	}
+	b.sweeps, b.work.Lookups, b.work.Prefixes = nil, nil, nil
+	return nil
+}
+
+func (p Pipeline) lookUp(ctx context.Context, b *batch) error {
+	tables, causes := b.done.Schema.Tables(), map[*rules.Rule]string{}
+	resolver := lookup.Resolver{
+		Rules: p.Rules, Source: p.Source, Tables: tables,
+		Unknown: func(rule *rules.Rule, cause string) { causes[rule] = cause },
+	}
+	found := resolver.Resolve(ctx, b.work.Lookups)
+	if ctx.Err() != nil {
+		return ctx.Err() // the next leader reads the batch again, and needs no sweep
+	}
+	for _, request := range b.work.Lookups {
+		b.bytes -= len(request.Values)
+	}
+	b.bytes += found.Size()
+	b.work.Append(found.Take())
+	for rule, cause := range causes {
+		p.Sweeper.Note([]*rules.Rule{rule}, cause, tables)
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package stream
+
+import (
+	"github.com/unstale/unstale/internal/jobs/existence"
+	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source"
+)
+
+// reader is the source.Watcher that turns changes into batches. It runs in the goroutine that reads the source's log, so
+// while emit blocks, nothing more is read.
+type reader struct {
+	rules   *rules.Set
+	filters existence.Filters
+	emit    func(*batch) error
+	cursor  source.Cursor
+
+	work         effect.List
+	transactions int
+	// causes holds one cause for each rule that must be swept, though every row may give one.
+	causes map[*rules.Rule]string
+	// schema held when the batch began, before any DDL in it.
+	schema source.Schema
+	began  int64
+	// dirty is set when there is something to tell, if only a new position.
+	dirty bool
+}
+
+func (r *reader) Databases() []string              { return r.rules.Databases() }
+func (r *reader) Watches(table row.TableName) bool { return r.rules.Watches(table) }
+func (r *reader) Coverage() string                 { return r.rules.Coverage() }
+func (r *reader) Begin(cursor source.Cursor)       { r.cursor = cursor }
+
+func (r *reader) Bind(table *row.Table) ([]row.Need, func(before, after row.Row) error) {
+	binding, sweep := r.rules.Bind(table), r.sweep
+	return binding.Needs(), func(before, after row.Row) error {
+		r.touch()
+		binding.Map(before, after, &r.work, sweep)
+		if r.work.Len() < maxBatchItems && r.work.Size() < maxBatchBytes {
+			return nil
+		}
+		return r.flush()
+	}
+}
+
+func (r *reader) Unknown(change source.UnknownRows) error {
+	r.touch()
+	for _, rule := range r.rules.Affected(change.Table, change.Columns) {
+		if !change.OnlineSwap || !rule.Sweep.SkipOnlineSchemaChange {
+			r.sweep(rule, change.Cause)
+		}
+	}
+	return nil
+}
+
+func (r *reader) sweep(rule *rules.Rule, cause string) { r.causes[rule] = cause }
+
+func (r *reader) Commit() error {
+	r.touch()
+	if r.transactions++; r.transactions < maxBatchTransactions {
+		return nil
+	}
+	return r.flush()
+}
+
+func (r *reader) Idle() error { return r.flush() }
+
+func (r *reader) touch() {
+	if r.dirty = true; r.began == 0 {
+		r.began = r.cursor.CommitTime()
+	}
+}
+
+func (r *reader) flush() error {
+	if !r.dirty {
+		return nil
+	}
+	b := &batch{bytes: r.work.Size(), seen: r.cursor.Seen(), done: r.cursor.Done(), began: r.began, parts: 1}
+	if b.done.Schema != r.schema {
+		for _, rule := range r.rules.Widened(r.schema.Tables(), b.done.Schema.Tables()) {
+			r.sweep(rule, "a column was added to a table whose whole rows are stored")
+		}
+	}
+	b.work = r.work.Take()
+	for _, e := range r.filters.Additions(b.work) {
+		b.work.Effects, b.bytes = append(b.work.Effects, e), b.bytes+len(e.Arg)
+	}
+	for rule, cause := range r.causes {
+		b.sweeps = append(b.sweeps, sweepRequest{rule, cause, r.schema})
+	}
+	clear(r.causes)
+	r.schema, r.transactions, r.began, r.dirty = b.done.Schema, 0, 0, false
+	return r.emit(b)
+}

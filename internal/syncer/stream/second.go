@@ -1,0 +1,111 @@
+package stream
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/syncer/delivery"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	// maxPendingBytes bounds the memory of pending second deletes. Those beyond it are dropped, and a replay makes them.
+	maxPendingBytes = 20 << 20
+	// itemBytes is the size of an effect or a refresh without its key, with room for the slack of a growing slice.
+	itemBytes = 56
+	// maxGroups bounds each of the two waits. Past it, groups get longer.
+	maxGroups = 1024
+	// minGroupSpan is how long batches are gathered to share one question to the replicas and one round trip.
+	minGroupSpan = 10 * time.Millisecond
+)
+
+// group is batches that have had their first effects, and get their second together.
+type group struct {
+	merged batch
+	// dropped is set when some of the effects did not fit in memory.
+	dropped bool
+	due     time.Time
+}
+
+func (b *batch) weight() int64 { return int64(b.bytes + itemBytes*b.work.Len()) }
+
+// secondPass delivers each batch again, when every read replica has it and the slowest reader has stored what it read
+// before. It always has room for the next batch, so the first pass does not wait for it.
+type secondPass struct {
+	log      source.Log
+	delivery *delivery.Delivery
+	tracker  Tracker
+	delay    time.Duration
+
+	pendingBytes atomic.Int64
+}
+
+// run returns when applied is closed and all is done, or when ctx ends.
+func (s *secondPass) run(ctx context.Context, applied <-chan *batch) {
+	var stages sync.WaitGroup
+	defer stages.Wait()
+	gathered, timed := make(chan *group, maxGroups), make(chan *group, maxGroups)
+	stages.Go(func() { s.gather(ctx, applied, gathered) })
+	stages.Go(func() { s.awaitReplicas(ctx, gathered, timed) })
+
+	for g := range timed {
+		if !wait.Sleep(ctx, time.Until(g.due)) || s.delivery.Changes(ctx, delivery.SecondPass, g.merged.work, g.due) != nil {
+			return
+		}
+		s.pendingBytes.Add(-g.merged.weight())
+		if g.dropped {
+			s.delivery.GiveUp()
+		}
+		s.tracker.Settle(g.merged.done)
+	}
+}
+
+func (s *secondPass) gather(ctx context.Context, applied <-chan *batch, gathered chan<- *group) {
+	defer close(gathered)
+	span := max(minGroupSpan, s.delay/100)
+	var open *group
+	var spanEnded <-chan time.Time
+	var out chan<- *group // nil until the open group has gathered for its span
+	for applied != nil || open != nil {
+		select {
+		case b, ok := <-applied:
+			if !ok {
+				applied = nil
+				continue
+			}
+			if open == nil {
+				open, spanEnded = &group{}, time.After(span)
+			}
+			if s.pendingBytes.Load()+b.weight() > maxPendingBytes {
+				b.work, b.bytes, open.dropped = effect.Work{}, 0, true
+			}
+			s.pendingBytes.Add(b.weight())
+			open.merged.merge(b)
+		case <-spanEnded:
+			out = gathered
+		case out <- open:
+			open, out = nil, nil
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *secondPass) awaitReplicas(ctx context.Context, gathered <-chan *group, timed chan<- *group) {
+	defer close(timed)
+	for g := range gathered {
+		if g.merged.work.Len() > 0 || g.dropped {
+			if s.log.AwaitReplicas(ctx, g.merged.seen) != nil {
+				return
+			}
+			g.due = time.Now().Add(s.delay)
+		}
+		if wait.Send(ctx, timed, g) != nil {
+			return
+		}
+	}
+}

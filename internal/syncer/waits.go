@@ -1,0 +1,58 @@
+package syncer
+
+import (
+	"context"
+	"time"
+
+	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/syncer/progress"
+	"github.com/unstale/unstale/internal/syncer/stream"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+// pollInterval is how often a job looks whether the stream has come far enough.
+const pollInterval = 20 * time.Millisecond
+
+// waits let a job wait for all changes that the source has logged at the time of the call.
+type waits struct {
+	log               source.Log
+	target            *cache.Target
+	lag               *stream.Lag
+	positions         *progress.Positions
+	secondDeleteDelay time.Duration
+}
+
+// quiet returns when a second delete would be due for them, so that no reader can still store a row from before them.
+func (w waits) quiet(ctx context.Context) error {
+	head, err := w.log.Head(ctx)
+	if err != nil {
+		return err
+	}
+	if err := w.log.AwaitReplicas(ctx, head); err != nil {
+		return err
+	}
+	wait.Sleep(ctx, w.secondDeleteDelay)
+	return ctx.Err()
+}
+
+// applied returns when they have had their first effects, or have left a master in debt.
+func (w waits) applied(ctx context.Context) error { return w.until(ctx, w.lag.Applied) }
+
+// settled returns when they have had their last effect, on every master.
+func (w waits) settled(ctx context.Context) error {
+	return w.until(ctx, func(head source.Position) bool {
+		return w.positions.Settled().Position.Covers(head) && !w.target.InDebt()
+	})
+}
+
+func (w waits) until(ctx context.Context, reached func(head source.Position) bool) error {
+	head, err := w.log.Head(ctx)
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil && !reached(head) {
+		wait.Sleep(ctx, pollInterval)
+	}
+	return ctx.Err()
+}

@@ -13,7 +13,7 @@ import (
 )
 
 func tableOf(name string, columns ...row.Column) *row.Table {
-	return &row.Table{TableName: row.TableName{Database: "shop", Name: name}, Columns: columns, PartialRowAdvice: "write with binlog_row_image=FULL"}
+	return &row.Table{TableName: row.TableName{Database: "shop", Name: name}, Columns: columns, PartialRowAdvice: "the log lacks a value; write with binlog_row_image=FULL"}
 }
 
 var item = tableOf("item",

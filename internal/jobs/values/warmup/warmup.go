@@ -107,7 +107,7 @@ func (w *Warmer) Run(ctx context.Context) {
 			if job.Finished || w.sweeping(l.rule) {
 				continue
 			}
-			if time.Now().After(l.notBefore) {
+			if !time.Now().Before(l.notBefore) {
 				w.step(ctx, l, job)
 			}
 			pause = min(pause, time.Until(l.notBefore))

@@ -59,7 +59,8 @@ func (t *Target) Save(ctx context.Context, progress, catalog []byte) error {
 		}
 		return s.save(ctx, progress, catalog)
 	})
-	if err == nil && t.lastSavedBy.Swap(current) != current {
+	if err == nil {
+		t.lastSavedBy.Store(current)
 		t.dropFormerCheckpoints(ctx, current)
 	}
 	return err
@@ -177,7 +178,8 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, homes Slots)
 	return found, nil
 }
 
-// dropFormerCheckpoints removes what earlier layouts left behind, once every shard has saved its own.
+// dropFormerCheckpoints removes what earlier layouts left behind, once every shard has saved its own. A master that
+// loses writes can bring such a key back, so this is not only for when the layout changes.
 func (t *Target) dropFormerCheckpoints(ctx context.Context, current *layout) {
 	for home := range t.knownHomes().all {
 		s := current.owners[home]

@@ -133,6 +133,8 @@ func (j *jobs) Restore(checkpoints []checkpoint.Checkpoint) {
 
 func (j *jobs) RolledBack(to checkpoint.State) { j.sweeper.RolledBack(to.Sweeps) }
 
+func (j *jobs) TakeOver(from checkpoint.State) { j.sweeper.TakeOver(from.Sweeps) }
+
 // Save reads the sweeps last, so that a request is never stored as handled without the sweep that it asked for.
 func (j *jobs) Save(state *checkpoint.State) {
 	state.Copies = j.copies

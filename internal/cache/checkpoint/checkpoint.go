@@ -26,6 +26,8 @@ type Checkpoint struct {
 type State struct {
 	// Fingerprint is that of the policy that ran.
 	policy.Fingerprint
+	// Writer is a random name of the leader that saved the checkpoint. It is optional, and readers may ignore it.
+	Writer string `json:"writer,omitempty"`
 	Sweeps Sweeps `json:"sweeps,omitzero"`
 	// WarmUps holds each rule's running warm-up or its last one, by the rule's name.
 	WarmUps map[string]WarmUp `json:"warmUps,omitempty"`

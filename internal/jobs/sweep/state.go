@@ -84,8 +84,7 @@ func (s *Sweeper) inherit(from checkpoint.Sweeps) {
 	}
 }
 
-// RolledBack starts again each sweep that had not finished in the state that a master has gone back to. That state
-// may be from an overlapping leader, which alone saw the cause and is about to be overwritten, so its work is taken over.
+// RolledBack starts again each sweep that had not finished in the state that a master has gone back to.
 func (s *Sweeper) RolledBack(to checkpoint.Sweeps) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -97,12 +96,23 @@ func (s *Sweeper) RolledBack(to checkpoint.Sweeps) {
 			s.queue(name, job.Cause)
 		}
 	}
-	for name, job := range to.Jobs {
-		if rule := s.rules[name]; rule != nil && rule.Sweepable() && !job.Finished {
+}
+
+// TakeOver adds the unfinished work in a stored state. Where two leaders overlap, its writer may alone have seen the cause.
+func (s *Sweeper) TakeOver(from checkpoint.Sweeps) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remember(from.Former)
+	for name, job := range from.Jobs {
+		switch rule := s.rules[name]; {
+		case rule == nil || job.Finished:
+		case isPrefixJob(name):
+			s.queuePrefixes(name, slices.Collect(maps.Keys(job.Prefixes)))
+		case rule.Sweepable():
 			s.queue(name, job.Cause)
 		}
 	}
-	for name, unswept := range to.Unswept {
+	for name, unswept := range from.Unswept {
 		if _, known := s.state.Unswept[name]; s.rules[name] != nil && !known {
 			s.state.Unswept[name] = unswept
 		}

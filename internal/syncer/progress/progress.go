@@ -4,6 +4,7 @@ package progress
 
 import (
 	"context"
+	"crypto/rand"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -32,6 +33,8 @@ type Jobs interface {
 	Restore([]checkpoint.Checkpoint)
 	// RolledBack says that a master has lost writes, and gone back to this state.
 	RolledBack(checkpoint.State)
+	// TakeOver adds the work that was still to do in this state.
+	TakeOver(checkpoint.State)
 	// Save fills in the jobs' part of a state.
 	Save(*checkpoint.State)
 	// SweepAll deals with a gap, in which any change may have gone unseen. before are the definitions until then, if known.
@@ -65,6 +68,8 @@ type Progress struct {
 	config    Config
 	positions *Positions
 	encoder   *checkpoint.Encoder
+	// name tells the checkpoints of this leader from those of others.
+	name string
 
 	repairProblems, retentionProblems problem.Latest
 	// caughtUp is when the checkpoint was last seen at the source's head. It belongs to the caller of CheckRetention.
@@ -73,7 +78,7 @@ type Progress struct {
 
 // New returns a Progress that has read nothing yet.
 func New(config Config) *Progress {
-	return &Progress{config: config, positions: config.Positions, encoder: checkpoint.NewEncoder(config.Log)}
+	return &Progress{config: config, positions: config.Positions, encoder: checkpoint.NewEncoder(config.Log), name: rand.Text()}
 }
 
 // KeepSaving saves until ctx ends. It takes up requests just before a save, which records that they were.
@@ -102,7 +107,7 @@ func (p *Progress) Save(ctx context.Context) {
 // the sweep that the loss has caused.
 func (p *Progress) store(ctx context.Context, at source.Bookmark, save func(ctx context.Context, progress, catalog []byte) error) error {
 	mark, open := p.config.Delivery.Queue().State()
-	state := checkpoint.State{Fingerprint: p.config.Fingerprint, QueueMark: mark, RetriesOpen: open && !p.config.QueueRollsBackWithKeys}
+	state := checkpoint.State{Fingerprint: p.config.Fingerprint, Writer: p.name, QueueMark: mark, RetriesOpen: open && !p.config.QueueRollsBackWithKeys}
 	p.config.Jobs.Save(&state)
 	progress, catalog, err := p.encoder.Encode(at, state)
 	if err != nil {

@@ -48,9 +48,13 @@ func (p *Progress) repair(ctx context.Context, repair *cache.Repair, settled sou
 	if err != nil {
 		return err
 	}
-	if repair.MayHaveLostWrites {
-		for _, saved := range checkpoints {
+	for _, saved := range checkpoints {
+		if repair.MayHaveLostWrites {
 			p.config.Jobs.RolledBack(saved.State)
+		}
+		// Another leader may have passed changes by a sweep that it did not finish. Its position holds only with that sweep.
+		if repair.MayHaveLostWrites || saved.State.Writer != p.name {
+			p.config.Jobs.TakeOver(saved.State)
 		}
 	}
 	if repair.SlotsMoved {

@@ -25,12 +25,17 @@ func Binary(t T) string {
 	if path := os.Getenv("UNSTALE_TEST_BINARY"); path != "" {
 		return path
 	}
-	return share(t, "unstale", func(t T) string {
-		path := filepath.Join(tempDir(t), "unstale")
-		output, err := exec.Command("go", "build", "-ldflags=-s", "-o", path, "github.com/unstale/unstale/cmd/unstale").CombinedOutput()
-		require.NoError(t, err, "%s", output)
-		return path
-	})
+	return share(t, "unstale", func(t T) string { return Build(t) })
+}
+
+// Build builds the program with the flags, and returns its path.
+func Build(t T, flags ...string) string {
+	t.Helper()
+	path := filepath.Join(tempDir(t), "unstale")
+	arguments := slices.Concat([]string{"build", "-ldflags=-s", "-o", path}, flags, []string{"github.com/unstale/unstale/cmd/unstale"})
+	output, err := exec.Command("go", arguments...).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return path
 }
 
 // Unstale is the real program under "unstale run".

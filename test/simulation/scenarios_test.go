@@ -1,0 +1,69 @@
+package simulation
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/unstale/unstale/test/simulation/simredis"
+	"github.com/unstale/unstale/test/simulation/simsource"
+)
+
+// scenario plays faults in an order that the random schedule seldom finds, on a cluster.
+func scenario(t *testing.T, play func(w *world)) {
+	const onACluster = 1
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, onACluster)
+		defer w.close()
+		w.settle()
+		play(w)
+		require.NoError(t, w.failure, &w.story.text)
+	})
+}
+
+func TestASweepThatOnlyTheOtherLeaderKnewOfIsTakenOver(t *testing.T) {
+	scenario(t, func(w *world) {
+		first, second, locked := w.leader(), w.standby(), w.lockShard()
+		behind := w.cache.Shards()[(slices.Index(w.cache.Shards(), locked)+1)%len(w.cache.Shards())]
+		w.fill()
+		mend := first.links[behind.Addresses()[0]].Cut()
+		for _, r := range allRows {
+			w.database.Write(0, []simsource.Row{r.Row}, nil)
+		}
+		w.pass(2 * time.Second)
+		w.database.Purge()
+
+		// The second machine cannot reach the lock, and so leads too. It finds the gap, moves the checkpoint of the
+		// master that is behind, and dies before it has swept.
+		second.links[locked.Addresses()[0]].Cut()
+		for !second.leads() {
+			w.pass(50 * time.Millisecond)
+		}
+		second.kill()
+		mend()
+		w.settle()
+	})
+}
+
+func TestAFormerCheckpointThatARestartBringsBackIsDropped(t *testing.T) {
+	scenario(t, func(w *world) {
+		from, to := w.cache.Shards()[0], w.cache.Shards()[2]
+		require.NotSame(w.t, to, w.lockShard(), "a new leader would drop the key anyway")
+		checkpoints := func() []string {
+			return slices.DeleteFunc(to.Keys("unstale:"), func(key string) bool { return !strings.HasSuffix(key, ":checkpoint") })
+		}
+		w.cache.MoveSlot(simredis.Slot(from.Keys("unstale:")[0]), to, func() {})
+		require.Len(w.t, checkpoints(), 2)
+		restart := w.loseWrites(to, (*simredis.Shard).Restart)
+		w.pass(5 * time.Second)
+		require.Len(w.t, checkpoints(), 1)
+
+		restart()
+		w.pass(5 * time.Second)
+		require.Len(w.t, checkpoints(), 1, "it would make every later repair of this master go back to it")
+	})
+}

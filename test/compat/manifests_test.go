@@ -1,0 +1,78 @@
+package compat
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/unstale/unstale/config/crd"
+)
+
+func TestTheChartsValuesAreKept(t *testing.T) {
+	const chart = checkout + "/charts/unstale/"
+	eachRelease(t, func(t *testing.T, r release) {
+		assertHolds(t, read(t, r.path("surface/values.yaml")), read(t, chart+"values.yaml"))
+		assertNoneLost(t, narrowings("values",
+			inlined(t, read(t, r.path("surface/values.schema.json"))), inlined(t, read(t, chart+"values.schema.json"))))
+	})
+}
+
+func TestTheCRDIsKept(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) {
+		assertNoneLost(t, compareCRDs(t, read(t, r.path("surface/crd.yaml")), string(crd.Manifest)))
+	})
+}
+
+func compareCRDs(t *testing.T, released, today string) []string {
+	was, wasSchemas := describeCRD(t, released)
+	is, isSchemas := describeCRD(t, today)
+	return slices.Concat(was.lostIn(is), narrowedFields("", wasSchemas, isSchemas))
+}
+
+// describeCRD returns the schema of each served version, and facts about the rest.
+func describeCRD(t *testing.T, manifest string) (found facts, schemas object) {
+	spec := decode[object](t, manifest)["spec"].(object)
+	found, schemas = facts{fmt.Sprint("group ", spec["group"]), fmt.Sprint("scope ", spec["scope"])}, object{}
+	for kind, names := range spec["names"].(object) {
+		for _, name := range listOf(names) {
+			found = append(found, fmt.Sprint(kind, " ", name))
+		}
+	}
+	for _, version := range listOf(spec["versions"]) {
+		version := version.(object)
+		if version["served"] != true {
+			continue
+		}
+		name := version["name"].(string)
+		schemas[name] = version["schema"].(object)["openAPIV3Schema"]
+		found = append(found, flatten(name+" subresources", version["subresources"])...)
+		for _, column := range listOf(version["additionalPrinterColumns"]) {
+			delete(column.(object), "description")
+			found = append(found, fmt.Sprint(name, " column ", column))
+		}
+	}
+	return found, schemas
+}
+
+func TestCRDsAreCompared(t *testing.T) {
+	const manifest = `
+spec:
+  group: unstale.dev
+  scope: Namespaced
+  names: {kind: Policy, shortNames: [ccp]}
+  versions:
+  - name: v1alpha1
+    served: true
+    subresources: {status: {}}
+    additionalPrinterColumns: [{name: Lag, jsonPath: .status.lag}]
+    schema: {openAPIV3Schema: {properties: {spec: {type: object}}}}`
+	testEdits(t, manifest, []edit{
+		{"a new short name", "[ccp]", "[policy, ccp]", ""},
+		{"a new column", "[{name: Lag", "[{name: Age}, {name: Lag", ""},
+		{"a removed short name", "[ccp]", "[]", "shortNames ccp"},
+		{"a column that only -o wide shows", "name: Lag", "name: Lag, priority: 1", "name:Lag"},
+		{"a removed subresource", "{status: {}}", "{}", "subresources.status"},
+		{"a version that is not served", "served: true", "served: false", "v1alpha1: is gone"},
+		{"a narrower schema", "type: object", "type: object, required: [rules]", "v1alpha1.spec: required"},
+	}, compareCRDs)
+}

@@ -72,15 +72,3 @@ func publish(t *testing.T, channel *amqp.Channel, queue string, m rabbitMessage)
 	require.NoError(t, err)
 	require.True(t, confirmation.Wait())
 }
-
-// takeMessages empties a queue.
-func takeMessages(t *testing.T, channel *amqp.Channel, queue string) (messages []rabbitMessage) {
-	for {
-		d, ok, err := channel.Get(queue, true)
-		require.NoError(t, err)
-		if !ok {
-			return messages
-		}
-		messages = append(messages, rabbitMessage{d.Headers, d.ContentType, d.CorrelationId, d.Expiration, string(d.Body)})
-	}
-}

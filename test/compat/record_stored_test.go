@@ -260,3 +260,15 @@ func (r *recording) saveQueues(t *testing.T) {
 	}
 	r.save(t, "rabbitmq.yaml", encode(t, queues))
 }
+
+// takeMessages empties a queue.
+func takeMessages(t *testing.T, channel *amqp.Channel, queue string) (messages []rabbitMessage) {
+	for {
+		d, ok, err := channel.Get(queue, true)
+		require.NoError(t, err)
+		if !ok {
+			return messages
+		}
+		messages = append(messages, rabbitMessage{d.Headers, d.ContentType, d.CorrelationId, d.Expiration, string(d.Body)})
+	}
+}

@@ -2,15 +2,16 @@
 package cases
 
 import (
+	"flag"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,38 +25,51 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 // Cases mostly wait, so more of them run at once than -parallel would allow.
 const casesAtOnce = 5
 
+var everyServer = flag.Bool("every-server", false, "run each case on every server that it is for, and not only on one")
+
 func TestCases(t *testing.T) {
 	fixtures := readFixtures(t)
-	var flavors errgroup.Group
+	var flavors sync.WaitGroup
 	for _, flavor := range testbed.Flavors {
-		flavors.Go(func() error {
-			t.Run(string(flavor), func(t *testing.T) { runOn(t, flavor, fixtures) })
-			return nil
-		})
+		flavors.Go(func() { t.Run(string(flavor), func(t *testing.T) { runOn(t, flavor, fixtures) }) })
 	}
-	require.NoError(t, flavors.Wait())
+	flavors.Wait()
 }
 
 func runOn(t *testing.T, flavor testbed.Flavor, fixtures map[string]fixture) {
 	testbed.Need(t, string(flavor))
-	var together errgroup.Group
-	together.SetLimit(casesAtOnce)
+	var together sync.WaitGroup
 	var alone []func()
+	turns := make(chan struct{}, casesAtOnce)
 	for _, name := range slices.Sorted(maps.Keys(fixtures)) {
 		f := fixtures[name]
 		run := func() { t.Run(name, func(t *testing.T) { f.run(t, flavor) }) }
 		switch {
-		case f.On != nil && !slices.Contains(f.On, flavor):
+		case !slices.Contains(f.servers(), flavor):
 		case f.Alone:
 			alone = append(alone, run)
 		default:
-			together.Go(func() error { run(); return nil })
+			together.Go(func() {
+				turns <- struct{}{}
+				defer func() { <-turns }()
+				run()
+			})
 		}
 	}
-	require.NoError(t, together.Wait())
+	together.Wait()
 	for _, run := range alone {
 		run()
 	}
+}
+
+func (f fixture) servers() []testbed.Flavor {
+	switch {
+	case *everyServer:
+		return f.On
+	case slices.Contains(f.On, testbed.AnyMySQL):
+		return []testbed.Flavor{testbed.AnyMySQL}
+	}
+	return f.On[:1]
 }
 
 func (f fixture) run(t *testing.T, flavor testbed.Flavor) {
@@ -111,7 +125,11 @@ func (f fixture) run(t *testing.T, flavor testbed.Flavor) {
 	for _, key := range f.Kept {
 		assert.EqualValues(t, 1, cache.Do(t, "EXISTS", key), "%q was deleted; causes: %s", key, causes(status))
 	}
-	assert.Contains(t, causes(status), f.Cause)
+	if f.Cause == "" || slices.Contains(f.Exact, flavor) {
+		assert.Empty(t, causes(status), "a rule was swept or missed")
+	} else {
+		assert.Contains(t, causes(status), f.Cause)
+	}
 	if conditionType, reason, ok := strings.Cut(f.Condition, "/"); ok {
 		program.AwaitCondition(t, conditionType, reason)
 		assert.True(t, meta.IsStatusConditionTrue(program.Status(t).Conditions, conditionType))

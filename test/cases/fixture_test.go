@@ -28,7 +28,7 @@ type fixture struct {
 	Steps            []string
 	Protect          []string
 	Gone, Kept       []string
-	On               []testbed.Flavor
+	On, Exact        []testbed.Flavor
 	Alone            bool
 	Flags            []string
 	Condition, Cause string
@@ -74,9 +74,12 @@ func readFixtures(t *testing.T) map[string]fixture {
 		for name, f := range fixtures {
 			require.NotContains(t, all, name, "two cases have one name")
 			require.NotEmpty(t, slices.Concat(f.Gone, f.Kept), "%s expects nothing", name)
-			require.Subset(t, testbed.Flavors, f.On, "%s names an unknown server", name)
+			require.Subset(t, testbed.Flavors, slices.Concat(f.On, f.Exact), "%s names an unknown server", name)
 			if f.Setup = cmp.Or(f.Setup, defaultSetup); f.Rules == nil {
 				f.Rules = defaultRules
+			}
+			if f.On == nil {
+				f.On = testbed.Flavors
 			}
 			all[name] = f
 		}

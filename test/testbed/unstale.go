@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -60,6 +61,12 @@ func StartUnstaleBinary(t T, binary, policyYAML string, flags ...string) *Unstal
 	u.Process = newProcess(t, binary, func(context.Context) error {
 		_, err := u.TryStatus()
 		return err
+	})
+	// A build with -race reports in its log, and its exit status is lost when a test kills it.
+	t.Cleanup(func() {
+		if _, report, raced := strings.Cut(u.Logs(), "WARNING: DATA RACE"); raced {
+			t.Errorf("unstale has a data race:%s", report)
+		}
 	})
 	u.Rewrite(t, policyYAML)
 	u.Args = slices.Concat([]string{"run", "-f", u.File, "--listen", u.Address}, flags)

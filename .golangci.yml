@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, frameworks, release, soak]
+  build-tags: [e2e, frameworks, record, release, soak, upgrade]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, gocritic, intrange, misspell, nolintlint, revive, unconvert, usestdlibvars]
@@ -83,6 +83,11 @@ linters:
           files: ["**/internal/**", "!$test", "!**/internal/{cli,inspect,syncer,jobs,retry,cache,source,rules,policy,worker,contract,row,problem,wait}/**"]
           list-mode: lax
           deny: *module
+        # The checker of the simulation, and its Redis and network, share no code with the product.
+        independent:
+          files: ["**/test/simulation/{checker,simredis,simnet}/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/yuin/gopher-lua, github.com/unstale/unstale/test/simulation/simnet]
         only-commands-pick:
           files: ["**/internal/**", "**/controllers/**", "**/cacheaside/**", "!$test", "!**/internal/cli/**", "!**/internal/source/mysql/**"]
           list-mode: lax

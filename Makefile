@@ -10,6 +10,9 @@ export GOLANGCI_LINT_CACHE := $(CACHE)/lint$(CURDIR)
 GENERATED := api charts config docs
 PACKAGES ?= ./...
 POLICIES ?= 100,1000
+# make test leaves these to make test-all.
+MUTANT_TESTS := ^TestCheckerCatches|^TestMutants
+FAULT_TESTS := ^TestShortSchedule
 
 .PHONY: help
 help: ## List the targets.
@@ -25,8 +28,28 @@ demo: build ## Show a key going stale without unstale, and being removed with it
 	go run ./hack/demo -mysql "$$mysql" -redis "$$redis"
 
 .PHONY: test
-test: build ## Test on real servers. SERVERS=all demands every kind; PACKAGES narrows the run.
-	hack/test.sh $(PACKAGES)
+test: build ## Test on real servers and in the simulation, in minutes. PACKAGES narrows the run.
+	hack/test.sh -skip '$(MUTANT_TESTS)|$(FAULT_TESTS)' $(PACKAGES)
+
+.PHONY: test-all
+test-all: export SERVERS := all
+test-all: test test-race ## Also run every case on every server, and the mutants. Fails unless it can get every server.
+	hack/test.sh ./test/cases -every-server
+	hack/test.sh -run '$(MUTANT_TESTS)' ./test/faults ./test/simulation
+
+.PHONY: test-race
+test-race: export CGO_ENABLED := 1
+test-race: export UNSTALE_TEST_BINARY := $(CURDIR)/bin/unstale-race
+test-race: ## Run the unit tests, the short fault schedule and a short simulation under the race detector. Needs a C compiler.
+	go build -race -o "$$UNSTALE_TEST_BINARY" ./cmd/unstale
+	hack/test.sh -race ./api/... ./cacheaside/... ./controllers/... ./internal/...
+	hack/test.sh -race -run '$(FAULT_TESTS)' ./test/faults
+	go test -race -count=1 -run '^TestSimulation$$' ./test/simulation -faults 400
+
+.PHONY: test-upgrade
+test-upgrade: build ## Hand a running policy from each release to this build, and back. Needs Git's history.
+	@hack/tools.sh mysql8.4,mysql9.6,mariadb redis8,redis7,valkey rabbitmq
+	go test -count=1 -parallel=4 -tags upgrade ./test/compat -run ChangesHands
 
 .PHONY: test-frameworks
 test-frameworks: build ## Run the samples against Debian's Django, Rails and Laravel. Installing them takes root.
@@ -53,7 +76,14 @@ bench: build ## Measure speed, memory and takeover beside a baseline. ARGS="-onl
 	go run ./test/bench $(ARGS)
 
 .PHONY: soak
-soak: build ## Run over 500 faults, on every Redis mode and both queues. ARGS="-seed N" repeats a schedule.
+soak: soak-simulation soak-servers ## Run both of the following. ARGS="-seed N" repeats their schedules.
+
+.PHONY: soak-simulation
+soak-simulation: ## Run 100,000 simulated faults, from a new seed.
+	cd test/simulation && go test -count=1 -timeout 2h -run '^TestSimulation$$' -faults 100000 -seed "$$(date +%s)" $(ARGS)
+
+.PHONY: soak-servers
+soak-servers: build ## Run the long fault schedule on real servers, with every Redis mode and both queues.
 	@hack/tools.sh mysql8.0 mysql8.4 mysql9.6 mariadb redis8 rabbitmq
 	go test -tags soak -count=1 -timeout 2h -v ./test/faults -run TestSoak $(ARGS)
 
@@ -92,7 +122,7 @@ check-generated: ## Fail if make generate changes anything.
 .PHONY: lint
 lint: ## Run go vet, golangci-lint, shellcheck and actionlint.
 	@hack/tools.sh golangci-lint shellcheck actionlint
-	go vet -tags e2e,frameworks,release,soak ./...
+	go vet -tags e2e,frameworks,record,release,soak,upgrade ./...
 	"$(TOOLS)/golangci-lint/bin/golangci-lint" run ./...
 	find . -name '*.sh' -exec "$(TOOLS)/shellcheck/bin/shellcheck" .ci/run {} +
 	"$(TOOLS)/actionlint/bin/actionlint" -shellcheck "$(TOOLS)/shellcheck/bin/shellcheck" .github/workflows/*.yaml

@@ -20,9 +20,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [check-generated lint, test SERVERS=all, demo, test-dist]
+        targets: [check-generated lint, test-all, test-upgrade, demo, test-dist]
     steps:
     - uses: actions/checkout@v4
+      with:
+        fetch-depth: 0 # make test-upgrade builds each release
     - uses: actions/setup-go@v5
       with:
         go-version-file: go.mod

@@ -34,15 +34,24 @@ func (l *lab) compare(transactions int, update string) {
 	l.loop(transactions, update)
 	file, size := l.mysql.Head(l.t)
 
-	rates := medians(
+	names := []string{"MySQL to a draining socket", "Redis, UNLINK of 1,000 keys", "baseline (canal)", "unstale, Delete"}
+	measurements := []func() float64{
 		func() float64 { return l.drain(file, size) },
 		l.unlink,
 		func() float64 {
 			return l.catchUp(l.single, rewind, "product:", products, func() *testbed.Process { return l.startBaseline(from) })
 		},
 		l.catchingUp(l.single, rewind, "product:", products, spec),
-	)
-	for i, name := range []string{"MySQL to a draining socket", "Redis, UNLINK of 1,000 keys", "baseline (canal)", "unstale, Delete"} {
+	}
+	if *otherPath != "" {
+		start := func() *testbed.Process {
+			return testbed.StartUnstaleBinary(l.t, *otherPath, testbed.PolicyYAML(l.t, spec, testbed.Secrets())).Process
+		}
+		names = append(names, "the other build, Delete")
+		measurements = append(measurements, func() float64 { return l.catchUp(l.single, rewind, "product:", products, start) })
+	}
+	rates := medians(measurements...)
+	for i, name := range names {
 		fmt.Printf("%-32s %10.0f rows/s %6.1f x baseline\n", name, rates[i], rates[i]/rates[2])
 	}
 }

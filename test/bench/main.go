@@ -18,6 +18,7 @@ var (
 	runs         = flag.Int("runs", 3, "runs of which each figure is the median")
 	only         = flag.String("only", "", "comma-separated parts to run: bulk, one-row, variants, latency, memory, idle, takeover")
 	baselinePath = flag.String("baseline", "bin/baseline", "the built baseline")
+	otherPath    = flag.String("other", "", "the absolute path of another build of unstale, such as a release, whose catching up is measured in the same run")
 )
 
 func main() {

@@ -29,7 +29,7 @@ func TestSoak(t *testing.T) {
 	}
 	seed := cmp.Or(*seedFlag, rand.Uint64N(1e9)+1)
 	t.Logf("seed %d", seed)
-	rerun := fmt.Sprintf(`make soak ARGS="-faults %d -run %%s -seed %%d"`, *faultsFlag)
+	rerun := fmt.Sprintf(`make soak-servers ARGS="-faults %d -run %%s -seed %%d"`, *faultsFlag)
 	tallies := runSideBySide(t, seed, (*faultsFlag+len(configs)-1)/len(configs), rerun, configs...)
 
 	fmt.Println("| Configuration | Source | Faults | Rounds | Rounds swept | Writes | Values compared | Values stored | Longest calm |")

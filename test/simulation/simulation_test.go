@@ -56,7 +56,7 @@ func TestSimulation(t *testing.T) {
 		for _, one := range tallies {
 			total.add(one)
 		}
-		t.Logf("%d worlds from seed %d: %+v", worlds, *seedFlag, total)
+		fmt.Printf("%d worlds from seed %d: %+v\n", worlds, *seedFlag, total)
 		if worlds >= 16 && !t.Failed() {
 			require.Positive(t, total.twoLeaders)
 			require.Positive(t, total.stored)

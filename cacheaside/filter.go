@@ -20,8 +20,8 @@ func (c *Cache[V]) denied(ctx context.Context, key string) bool {
 	return denied
 }
 
-// admit tells the filter of a row that may be new, without waiting for the binlog to.
-func (c *Cache[V]) admit(ctx context.Context, s *settings, key string) error {
+// addToFilter tells the filter of a row that may be new, without waiting for the binlog to.
+func (c *Cache[V]) addToFilter(ctx context.Context, s *settings, key string) error {
 	if !s.Filter {
 		return nil
 	}

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// patienceInLeases is how many times LeaseTTL a reader waits for others, in all.
-	patienceInLeases = 5
-	firstPoll        = 2 * time.Millisecond
-	lastPoll         = 50 * time.Millisecond
+	// maxWaitInLeases is how many times LeaseTTL a reader waits for others, in all.
+	maxWaitInLeases = 5
+	firstPoll       = 2 * time.Millisecond
+	lastPoll        = 50 * time.Millisecond
 )
 
 // Get returns the key's value. On a miss one reader among all processes calls load, on the calling goroutine, and the
@@ -95,7 +95,7 @@ func (r *read[V]) refresh(ctx context.Context, cached string) (string, error) {
 }
 
 func (r *read[V]) miss(ctx context.Context) (string, error) {
-	waiting, cancel := context.WithTimeout(ctx, patienceInLeases*r.options.LeaseTTL)
+	waiting, cancel := context.WithTimeout(ctx, maxWaitInLeases*r.options.LeaseTTL)
 	defer cancel()
 	for waiting.Err() == nil {
 		data, holder, err := r.attempt(ctx, 0)

@@ -16,8 +16,8 @@ import (
 // without this package see a plain miss, and whatever invalidates the key clears it.
 const absent = "absent"
 
-// tidyTimeout bounds the steps that must be tried although the caller has given up.
-const tidyTimeout = 5 * time.Second
+// cleanupTimeout bounds the steps that must be tried although the caller has given up.
+const cleanupTimeout = 5 * time.Second
 
 // The first key of these scripts is the lease and the second its key. The first argument is the token.
 var (
@@ -98,11 +98,11 @@ func (l lease) storeAbsent(ctx context.Context, millis int64) error {
 
 // release spares others the wait for the lease to expire, which is all that a failure costs.
 func (l lease) release(ctx context.Context) {
-	ctx, cancel := tidying(ctx)
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	releaseScript.Run(ctx, l.redis, []string{l.name}, l.token)
 }
 
-func tidying(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 }

@@ -38,7 +38,7 @@ func (c *Cache[V]) WriteThrough(ctx context.Context, key string, write func(cont
 	if err != nil {
 		return c.abandon(ctx, key, err)
 	}
-	return c.settle(ctx, key, func(ctx context.Context, s *settings) (stored bool) {
+	return c.afterCommit(ctx, key, func(ctx context.Context, s *settings) (stored bool) {
 		data, err := c.encode(value)
 		if err == nil {
 			stored, err = l.store(ctx, data, s.jittered(s.ttl))
@@ -51,7 +51,7 @@ func (c *Cache[V]) WriteThrough(ctx context.Context, key string, write func(cont
 // Invalidate removes the key, its lease and its copies. Call it after the commit; it goes on although ctx has ended. If it
 // fails, it hands the key to the policy's retry queue, and the error, which wraps ErrNotInvalidated, says whether that worked.
 func (c *Cache[V]) Invalidate(ctx context.Context, key string) error {
-	return c.settle(ctx, key, func(context.Context, *settings) bool { return false })
+	return c.afterCommit(ctx, key, func(context.Context, *settings) bool { return false })
 }
 
 // abandon keeps ErrNotInvalidated out of the error of a failed write, since that one says that the write is done.
@@ -60,9 +60,9 @@ func (c *Cache[V]) abandon(ctx context.Context, key string, failure error) error
 	return failure
 }
 
-// settle brings Redis in line with a commit: it removes the key's copies, and the key too unless replace has written it.
-func (c *Cache[V]) settle(ctx context.Context, key string, replace func(context.Context, *settings) bool) error {
-	ctx, cancel := tidying(ctx)
+// afterCommit brings Redis in line with a commit: it removes the key's copies, and the key too unless replace has written it.
+func (c *Cache[V]) afterCommit(ctx context.Context, key string, replace func(context.Context, *settings) bool) error {
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	// A writer asks every time, so that it knows of every copy that a reader may be using.
 	s, err := c.currentSettings(ctx)
@@ -71,8 +71,8 @@ func (c *Cache[V]) settle(ctx context.Context, key string, replace func(context.
 	if !replace(ctx, s) {
 		names = append(names, key)
 	}
-	if err := errors.Join(c.admit(ctx, s, key), c.remove(ctx, names)); err != nil {
-		return c.handOver(ctx, s, key, err)
+	if err := errors.Join(c.addToFilter(ctx, s, key), c.remove(ctx, names)); err != nil {
+		return c.enqueue(ctx, s, key, err)
 	}
 	return nil
 }
@@ -96,8 +96,8 @@ func (c *Cache[V]) remove(ctx context.Context, names []string) error {
 	return nil
 }
 
-func (c *Cache[V]) handOver(ctx context.Context, s *settings, key string, cause error) error {
-	ctx, cancel := tidying(ctx)
+func (c *Cache[V]) enqueue(ctx context.Context, s *settings, key string, cause error) error {
+	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	var err error
 	switch {

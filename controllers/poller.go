@@ -33,8 +33,8 @@ type workerPod struct {
 	current bool
 }
 
-// survey is what is known of one policy's pods, the newest first.
-type survey struct {
+// polledPods is what is known of one policy's pods, the newest first.
+type polledPods struct {
 	workers []workerPod
 	// polled is false until the first round has ended.
 	polled bool
@@ -74,7 +74,7 @@ func (p *poller) stop() {
 }
 
 // follow sets the pods to poll for a policy, and returns at once with what they last said.
-func (p *poller) follow(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.Pod) survey {
+func (p *poller) follow(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.Pod) polledPods {
 	key, workers := client.ObjectKeyFromObject(policy), workersOf(policy, pods)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -95,7 +95,7 @@ func (p *poller) follow(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.P
 	for i := range workers {
 		workers[i].answer = w.answers[workers[i].UID]
 	}
-	return survey{workers: workers, polled: w.answers != nil || len(workers) == 0, lastLed: w.lastLed}
+	return polledPods{workers: workers, polled: w.answers != nil || len(workers) == 0, lastLed: w.lastLed}
 }
 
 func (p *poller) forget(policy client.ObjectKey) {

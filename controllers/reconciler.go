@@ -61,7 +61,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		result, err = ctrl.Result{RequeueAfter: refusalRetry}, nil
 	}
 
-	seen := observation{survey: r.poller.follow(policy, pods.Items), children: children, refusal: refusal, now: time.Now()}
+	seen := observation{polledPods: r.poller.follow(policy, pods.Items), children: children, refusal: refusal, now: time.Now()}
 	err = errors.Join(err, r.writeStatus(ctx, policy, seen), r.refreshMounts(ctx, policy, seen))
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return ctrl.Result{RequeueAfter: raceRetry}, nil
@@ -82,7 +82,7 @@ func (r *reconciler) wake(policy client.ObjectKey) {
 // writeStatus is the only place that writes to a policy.
 func (r *reconciler) writeStatus(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, seen observation) error {
 	before := policy.Status
-	next, conclusive := fold(policy, seen)
+	next, conclusive := nextStatus(policy, seen)
 	if !conclusive || !worthWriting(before, next) {
 		return nil
 	}

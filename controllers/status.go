@@ -21,15 +21,15 @@ const handoverGrace = 10 * time.Second
 
 // observation is all that one reconcile has learnt about a policy.
 type observation struct {
-	survey
+	polledPods
 	children
 	// refusal is why the policy's objects could not be written.
 	refusal *problem.Problem
 	now     time.Time
 }
 
-// fold makes a policy's next status. It is not conclusive while there is reason to wait for the workers' next answers.
-func fold(policy *v1alpha1.CacheConsistencyPolicy, seen observation) (status v1alpha1.PolicyStatus, conclusive bool) {
+// nextStatus makes a policy's next status. It is not conclusive while there is reason to wait for the workers' next answers.
+func nextStatus(policy *v1alpha1.CacheConsistencyPolicy, seen observation) (status v1alpha1.PolicyStatus, conclusive bool) {
 	fault := seen.fault(policy)
 	if policy.Status.ObservedGeneration == policy.Generation && (!seen.polled || isReady(&policy.Status) && seen.handingOver(fault)) {
 		return status, false

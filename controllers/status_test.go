@@ -169,17 +169,17 @@ func TestReadyOutlastsAHandoverButNoMore(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Labels: childLabels(policy, string(syncer))},
 		Status:     corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: workerContainer, Ready: true}}},
 	}}
-	seen := observation{survey: survey{workers: []workerPod{standby}, polled: true, lastLed: now}, now: now.Add(5 * time.Second)}
-	_, conclusive := fold(policy, seen)
+	seen := observation{polledPods: polledPods{workers: []workerPod{standby}, polled: true, lastLed: now}, now: now.Add(5 * time.Second)}
+	_, conclusive := nextStatus(policy, seen)
 	require.False(t, conclusive)
 
 	seen.now = now.Add(handoverGrace)
-	status, conclusive := fold(policy, seen)
+	status, conclusive := nextStatus(policy, seen)
 	require.True(t, conclusive)
 	require.True(t, meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionReady))
 
 	seen.now, seen.workers[0].report = now, new(notReady(v1alpha1.ReasonSourceUnreachable))
-	_, conclusive = fold(policy, seen)
+	_, conclusive = nextStatus(policy, seen)
 	require.True(t, conclusive, "a named fault shows at once")
 }
 

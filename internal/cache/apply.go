@@ -105,14 +105,14 @@ func (t *Target) judge(c *command, outcome *Outcome) []*command {
 			outcome.Replies = append(outcome.Replies, Reply{Effects: c.effects, Value: value})
 		}
 	case t.clustered() && (redisclient.Code(err) == "MOVED" || redisclient.Code(err) == "ASK"):
-		t.raiseAlarm()
+		t.wakeWatch()
 		_, address, _ := strings.Cut(strings.TrimPrefix(err.Error(), redisclient.Code(err)+" "), " ")
 		c.shard, c.asking = t.shardAt(c.shard.resolve(address)), redisclient.Code(err) == "ASK"
 		return []*command{c}
 	case len(c.effects) > 1 && (redisclient.Refused(err) || redisclient.Code(err) == "TRYAGAIN"):
 		return c.split()
-	case redisclient.Code(err) == "TRYAGAIN" && c.verb.apart != nil:
-		return []*command{c.inSteps(c.verb.apart, t.shardOf(c.effects[0].Key))}
+	case redisclient.Code(err) == "TRYAGAIN" && c.verb.singleKeySteps != nil:
+		return []*command{c.inSteps(c.verb.singleKeySteps, t.shardOf(c.effects[0].Key))}
 	case redisclient.Refused(err):
 		outcome.Refused = append(outcome.Refused, effect.Refusal{Effect: c.effects[0], Err: err})
 	default:

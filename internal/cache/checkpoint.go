@@ -37,11 +37,11 @@ type StoredCheckpoint struct {
 	replicationID string
 }
 
-func (t *Target) checkpointKey(home int) string {
+func (t *Target) checkpointKey(slot int) string {
 	if !t.clustered() {
 		return keyspace.State(t.stateID, "checkpoint")
 	}
-	return keyspace.Prefix + "{" + keyspace.TagFor(home) + "}:" + t.stateID + ":checkpoint"
+	return keyspace.Prefix + "{" + keyspace.TagFor(slot) + "}:" + t.stateID + ":checkpoint"
 }
 
 func (t *Target) countField() string { return "count:" + t.instance }
@@ -115,28 +115,28 @@ func (s *Shard) save(ctx context.Context, progress, catalog []byte) error {
 // Checkpoints returns those of the masters that answer, and changes nothing.
 func (t *Target) Checkpoints(ctx context.Context) ([]StoredCheckpoint, error) {
 	current := t.layout.Load()
-	found, failures := t.checkpointsIn(ctx, current, t.knownHomes())
+	found, failures := t.checkpointsIn(ctx, current, t.knownCheckpointSlots())
 	if len(failures) == len(current.shards) {
 		return nil, failures[current.shards[0]]
 	}
 	return found, nil
 }
 
-func (t *Target) knownHomes() Slots {
+func (t *Target) knownCheckpointSlots() Slots {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var homes Slots
-	for home := range t.homes {
-		homes = append(homes, [2]int{home, home})
+	var slots Slots
+	for slot := range t.checkpointSlots {
+		slots = append(slots, [2]int{slot, slot})
 	}
-	return homes
+	return slots
 }
 
 // checkpointsIn looks for checkpoint keys in the given slots. The hash field "lineage" holds a replication ID.
-func (t *Target) checkpointsIn(ctx context.Context, current *layout, homes Slots) (found []StoredCheckpoint, failures map[*Shard]error) {
+func (t *Target) checkpointsIn(ctx context.Context, current *layout, slots Slots) (found []StoredCheckpoint, failures map[*Shard]error) {
 	failures = map[*Shard]error{}
 	for _, s := range current.shards {
-		held, err := s.checkpointsIn(ctx, current, homes)
+		held, err := s.checkpointsIn(ctx, current, slots)
 		if err != nil {
 			failures[s] = err
 		}
@@ -145,18 +145,18 @@ func (t *Target) checkpointsIn(ctx context.Context, current *layout, homes Slots
 	return found, failures
 }
 
-func (s *Shard) checkpointsIn(ctx context.Context, current *layout, homes Slots) (found []StoredCheckpoint, err error) {
+func (s *Shard) checkpointsIn(ctx context.Context, current *layout, slots Slots) (found []StoredCheckpoint, err error) {
 	if err := s.reachable(); err != nil {
 		return nil, err
 	}
 	pipe, replies := s.client.Pipeline(), map[int]*redis.SliceCmd{}
-	for home := range homes.all {
-		if current.owners[home] == s {
-			replies[home] = pipe.HMGet(ctx, s.target.checkpointKey(home), "slots", "lineage", "progress", "catalog")
+	for slot := range slots.all {
+		if current.owners[slot] == s {
+			replies[slot] = pipe.HMGet(ctx, s.target.checkpointKey(slot), "slots", "lineage", "progress", "catalog")
 		}
 	}
 	_, _ = pipe.Exec(ctx) // each command has its own error
-	for home, reply := range replies {
+	for slot, reply := range replies {
 		var fields struct {
 			Slots         []byte `redis:"slots"`
 			ReplicationID string `redis:"lineage"`
@@ -171,7 +171,7 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, homes Slots)
 		if json.Unmarshal(fields.Slots, &checkpoint.slots) == nil {
 			found = append(found, checkpoint)
 			s.target.mu.Lock()
-			s.target.homes[home] = true
+			s.target.checkpointSlots[slot] = true
 			s.target.mu.Unlock()
 		}
 	}
@@ -181,11 +181,11 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, homes Slots)
 // dropFormerCheckpoints removes what earlier layouts left behind, once every shard has saved its own. A master that
 // loses writes can bring such a key back, so this is not only for when the layout changes.
 func (t *Target) dropFormerCheckpoints(ctx context.Context, current *layout) {
-	for home := range t.knownHomes().all {
-		s := current.owners[home]
-		if t.layout.Load() == current && current.slots[s].home() != home && s.client.Unlink(ctx, t.checkpointKey(home)).Err() == nil {
+	for slot := range t.knownCheckpointSlots().all {
+		s := current.owners[slot]
+		if t.layout.Load() == current && current.slots[s].checkpointSlot() != slot && s.client.Unlink(ctx, t.checkpointKey(slot)).Err() == nil {
 			t.mu.Lock()
-			delete(t.homes, home)
+			delete(t.checkpointSlots, slot)
 			t.mu.Unlock()
 		}
 	}

@@ -144,7 +144,7 @@ func (t *Target) install(slots map[*Shard]Slots) {
 				s.owe(former.owedSince())
 			}
 		}
-		t.homes[slots[s].home()] = true
+		t.checkpointSlots[slots[s].checkpointSlot()] = true
 	}
 	t.layout.Store(next)
 	for address, s := range t.shards {

@@ -89,7 +89,7 @@ func (t *Target) BeginRepair(ctx context.Context) (*Repair, error) {
 		return nil, failure
 	}
 
-	found, failures := t.checkpointsIn(ctx, current, t.knownHomes())
+	found, failures := t.checkpointsIn(ctx, current, t.knownCheckpointSlots())
 	r.gather(found, current)
 	r.SlotsMoved = r.CheckpointMissing && t.clustered() && t.lastSavedBy.Load() != current && sameServers && len(failures) == 0
 	r.CheckpointMissing = r.CheckpointMissing && !r.SlotsMoved
@@ -120,7 +120,7 @@ func (s *Shard) restartCount(ctx context.Context, slots Slots) (intact bool, err
 		return false, err
 	}
 	next := s.target.counts.Add(1)
-	found, err := s.client.Eval(ctx, restartCountScript, []string{s.target.checkpointKey(slots.home())}, s.target.countField(), next).Int64()
+	found, err := s.client.Eval(ctx, restartCountScript, []string{s.target.checkpointKey(slots.checkpointSlot())}, s.target.countField(), next).Int64()
 	if err != nil {
 		s.count = 0 // the script may have run, and covered up a rollback
 		return false, s.fail(ctx, err)

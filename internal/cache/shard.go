@@ -80,7 +80,7 @@ func (s *Shard) fail(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	defer s.target.raiseAlarm()
+	defer s.target.wakeWatch()
 	next := &outage{trouble: s.target.connector.Explain(s.Address, err), since: time.Now()}
 	if redisclient.Redirected(err) {
 		return next.trouble
@@ -130,7 +130,7 @@ func (s *Shard) counted(next int64, expected bool) {
 	}
 }
 
-func (s *Shard) checkpointKey() string { return s.target.checkpointKey(s.claimed.home()) }
+func (s *Shard) checkpointKey() string { return s.target.checkpointKey(s.claimed.checkpointSlot()) }
 
 // askReplicationID returns a name that changes with every restart and failover of the master. It is "" where INFO is denied.
 func (s *Shard) askReplicationID(ctx context.Context, conn redis.Cmdable) (string, error) {

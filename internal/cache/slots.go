@@ -36,8 +36,8 @@ func (s Slots) overlaps(other Slots) bool {
 	})
 }
 
-// home is the slot that holds the checkpoint. It is the highest, because resharding tools move the lowest first.
-func (s Slots) home() int { return s[len(s)-1][1] }
+// checkpointSlot is the slot that holds the checkpoint. It is the highest, because resharding tools move the lowest first.
+func (s Slots) checkpointSlot() int { return s[len(s)-1][1] }
 
 // slotSet is for quick tests of membership.
 type slotSet [keyspace.Slots]bool

@@ -35,13 +35,13 @@ type Target struct {
 	layout atomic.Pointer[layout]
 	// lastSavedBy is the layout under which every shard last saved its checkpoint.
 	lastSavedBy atomic.Pointer[layout]
-	// alarm wakes watch when a shard has failed or redirected.
-	alarm chan struct{}
+	// wake wakes watch when a shard has failed or redirected.
+	wake chan struct{}
 
 	mu     sync.Mutex
 	shards map[string]*Shard
-	// homes are the slots in which checkpoint keys have been seen.
-	homes map[int]bool
+	// checkpointSlots are the slots in which checkpoint keys have been seen.
+	checkpointSlots map[int]bool
 
 	stop    context.CancelFunc
 	watcher sync.WaitGroup
@@ -51,7 +51,7 @@ type Target struct {
 func Connect(ctx context.Context, connector *redisclient.Connector, stateID string, dryRun bool) (_ *Target, err error) {
 	t := &Target{
 		connector: connector, stateID: stateID, dryRun: dryRun, instance: rand.Text(),
-		alarm: make(chan struct{}, 1), shards: map[string]*Shard{}, homes: map[int]bool{},
+		wake: make(chan struct{}, 1), shards: map[string]*Shard{}, checkpointSlots: map[int]bool{},
 	}
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	t.stop = stop
@@ -123,9 +123,9 @@ func (t *Target) useMaster(ctx context.Context) error {
 	return redisclient.CheckStandalone(ctx, client, s.Address)
 }
 
-func (t *Target) raiseAlarm() {
+func (t *Target) wakeWatch() {
 	select {
-	case t.alarm <- struct{}{}:
+	case t.wake <- struct{}{}:
 	default:
 	}
 }
@@ -141,7 +141,7 @@ func (t *Target) watch(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-t.alarm:
+		case <-t.wake:
 		case <-layoutDue:
 		}
 		if t.clustered() {

@@ -23,9 +23,9 @@ type verb struct {
 	answers bool
 	// uncapped exempts the verb from the cap on the rate: its job has a pace of its own, or its key was counted with the lease.
 	uncapped bool
-	// apart, if set, does for one effect what command does, in steps of one key each. Redis refuses a command on
+	// singleKeySteps, if set, does for one effect what command does, in steps of one key each. Redis refuses a command on
 	// several keys while their slot is being moved.
-	apart []verb
+	singleKeySteps []verb
 }
 
 var verbs = [...]verb{
@@ -34,7 +34,7 @@ var verbs = [...]verb{
 	effect.Read:         readValues,
 	effect.Store:        storeValues,
 	effect.Delete:       deleteKeys,
-	effect.DeleteLeased: {most: keysPerCommand / 2, command: unlinkLeased, find: findKeys, apart: []verb{{command: unlinkLease}, deleteKeys}},
+	effect.DeleteLeased: {most: keysPerCommand / 2, command: unlinkLeased, find: findKeys, singleKeySteps: []verb{{command: unlinkLease}, deleteKeys}},
 	effect.DeleteField:  {most: 1, command: deleteField, find: findField},
 	effect.DeleteTagged: {most: 1, command: readMembers, readOnly: true, answers: true},
 	effect.RaiseCounter: {most: 1, command: raiseCounter},

@@ -31,8 +31,8 @@ type boundRule struct {
 
 	keys []boundKey
 	when *expression.Evaluator
-	// heeded lists the columns of which an update must change one. It is nil if every update counts.
-	heeded []int
+	// relevant lists the columns of which an update must change one. It is nil if every update counts.
+	relevant []int
 }
 
 type boundKey struct {
@@ -40,18 +40,18 @@ type boundKey struct {
 
 	renderer, operandRenderer *template.Renderer
 	columns                   []int
-	// located says that its effects name their row.
-	located bool
+	// refreshable says that its effects name their row.
+	refreshable bool
 	// broken says why the table can give no such key, if it cannot.
 	broken string
 }
 
 // Bind prepares for the rows of a table.
-func (s *Set) Bind(t *row.Table) *Binding { return s.bind(t, s.readers) }
+func (s *Set) Bind(t *row.Table) *Binding { return s.bind(t, s.tableRules) }
 
-func (s *Set) bind(t *row.Table, readers []*Rule) *Binding {
+func (s *Set) bind(t *row.Table, tableRules []*Rule) *Binding {
 	b := &Binding{set: s, table: t, needs: make([]row.Need, len(t.Columns)), completed: make(row.Row, len(t.Columns))}
-	for _, rule := range readers {
+	for _, rule := range tableRules {
 		if rule.Watches(t.TableName) {
 			b.rules = append(b.rules, b.bindRule(rule))
 		}
@@ -62,14 +62,14 @@ func (s *Set) bind(t *row.Table, readers []*Rule) *Binding {
 
 func (b *Binding) bindRule(rule *Rule) boundRule {
 	bound := boundRule{Rule: rule}
-	heeded := slices.Concat(b.need(rule.Columns, row.Compare), b.need(rule.whenColumns(), row.Spell))
+	relevant := slices.Concat(b.need(rule.Columns, row.Compare), b.need(rule.whenColumns(), row.Spell))
 	if rule.when != nil {
 		bound.when = rule.when.Bind(b.table)
 	}
 	for _, key := range rule.emitted() {
 		if found := rule.checkColumns(key, b.table); found != nil {
 			bound.keys = append(bound.keys, boundKey{Key: key, broken: found.Error()})
-			heeded = append(heeded, -1)
+			relevant = append(relevant, -1)
 			continue
 		}
 		columns := b.need(key.Columns(b.table), row.Spell)
@@ -78,14 +78,14 @@ func (b *Binding) bindRule(rule *Rule) boundRule {
 			ready.operandRenderer = key.operand.Bind(b.table)
 		}
 		if key.Value != nil {
-			heeded = append(heeded, b.bindValue(&ready, len(rule.Columns) > 0)...)
+			relevant = append(relevant, b.bindValue(&ready, len(rule.Columns) > 0)...)
 		}
 		bound.keys = append(bound.keys, ready)
-		heeded = append(heeded, ready.columns...)
+		relevant = append(relevant, ready.columns...)
 	}
 	// A column that has vanished may live on under another name, so then every update counts.
-	if len(rule.Columns) > 0 && !slices.Contains(heeded, -1) {
-		bound.heeded = heeded
+	if len(rule.Columns) > 0 && !slices.Contains(relevant, -1) {
+		bound.relevant = relevant
 	}
 	return bound
 }
@@ -114,7 +114,7 @@ func (b *Binding) Map(before, after row.Row, out *effect.List, missed func(rule 
 	}
 	for i := range b.rules {
 		rule := &b.rules[i]
-		if updated && rule.heeded != nil && !b.changed(rule.heeded, before, after) {
+		if updated && rule.relevant != nil && !b.changed(rule.relevant, before, after) {
 			continue
 		}
 		if rule.when != nil && !rule.counts(before) && !rule.counts(current) {
@@ -133,8 +133,8 @@ func (b *Binding) Map(before, after row.Row, out *effect.List, missed func(rule 
 			}
 			var err error
 			switch {
-			case key.located:
-				err = b.emitLocated(rule.Rule, key, before, second, out)
+			case key.refreshable:
+				err = b.emitRefresh(rule.Rule, key, before, second, out)
 			case key.action == effect.Delete:
 				err = b.emit(rule.Index, key.renderer, before, second, out)
 			default:

@@ -9,7 +9,7 @@ import (
 
 // MustStay says whether the key is a counter or a tag set of some rule. Nothing deletes those.
 func (p *Patterns) MustStay(key string) bool {
-	return slices.ContainsFunc(p.mustStay, func(f form) bool { return f.Findable && f.fitsPlainly(key) })
+	return slices.ContainsFunc(p.mustStay, func(f form) bool { return f.Findable && f.fitsUnambiguously(key) })
 }
 
 // Effects returns what a sweep of the rule does to a hash, a tag set or a counter that it has found. A DeleteField comes
@@ -43,18 +43,18 @@ func (p *Patterns) judge(rule *Rule, f form, key string) Verdict {
 	switch {
 	case !f.Findable || !f.allows(key) || p.set.Protected(key):
 		return Foreign
-	case f.explains(key) || rule.Sweep.OwnsPattern:
+	case f.identifies(key) || rule.Sweep.OwnsPattern:
 		return Ours
-	case p.explainer(key) != nil:
+	case p.certainOwner(key) != nil:
 		return Foreign
 	}
 	return Ambiguous
 }
 
-// tagger returns a rule whose tag sets may name the key.
-func (p *Patterns) tagger(key string) (*Rule, bool) {
+// taggingRule returns a rule whose tag sets may name the key.
+func (p *Patterns) taggingRule(key string) (*Rule, bool) {
 	for _, rule := range p.set.rules {
-		if slices.ContainsFunc(rule.reach, func(k *Key) bool { return k.action == effect.DeleteTagged && pattern.MatchGlob(k.members, key) }) {
+		if slices.ContainsFunc(rule.allKeys, func(k *Key) bool { return k.action == effect.DeleteTagged && pattern.MatchGlob(k.members, key) }) {
 			return rule, true
 		}
 	}

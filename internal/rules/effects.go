@@ -139,7 +139,7 @@ func (b *Binding) emitEffect(rule uint16, key *boundKey, before, after row.Row, 
 
 // Has says whether the rule, or one of its lookups, has the action.
 func (r *Rule) Has(action effect.Action) bool {
-	return slices.ContainsFunc(r.reach, func(key *Key) bool { return key.action == action }) || action == effect.LookUp && len(r.lookups) > 0
+	return slices.ContainsFunc(r.allKeys, func(key *Key) bool { return key.action == action }) || action == effect.LookUp && len(r.lookups) > 0
 }
 
 // Has says whether any rule has the action.
@@ -147,9 +147,9 @@ func (s *Set) Has(action effect.Action) bool {
 	return slices.ContainsFunc(s.rules, func(rule *Rule) bool { return rule.Has(action) })
 }
 
-// Announcements are the effects of a sweep that need no key to be found.
-func (s *Set) Announcements(rule *Rule) (effects []effect.Effect) {
-	for _, key := range rule.reach {
+// FixedEffects are the effects of a sweep that need no key to be found.
+func (s *Set) FixedEffects(rule *Rule) (effects []effect.Effect) {
+	for _, key := range rule.allKeys {
 		if key.action == effect.Publish && key.Findable || key.action == effect.RaiseCounter && key.fixed() && !s.Protected(key.prefix) {
 			effects = append(effects, effect.Effect{Verb: key.action.(effect.Verb), Rule: rule.Index, Key: key.prefix, Arg: key.sweepMessage})
 		}
@@ -159,5 +159,5 @@ func (s *Set) Announcements(rule *Rule) (effects []effect.Effect) {
 
 // Counters are those of a rule's Announcements that raise a counter.
 func (s *Set) Counters(rule *Rule) []effect.Effect {
-	return slices.DeleteFunc(s.Announcements(rule), func(e effect.Effect) bool { return e.Verb != effect.RaiseCounter })
+	return slices.DeleteFunc(s.FixedEffects(rule), func(e effect.Effect) bool { return e.Verb != effect.RaiseCounter })
 }

@@ -19,7 +19,7 @@ func TestPartialImagesHideNoChange(t *testing.T) {
 			touched TIMESTAMP NULL ON UPDATE CURRENT_TIMESTAMP, kind VARCHAR(9) DEFAULT 'plain',
 			twice INT AS (n * 2) VIRTUAL, label TEXT AS (CONCAT('n', n)) STORED, tag TEXT AS (CONCAT('v', n)) VIRTUAL);
 		CREATE TRIGGER stamp BEFORE UPDATE ON t FOR EACH ROW SET NEW.stamped = OLD.stamped + 1`
-	// Each column has a rule that heeds only it, and one with it in the key.
+	// Each column has a rule that depends only on it, and one with it in the key.
 	var watching []v1alpha1.Rule
 	for _, column := range (list{"note", "stamped", "touched", "kind", "twice", "label", "tag"}) {
 		watching = append(watching,

@@ -53,25 +53,25 @@ func (r *Rule) addLookup(given v1alpha1.Lookup) error {
 	}
 	r.effects = append(r.effects, &Key{Template: values, action: effect.LookUp, constant: strconv.Itoa(len(r.lookups))})
 	r.lookups = append(r.lookups, &Lookup{Columns: columns, MaxRows: int(given.MaxRows), related: related})
-	r.reach = append(r.reach, related.reach...)
+	r.allKeys = append(r.allKeys, related.allKeys...)
 	return nil
 }
 
-// readers returns the rule, and the rules that watch its related tables.
-func (r *Rule) readers() []*Rule {
-	readers := []*Rule{r}
+// tableRules returns the rule, and the rules that watch its related tables.
+func (r *Rule) tableRules() []*Rule {
+	tableRules := []*Rule{r}
 	for _, lookup := range r.lookups {
-		readers = append(readers, lookup.related)
+		tableRules = append(tableRules, lookup.related)
 	}
-	return readers
+	return tableRules
 }
 
 // declared is the rule that the policy has for r.
 func (r *Rule) declared() *Rule { return cmp.Or(r.owner, r) }
 
-// Asked returns the lookup that a request is for, and the values to look for. There are as many as the lookup has
+// LookupFor returns the lookup that a request is for, and the values to look for. There are as many as the lookup has
 // columns, unless a binary value holds the separator.
-func (s *Set) Asked(request effect.Lookup) (lookup *Lookup, values []string) {
+func (s *Set) LookupFor(request effect.Lookup) (lookup *Lookup, values []string) {
 	return s.rules[request.Rule].lookups[request.Index], strings.Split(request.Values, valueSeparator)
 }
 

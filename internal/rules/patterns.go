@@ -48,7 +48,7 @@ type form struct {
 // keys of each, so that a sweep finds those from before a change.
 func (s *Set) Patterns(tables []*row.Table) *Patterns {
 	p := &Patterns{set: s, forms: make([][]form, len(s.rules)), effectForms: make([][]form, len(s.rules))}
-	for _, rule := range s.readers {
+	for _, rule := range s.tableRules {
 		i, watched := rule.Index, rule.among(tables)
 		for _, key := range rule.emitted() {
 			switch key.action {
@@ -107,16 +107,18 @@ func (f form) allows(key string) bool {
 	return strings.HasPrefix(key, f.prefix) && pattern.Fits(f.possible, key)
 }
 
-func (f form) fitsPlainly(key string) bool {
+func (f form) fitsUnambiguously(key string) bool {
 	return strings.HasPrefix(key, f.prefix) && pattern.Fits(f.unambiguous, key)
 }
 
-func (f form) explains(key string) bool { return f.Findable && !f.guessed && f.fitsPlainly(key) }
+func (f form) identifies(key string) bool {
+	return f.Findable && !f.guessed && f.fitsUnambiguously(key)
+}
 
 // Glob is a pattern for SCAN that every key which a sweep of the rule can find fits.
 func (p *Patterns) Glob(rule *Rule) string {
 	var prefixes []string
-	for _, key := range rule.reach {
+	for _, key := range rule.allKeys {
 		if key.Findable && key.action != effect.Publish {
 			prefixes = append(prefixes, key.prefix)
 		}
@@ -138,11 +140,11 @@ func (p *Patterns) Match(rule *Rule, key string) Verdict {
 	}
 	var possible, plain bool
 	for _, f := range p.forms[rule.Index] {
-		if f.explains(key) {
+		if f.identifies(key) {
 			return Ours
 		}
 		if f.Findable && f.allows(key) {
-			possible, plain = true, plain || f.fitsPlainly(key)
+			possible, plain = true, plain || f.fitsUnambiguously(key)
 		}
 	}
 	switch {
@@ -150,7 +152,7 @@ func (p *Patterns) Match(rule *Rule, key string) Verdict {
 		return Foreign
 	case rule.Sweep.OwnsPattern:
 		return Ours
-	case p.explainer(key) == nil:
+	case p.certainOwner(key) == nil:
 		return Ambiguous
 	case plain:
 		return Ours // only this rule's types are unknown, and it shares the key with one that vouches for it
@@ -163,23 +165,23 @@ func (p *Patterns) Owner(key string) (*Rule, bool) {
 	if p.set.Protected(key) || p.MustStay(key) {
 		return nil, false
 	}
-	if rule := p.explainer(key); rule != nil {
+	if rule := p.certainOwner(key); rule != nil {
 		return rule, true
 	}
 	for _, rule := range p.set.rules {
 		for _, f := range p.forms[rule.Index] {
 			// Neither the types nor the separators would vouch for an ambiguous key of a guessed form.
-			if f.fitsPlainly(key) || (!f.guessed || rule.Sweep.OwnsPattern) && f.allows(key) {
+			if f.fitsUnambiguously(key) || (!f.guessed || rule.Sweep.OwnsPattern) && f.allows(key) {
 				return rule, true
 			}
 		}
 	}
-	return p.tagger(key)
+	return p.taggingRule(key)
 }
 
-func (p *Patterns) explainer(key string) *Rule {
+func (p *Patterns) certainOwner(key string) *Rule {
 	for i, forms := range p.forms {
-		if slices.ContainsFunc(forms, func(f form) bool { return f.explains(key) }) {
+		if slices.ContainsFunc(forms, func(f form) bool { return f.identifies(key) }) {
 			return p.set.rules[i]
 		}
 	}

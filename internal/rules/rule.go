@@ -34,8 +34,8 @@ type Rule struct {
 	// effects includes a LookUp for each of lookups.
 	effects []*Key
 	lookups []*Lookup
-	// reach holds all that the rule and its lookups do in Redis.
-	reach []*Key
+	// allKeys holds all that the rule and its lookups do in Redis.
+	allKeys []*Key
 	// owner is set on the rule that watches the table of one of owner's lookups.
 	owner    *Rule
 	when     *expression.Expression
@@ -101,7 +101,7 @@ func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool) (*
 		}
 		rule.effects = append(rule.effects, key)
 	}
-	rule.reach = rule.emitted()
+	rule.allKeys = rule.emitted()
 	for _, lookup := range given.Lookups {
 		if err := rule.addLookup(lookup); err != nil {
 			return nil, fmt.Errorf("lookup in %q: %w", lookup.Table, err)
@@ -169,16 +169,16 @@ func (r *Rule) fold(name string) string {
 
 // Sweepable says whether a sweep can find at least some of the rule's keys.
 func (r *Rule) Sweepable() bool {
-	return !r.Sweep.Disabled && slices.ContainsFunc(r.reach, func(key *Key) bool { return key.Findable })
+	return !r.Sweep.Disabled && slices.ContainsFunc(r.allKeys, func(key *Key) bool { return key.Findable })
 }
 
 // Complete says whether a sweep can find all of the rule's keys. If not, a miss must be reported, swept or not.
 func (r *Rule) Complete() bool {
-	return !r.Sweep.Disabled && !slices.ContainsFunc(r.reach, func(key *Key) bool { return !key.Findable })
+	return !r.Sweep.Disabled && !slices.ContainsFunc(r.allKeys, func(key *Key) bool { return !key.Findable })
 }
 
-// heeds says whether a change to the column counts.
-func (r *Rule) heeds(column string) bool {
+// dependsOn says whether a change to the column counts.
+func (r *Rule) dependsOn(column string) bool {
 	return len(r.Columns) == 0 || containsFold(r.Columns, column) || containsFold(r.whenColumns(), column) ||
 		slices.ContainsFunc(r.emitted(), func(key *Key) bool { return containsFold(key.Mentions(), column) || key.holds(column) })
 }

@@ -26,8 +26,8 @@ const (
 // Set is a policy's rules. It is immutable and safe for concurrent use.
 type Set struct {
 	rules []*Rule
-	// readers are the rules, and those that watch the tables of their lookups.
-	readers []*Rule
+	// tableRules are the rules, and those that watch the tables of their lookups.
+	tableRules []*Rule
 	// mustStay holds the counters and tag sets that have a fixed name. Nothing may delete those.
 	mustStay map[string]bool
 	// protect holds the globs of keys that no rule may touch.
@@ -47,8 +47,8 @@ func Compile(spec *v1alpha1.PolicySpec, foldTableNames bool) (*Set, error) {
 		if err != nil {
 			return nil, problem.Stalled(v1alpha1.ReasonInvalidRule, "rule %q: %w", given.Name, err)
 		}
-		for _, reader := range rule.readers() {
-			reader.Index, set.readers = uint16(i), append(set.readers, reader)
+		for _, tableRule := range rule.tableRules() {
+			tableRule.Index, set.tableRules = uint16(i), append(set.tableRules, tableRule)
 		}
 		set.rules = append(set.rules, rule)
 	}
@@ -65,7 +65,7 @@ func (s *Set) Rules() []*Rule { return s.rules }
 // Databases names the databases that hold watched tables.
 func (s *Set) Databases() []string {
 	var names []string
-	for _, rule := range s.readers {
+	for _, rule := range s.tableRules {
 		names = append(names, rule.database)
 	}
 	slices.Sort(names)
@@ -74,13 +74,13 @@ func (s *Set) Databases() []string {
 
 // Watches says whether a rule reads the table.
 func (s *Set) Watches(table row.TableName) bool {
-	return slices.ContainsFunc(s.readers, func(rule *Rule) bool { return rule.Watches(table) })
+	return slices.ContainsFunc(s.tableRules, func(rule *Rule) bool { return rule.Watches(table) })
 }
 
 // Coverage is the same for sets that name the same tables.
 func (s *Set) Coverage() string {
 	var names []string
-	for _, rule := range s.readers {
+	for _, rule := range s.tableRules {
 		names = append(names, fmt.Sprintf("%q%q%q", rule.database, rule.Table, rule.TablePattern))
 	}
 	slices.Sort(names)
@@ -103,8 +103,8 @@ func protected[Key string | []byte](s *Set, key Key) bool {
 // If only the given columns changed, a rule that ignores them all is spared.
 func (s *Set) Affected(table row.TableName, columns []string) []*Rule {
 	var affected []*Rule
-	for _, rule := range s.readers {
-		if (table == row.TableName{} || rule.Watches(table)) && (len(columns) == 0 || slices.ContainsFunc(columns, rule.heeds)) {
+	for _, rule := range s.tableRules {
+		if (table == row.TableName{} || rule.Watches(table)) && (len(columns) == 0 || slices.ContainsFunc(columns, rule.dependsOn)) {
 			affected = append(affected, rule.declared())
 		}
 	}

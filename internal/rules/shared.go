@@ -10,7 +10,7 @@ import (
 // reconcile settles what follows when two templates of a policy give the same keys.
 func (s *Set) reconcile() error {
 	for _, rule := range s.rules {
-		for _, key := range rule.reach {
+		for _, key := range rule.allKeys {
 			if key.mustStay() && key.fixed() {
 				s.mustStay[key.prefix] = true
 			}
@@ -32,7 +32,7 @@ func (s *Set) reconcile() error {
 // deleting returns the rules that delete keys with the same literal text as key, around placeholders in the same places.
 func (s *Set) deleting(key *Key) (found []*Rule) {
 	for _, rule := range s.rules {
-		for _, other := range rule.reach {
+		for _, other := range rule.allKeys {
 			if other.action == effect.Delete && other.prefix == key.prefix && slices.Equal(other.Literals(), key.Literals()) {
 				found = append(found, rule)
 			}

@@ -110,7 +110,7 @@ func (r *Rule) checkValue(key *Key, table *row.Table) *problem.Problem {
 	if err := key.Value.Check(table); err != nil {
 		return problem.Stalled(v1alpha1.ReasonInvalidRule, "rule %q: value %q does not fit the columns of %s: %w", r.Name, key, table.TableName, err)
 	}
-	if key.Written && !Locatable(table) {
+	if key.Written && !CanReadAgain(table) {
 		return problem.Stalled(v1alpha1.ReasonColumnUnsupported,
 			"rule %q: value %q is read again by its row's primary key, and %s has none, or one of a type such as FLOAT; add one, or list the key under keys",
 			r.Name, key, table.TableName)
@@ -118,8 +118,8 @@ func (r *Rule) checkValue(key *Key, table *row.Table) *problem.Problem {
 	return nil
 }
 
-// Locatable says whether a row of the table can be selected again.
-func Locatable(table *row.Table) bool {
+// CanReadAgain says whether a row of the table can be selected again.
+func CanReadAgain(table *row.Table) bool {
 	return len(table.PrimaryKey) > 0 && !slices.ContainsFunc(table.PrimaryKey, func(i int) bool { return table.Columns[i].Unfit != "" })
 }
 
@@ -152,22 +152,22 @@ func AppendOrigin(arg []byte, template int, table *row.Table, values row.Row) ([
 
 // bindValue asks for what a value needs of a changed row, and returns the columns of which a change counts even
 // for a choosy rule: one with `columns`.
-func (b *Binding) bindValue(key *boundKey, choosy bool) (heeded []int) {
-	if key.located = key.Fetched && Locatable(b.table); key.located {
+func (b *Binding) bindValue(key *boundKey, listsColumns bool) (relevant []int) {
+	if key.refreshable = key.Fetched && CanReadAgain(b.table); key.refreshable {
 		for _, column := range b.table.PrimaryKey {
 			b.needs[column], key.columns = row.Spell, append(key.columns, column)
 		}
 	}
-	if !choosy {
+	if !listsColumns {
 		return nil
 	}
 	held := slices.DeleteFunc(append(b.table.Names(), key.Value.Mentions()...), func(name string) bool { return !key.holds(name) })
 	return b.need(held, row.Compare)
 }
 
-// emitLocated adds the keys of the rows that are not nil, each with the row to read it from. That goes for a deleted row
+// emitRefresh adds the keys of the rows that are not nil, each with the row to read it from. That goes for a deleted row
 // too: by the time that the effect is carried out, the row may be back.
-func (b *Binding) emitLocated(rule *Rule, key *boundKey, before, after row.Row, out *effect.List) (failure error) {
+func (b *Binding) emitRefresh(rule *Rule, key *boundKey, before, after row.Row, out *effect.List) (failure error) {
 	for _, values := range [...]row.Row{before, after} {
 		if values == nil {
 			continue

@@ -47,14 +47,14 @@ type jobs struct {
 	fingerprint policy.Fingerprint
 	dryRun      bool
 
-	sweeper   *sweep.Sweeper
-	filters   existence.Filters
-	refresher *refresh.Refresher
-	warmer    *warmup.Warmer
-	backstop  *ttl.Backstop
-	auditor   *audit.Auditor
-	ledger    *audit.Ledger
-	requests  *requests
+	sweeper      *sweep.Sweeper
+	filters      existence.Filters
+	refresher    *refresh.Refresher
+	warmer       *warmup.Warmer
+	backstop     *ttl.Backstop
+	auditor      *audit.Auditor
+	auditResults *audit.Results
+	requests     *requests
 	// copies is set by Restore, and not changed afterwards.
 	copies map[string]checkpoint.Copies
 
@@ -63,16 +63,16 @@ type jobs struct {
 
 func newJobs(c jobsConfig) *jobs {
 	spec := &c.policy.Spec
-	j := &jobs{rules: c.rules, fingerprint: c.fingerprint, dryRun: spec.DryRun, ledger: c.counters.audit}
+	j := &jobs{rules: c.rules, fingerprint: c.fingerprint, dryRun: spec.DryRun, auditResults: c.counters.audit}
 	if !spec.DryRun {
 		j.filters = existence.New(c.rules.Rules(), existence.Config{
 			StateID: c.policy.StateID(), Source: c.source, Sender: c.sender, Target: c.target, Log: c.log,
-			Tables: c.tables, AwaitQuiet: c.waits.quiet, AwaitApplied: c.waits.applied,
+			Tables: c.tables, AwaitReaders: c.waits.readersDone, AwaitApplied: c.waits.applied,
 		})
 	}
 	j.sweeper = sweep.New(sweep.Config{
 		Rules: c.rules, Target: c.target, KeysPerSecond: int(spec.Sweep.KeysPerSecond), Log: c.log,
-		Tables: c.tables, AwaitQuiet: c.waits.quiet, OnNote: j.filters.Invalidate, Deliver: c.deliverSwept,
+		Tables: c.tables, AwaitReaders: c.waits.readersDone, OnNote: j.filters.Invalidate, Deliver: c.deliverSwept,
 	})
 	fetcher := fetch.New(c.source, c.rules, c.tables)
 	writer := &refresh.Writer{Fetcher: fetcher, TTL: ttlOf(spec), Sender: c.sender}
@@ -89,7 +89,7 @@ func newJobs(c jobsConfig) *jobs {
 	}
 	if spec.Audit != nil {
 		j.auditor = audit.New(audit.Config{
-			Fetcher: fetcher, Ledger: j.ledger, KeysPerSecond: int(spec.Audit.KeysPerSecond), SecondDeleteDelay: c.waits.secondDeleteDelay,
+			Fetcher: fetcher, Results: j.auditResults, KeysPerSecond: int(spec.Audit.KeysPerSecond), SecondDeleteDelay: c.waits.secondDeleteDelay,
 			Sender: c.sender, AwaitSettled: c.waits.settled, Deliver: c.deliverAudited, Log: c.log,
 		})
 	}
@@ -167,7 +167,7 @@ func (j *jobs) noteBackstop(err error) {
 // report fills in the jobs' part of a status, and returns their problems, some of which may be nil.
 func (j *jobs) report(status *v1alpha1.PolicyStatus) (sweeps, requests, others []*problem.Problem) {
 	status.HandledRequests = j.requests.handled()
-	status.Audit = j.ledger.Report()
+	status.Audit = j.auditResults.Report()
 	others = slices.Concat(j.backstopProblems.Get(), j.filters.Problems())
 	if j.refresher != nil {
 		others = append(others, j.refresher.Problem())

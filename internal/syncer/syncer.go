@@ -49,7 +49,7 @@ type Servers struct {
 // counters last as long as the process, so that no metric starts again with a new term.
 type counters struct {
 	effects   *delivery.Meter
-	audit     *audit.Ledger
+	audit     *audit.Results
 	refreshes *prometheus.CounterVec
 	replays   prometheus.Counter
 }
@@ -74,7 +74,7 @@ func New(p *policy.Policy, servers Servers, log *slog.Logger, registry prometheu
 	return &Syncer{
 		policy: p, servers: servers, log: log, marker: &startMarker{policy: p},
 		counters: counters{
-			effects: delivery.NewMeter(&p.Spec, log, registry), audit: audit.NewLedger(&p.Spec, registry), refreshes: refresh.NewCounter(registry),
+			effects: delivery.NewMeter(&p.Spec, log, registry), audit: audit.NewResults(&p.Spec, registry), refreshes: refresh.NewCounter(registry),
 			replays: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 				Name: "unstale_replays_total", Help: "Times that a range of the binlog was read again for a Redis master.",
 			}),

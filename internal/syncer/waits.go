@@ -23,8 +23,8 @@ type waits struct {
 	secondDeleteDelay time.Duration
 }
 
-// quiet returns when a second delete would be due for them, so that no reader can still store a row from before them.
-func (w waits) quiet(ctx context.Context) error {
+// readersDone returns when a second delete would be due for them, so that no reader can still store a row from before them.
+func (w waits) readersDone(ctx context.Context) error {
 	head, err := w.log.Head(ctx)
 	if err != nil {
 		return err

@@ -59,12 +59,12 @@ func (f *Fanout) Run(effects []effect.Effect, step Step) (failure error) {
 			direct = append(direct, e)
 		}
 	}
-	take(f.widen(direct))
+	take(f.withLeasesAndCopies(direct))
 	for scans := range slices.Chunk(tags, tagsPerStep) {
 		for len(scans) > 0 {
 			var deletes []effect.Effect
 			deletes, scans = f.members(take(scans))
-			take(f.widen(deletes))
+			take(f.withLeasesAndCopies(deletes))
 		}
 	}
 	// Counters and messages make readers look again, so they come last, when Redis holds no old value.
@@ -79,9 +79,9 @@ func (f *Fanout) CrossesMasters(e effect.Effect) bool {
 	return slices.Contains(ordered, e.Verb) || f.rules[e.Rule].Has(effect.DeleteTagged)
 }
 
-// Afterwards returns the counters to raise again once the deletes, which came late, are done. A reader may meanwhile have
+// CountersAfter returns the counters to raise again once the deletes, which came late, are done. A reader may meanwhile have
 // copied their old values under the present generation.
-func (f *Fanout) Afterwards(late []effect.Effect) (counters []effect.Effect) {
+func (f *Fanout) CountersAfter(late []effect.Effect) (counters []effect.Effect) {
 	for _, rule := range f.rules {
 		if slices.ContainsFunc(late, func(e effect.Effect) bool {
 			return e.Rule == rule.Index && e.Verb != effect.RaiseCounter && e.Verb != effect.Publish
@@ -92,8 +92,8 @@ func (f *Fanout) Afterwards(late []effect.Effect) (counters []effect.Effect) {
 	return counters
 }
 
-// Spreads says whether Run may give steps for other keys than the effect's own.
-func (f *Fanout) Spreads(e effect.Effect) bool {
+// ReachesOtherKeys says whether Run may give steps for other keys than the effect's own.
+func (f *Fanout) ReachesOtherKeys(e effect.Effect) bool {
 	return e.Verb == effect.DeleteTagged || f.hasCopies(e)
 }
 
@@ -101,8 +101,8 @@ func (f *Fanout) hasCopies(e effect.Effect) bool {
 	return e.Verb == effect.Delete && f.rules[e.Rule].Copies > 0 && keyspace.Original(e.Key) == e.Key
 }
 
-// widen makes each delete take the key's lease and copies too.
-func (f *Fanout) widen(effects []effect.Effect) []effect.Effect {
+// withLeasesAndCopies makes each delete take the key's lease and copies too.
+func (f *Fanout) withLeasesAndCopies(effects []effect.Effect) []effect.Effect {
 	wide := make([]effect.Effect, 0, len(effects))
 	for _, e := range effects {
 		rule, hasCopies := f.rules[e.Rule], f.hasCopies(e)

@@ -13,7 +13,7 @@ import (
 	"github.com/unstale/unstale/internal/source"
 )
 
-const replicaPatience = 5 * time.Second
+const replicaTimeout = 5 * time.Second
 
 func (c *checker) checkSource(ctx context.Context) error {
 	warnings, err := c.source.Warnings(ctx)
@@ -97,11 +97,11 @@ func (c *checker) checkCascades(schema source.Schema) {
 }
 
 func (c *checker) checkReplicas(ctx context.Context, head source.Position) {
-	waiting, cancel := context.WithTimeout(ctx, replicaPatience)
+	waiting, cancel := context.WithTimeout(ctx, replicaTimeout)
 	defer cancel()
 	if err := c.source.AwaitReplicas(waiting, head); err != nil {
 		c.warn(nil, v1alpha1.ReasonReplicaBehind, "a read replica could not be reached, or did not catch up within %s, and second deletes wait for it; "+
-			"see SHOW REPLICA STATUS on each, or take it out of readReplicas", replicaPatience)
+			"see SHOW REPLICA STATUS on each, or take it out of readReplicas", replicaTimeout)
 	}
 }
 

@@ -32,7 +32,7 @@ func (c *checker) checkSweeps(sample []string) {
 			switch verdict := patterns.Match(rule, key); {
 			case verdict == rules.Ambiguous:
 				ambiguous = append(ambiguous, key)
-			case verdict == rules.Ours && rule.Sweep.OwnsPattern && fits(shapes, key) && !fitsPlainly(shapes, key):
+			case verdict == rules.Ours && rule.Sweep.OwnsPattern && fits(shapes, key) && !fitsUnambiguously(shapes, key):
 				claimed = append(claimed, key)
 			}
 		}
@@ -64,7 +64,7 @@ func fits(shapes []pattern.Shape, key string) bool {
 	return slices.ContainsFunc(shapes, func(shape pattern.Shape) bool { return pattern.Fits(shape, key) })
 }
 
-func fitsPlainly(shapes []pattern.Shape, key string) bool {
+func fitsUnambiguously(shapes []pattern.Shape, key string) bool {
 	return slices.ContainsFunc(shapes, func(shape pattern.Shape) bool { return pattern.Fits(pattern.Unambiguous(shape), key) })
 }
 

@@ -70,20 +70,20 @@ func (e *Explainer) Table(name string) (*row.Table, error) {
 // report maps one change. before is nil for an insert, and after for a delete.
 func (e *Explainer) report(ctx context.Context, table *row.Table, binding *rules.Binding, tables []*row.Table, before, after row.Row) Report {
 	r := Report{Table: terminal.Value(table.String()), Row: identify(table, before, after), Effects: []Effect{}}
-	spoke := map[string]bool{}
+	hasOutput := map[string]bool{}
 	missed := func(rule *rules.Rule, cause string) {
-		r.Notes, spoke[rule.Name] = append(r.Notes, sweepNote(rule, cause)), true
+		r.Notes, hasOutput[rule.Name] = append(r.Notes, sweepNote(rule, cause)), true
 	}
 	var list effect.List
 	binding.Map(before, after, &list, missed)
 	for _, item := range list.TakeEach() {
 		if len(item.Lookups) == 0 {
 			shown := e.describe(item, "")
-			r.Effects, spoke[shown.Rule] = append(r.Effects, shown), true
+			r.Effects, hasOutput[shown.Rule] = append(r.Effects, shown), true
 			continue
 		}
-		asked, _ := e.rules.Asked(item.Lookups[0])
-		spoke[asked.Rule().Name] = true
+		asked, _ := e.rules.LookupFor(item.Lookups[0])
+		hasOutput[asked.Rule().Name] = true
 		related := lookup.Resolver{Rules: e.rules, Source: e.source, Tables: tables, Unknown: missed}.Resolve(ctx, item.Lookups).TakeEach()
 		for _, found := range related {
 			r.Effects = append(r.Effects, e.describe(found, asked.TableName()))
@@ -93,8 +93,8 @@ func (e *Explainer) report(ctx context.Context, table *row.Table, binding *rules
 		}
 	}
 	for _, rule := range e.rules.Rules() {
-		if rule.Watches(table.TableName) && !spoke[rule.Name] {
-			r.Notes = append(r.Notes, silenceNote(rule, before != nil && after != nil))
+		if rule.Watches(table.TableName) && !hasOutput[rule.Name] {
+			r.Notes = append(r.Notes, noEffectNote(rule, before != nil && after != nil))
 		}
 	}
 	return r
@@ -108,7 +108,7 @@ func sweepNote(rule *rules.Rule, cause string) string {
 	return terminal.Prose(fmt.Sprintf("rule %q %s: %s", rule.Name, outcome, cause))
 }
 
-func silenceNote(rule *rules.Rule, updated bool) string {
+func noEffectNote(rule *rules.Rule, updated bool) string {
 	var causes []string
 	if updated && len(rule.Columns) > 0 {
 		causes = append(causes, "none of its columns changed")

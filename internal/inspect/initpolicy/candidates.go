@@ -19,8 +19,8 @@ const (
 	maxProbeLength = 200
 	maxPieceWords  = 8
 	valuePrefix    = 4 << 10
-	// shortestWitness is the least text whose presence in a cached value is more than chance.
-	shortestWitness = 3
+	// shortestCachedText is the least text whose presence in a cached value is more than chance.
+	shortestCachedText = 3
 )
 
 // probe is a key whose pieces are looked up.
@@ -131,7 +131,7 @@ func (m *matcher) suggest(ctx context.Context, probes []*probe) (candidates []*c
 		}
 	}
 	for _, t := range m.tables {
-		suggested := ballot{}
+		suggested := candidateSet{}
 		for _, by := range t.indexes {
 			rows, err := t.find(ctx, m.server, by, t.arguments(by, slices.Collect(maps.Keys(holders))), t.columnsToRead(by))
 			if err != nil {
@@ -176,20 +176,20 @@ func (t *table) columnsToRead(by index) (columns []int) {
 	return columns
 }
 
-// ballot holds one table's candidates, by template.
-type ballot map[string]*candidate
+// candidateSet holds one table's candidates, by template.
+type candidateSet map[string]*candidate
 
 // add votes for each template that has all columns of the index and at most one more, such as a tenant's id.
-func (b ballot) add(t *table, by index, p *probe, values row.Row) {
+func (b candidateSet) add(t *table, by index, p *probe, values row.Row) {
 	exact := [][]slot{nil}
 	for _, column := range by.columns {
 		exact = p.place(exact, t, values, column)
 	}
-	layouts, witness := slices.Clone(exact), ""
+	layouts, cachedText := slices.Clone(exact), ""
 	for column, c := range t.Columns {
 		layouts = append(layouts, p.place(exact, t, values, column)...)
-		if text := string(values[column].Text); isText(c) && len(text) >= shortestWitness && strings.Contains(p.value, text) && !strings.Contains(p.key, text) {
-			witness += text
+		if text := string(values[column].Text); isText(c) && len(text) >= shortestCachedText && strings.Contains(p.value, text) && !strings.Contains(p.key, text) {
+			cachedText += text
 		}
 	}
 	for _, layout := range layouts {
@@ -198,6 +198,6 @@ func (b ballot) add(t *table, by index, p *probe, values row.Row) {
 		if b[c.template] == nil {
 			b[c.template] = c
 		}
-		b[c.template].vote(p.key, layout, witness)
+		b[c.template].vote(p.key, layout, cachedText)
 	}
 }

@@ -31,8 +31,8 @@ type candidate struct {
 	voters map[string]bool
 	// varied says for each slot whether its text differs between voters.
 	varied []bool
-	// witnesses are the distinct texts of rows that were found in their keys' cached values.
-	witnesses map[string]bool
+	// cachedTexts are the distinct texts of rows that were found in their keys' cached values.
+	cachedTexts map[string]bool
 	// affinity is how much of the table's and the columns' names the literals repeat.
 	affinity int
 
@@ -52,21 +52,21 @@ func newCandidate(t *table, by index, key string, slots []slot) *candidate {
 	return c
 }
 
-func (c *candidate) vote(key string, slots []slot, witness string) {
+func (c *candidate) vote(key string, slots []slot, cachedText string) {
 	if c.voters == nil {
-		c.voters, c.witnesses, c.varied = map[string]bool{}, map[string]bool{}, make([]bool, len(slots))
+		c.voters, c.cachedTexts, c.varied = map[string]bool{}, map[string]bool{}, make([]bool, len(slots))
 	}
 	for i, s := range slots {
 		c.varied[i] = c.varied[i] || s.text != c.slots[i].text
 	}
-	if c.voters[key] = true; witness != "" {
-		c.witnesses[witness] = true
+	if c.voters[key] = true; cachedText != "" {
+		c.cachedTexts[cachedText] = true
 	}
 }
 
 // shortlist keeps the candidates that are more than chance. Small numbers are ids in every table, so it takes the
 // table's name in the key, or the row's text in the cached value. For unique text, the column's name will do.
-func (m *matcher) shortlist(suggested ballot) (kept []*candidate) {
+func (m *matcher) shortlist(suggested candidateSet) (kept []*candidate) {
 	for _, source := range slices.Sorted(maps.Keys(suggested)) {
 		c := suggested[source]
 		// What is the same in every key is a literal, like the version in Django's :1:user:42.
@@ -83,8 +83,8 @@ func (m *matcher) shortlist(suggested ballot) (kept []*candidate) {
 		namesColumn := namedLetters(words, columns...) > 0
 		uniqueText := c.by.unique && len(columns) == 1 && isText(c.table.Columns[c.slots[0].column])
 		named := namesTable(text, c.table) && (c.by.unique || namesColumn) || uniqueText && namesColumn
-		witnessed := len(c.witnesses) > max(1, len(c.voters)/2)
-		if (named || witnessed) && !soundsLikeState(words, wordsOf(c.table.stem)) {
+		foundInValues := len(c.cachedTexts) > max(1, len(c.voters)/2)
+		if (named || foundInValues) && !soundsLikeState(words, wordsOf(c.table.stem)) {
 			c.affinity, kept = namedLetters(words, append(columns, c.table.stem)...), append(kept, c)
 		}
 		if c.by.unique && len(columns) == 1 {
@@ -108,7 +108,7 @@ func (m *matcher) hint(c *candidate, named bool) {
 
 // byEvidence puts first the candidate that more speaks for.
 func byEvidence(a, b *candidate) int {
-	return cmp.Or(b.affinity-a.affinity, len(b.witnesses)-len(a.witnesses), len(b.voters)-len(a.voters))
+	return cmp.Or(b.affinity-a.affinity, len(b.cachedTexts)-len(a.cachedTexts), len(b.voters)-len(a.voters))
 }
 
 // byPlainness puts first the candidate that assumes less.

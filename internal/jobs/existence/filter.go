@@ -70,7 +70,7 @@ func (f *filter) fill(ctx context.Context) error {
 		return err
 	}
 	wait.Sleep(ctx, renewInterval) // causes tend to come in runs
-	if err := errors.Join(f.AwaitQuiet(ctx), f.AwaitApplied(ctx)); err != nil {
+	if err := errors.Join(f.AwaitReaders(ctx), f.AwaitApplied(ctx)); err != nil {
 		return err
 	}
 	perSecond := int(f.rule.Filter.RowsPerSecond)

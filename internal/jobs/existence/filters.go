@@ -30,8 +30,8 @@ type Config struct {
 	Target  *cache.Target
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
-	// AwaitQuiet returns when a SELECT shows all that the source had logged before the call.
-	AwaitQuiet func(context.Context) error
+	// AwaitReaders returns when a SELECT shows all that the source had logged before the call.
+	AwaitReaders func(context.Context) error
 	// AwaitApplied returns when all that the source had logged before the call has had its first effects, or its
 	// master is marked for repair.
 	AwaitApplied func(context.Context) error

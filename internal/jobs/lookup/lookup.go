@@ -38,7 +38,7 @@ func (r Resolver) Resolve(ctx context.Context, requests []effect.Lookup) *effect
 	wanted, seen := map[*rules.Lookup][][]string{}, map[effect.Lookup]bool{}
 	for _, request := range requests {
 		if !seen[request] {
-			lookup, values := r.Rules.Asked(request)
+			lookup, values := r.Rules.LookupFor(request)
 			wanted[lookup], seen[request] = append(wanted[lookup], values), true
 		}
 	}

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// patience is how long a sweep waits for readers to go quiet, and so to need one pass, before it makes an early one.
-	patience = 3 * time.Second
+	// earlyPassAfter is how long a sweep waits for readers to go quiet, and so to need one pass, before it makes an early one.
+	earlyPassAfter = 3 * time.Second
 	// earlyPassInterval spaces the early passes while new causes keep arriving and readers do not go quiet.
 	earlyPassInterval = 10 * time.Second
 	retryInterval     = 500 * time.Millisecond
@@ -59,15 +59,15 @@ func (s *Sweeper) awaitLastPass(ctx context.Context) bool {
 	defer waiter.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	quiet := make(chan error, 1)
-	waiter.Go(func() { quiet <- s.config.AwaitQuiet(ctx) })
+	readersDone := make(chan error, 1)
+	waiter.Go(func() { readersDone <- s.config.AwaitReaders(ctx) })
 
 	var covered map[string]uint64
-	for wait := patience; ; wait = earlyPassInterval {
+	for wait := earlyPassAfter; ; wait = earlyPassInterval {
 		select {
-		case err := <-quiet:
+		case err := <-readersDone:
 			if err != nil {
-				s.rest(ctx, err)
+				s.noteAttempt(ctx, err)
 			}
 			return err == nil
 		case <-time.After(wait):
@@ -90,7 +90,7 @@ func (s *Sweeper) lastPass(ctx context.Context, pass *checkpoint.SweepPass) {
 		if err == nil {
 			s.finish(pass)
 		}
-		s.rest(ctx, err)
+		s.noteAttempt(ctx, err)
 		if ctx.Err() != nil {
 			return // the pass stays in the state, for the next leader
 		}
@@ -113,8 +113,8 @@ func (s *Sweeper) superseded(pass *checkpoint.SweepPass) bool {
 	return !maps.Equal(s.waiting(), pass.Serials)
 }
 
-// rest notes how the last attempt went, and after a failure waits a little.
-func (s *Sweeper) rest(ctx context.Context, err error) {
+// noteAttempt notes how the last attempt went, and after a failure waits a little.
+func (s *Sweeper) noteAttempt(ctx context.Context, err error) {
 	s.mu.Lock()
 	s.trouble = err
 	s.mu.Unlock()

@@ -36,7 +36,7 @@ func (s *Sweeper) scan(ctx context.Context, pass *checkpoint.SweepPass) error {
 	s.mu.Unlock()
 
 	if pass.Scanned == 0 {
-		_ = scan.announce(ctx) // to be prompt; the one after the walks counts
+		_ = scan.sendFixedEffects(ctx) // to be prompt; the one after the walks counts
 	}
 	var failure error
 	shards, walks := to.Shards(), scan.walks()
@@ -64,7 +64,7 @@ func (s *Sweeper) scan(ctx context.Context, pass *checkpoint.SweepPass) error {
 	if err != nil {
 		return err
 	}
-	return scan.announce(ctx)
+	return scan.sendFixedEffects(ctx)
 }
 
 func restart(pass *checkpoint.SweepPass, placement string) {
@@ -110,11 +110,11 @@ func (s scan) walks() (walks []walk) {
 	return append(walks, walk{glob: keyscan.Glob(s.patterns, sought)})
 }
 
-// announce raises the counters and sends the messages that no scan is needed for.
-func (s scan) announce(ctx context.Context) error {
+// sendFixedEffects raises the counters and sends the messages that no scan is needed for.
+func (s scan) sendFixedEffects(ctx context.Context) error {
 	var effects []effect.Effect
 	for _, rule := range s.wanted {
-		effects = append(effects, s.config.Rules.Announcements(rule)...)
+		effects = append(effects, s.config.Rules.FixedEffects(rule)...)
 	}
 	for name := range s.pass.Serials {
 		if rule := s.rules[name]; rule != nil && isPrefixJob(name) {

@@ -64,12 +64,12 @@ func (s *Sweeper) Restore(states []checkpoint.Sweeps, sameRules bool) {
 	for _, state := range states {
 		s.remember(state.Former)
 		s.restorePrefixes(state)
-		s.inherit(state)
+		s.sweepRenamed(state)
 	}
 }
 
-// inherit sweeps the rules that are new since a state in which a rule that is now gone had work left.
-func (s *Sweeper) inherit(from checkpoint.Sweeps) {
+// sweepRenamed sweeps the rules that are new since a state in which a rule that is now gone had work left.
+func (s *Sweeper) sweepRenamed(from checkpoint.Sweeps) {
 	orphaned := false
 	for name, job := range from.Jobs {
 		orphaned = orphaned || s.rules[name] == nil && !job.Finished

@@ -33,8 +33,8 @@ type Config struct {
 	KeysPerSecond int
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
-	// AwaitQuiet returns when no reader can any longer store what it read before the call: when a second delete is due.
-	AwaitQuiet func(context.Context) error
+	// AwaitReaders returns when no reader can any longer store what it read before the call: when a second delete is due.
+	AwaitReaders func(context.Context) error
 	// Deliver carries out effects or hands them to the retry queue.
 	Deliver func(context.Context, []effect.Effect) error
 	// OnNote hears of each rule that Note is given. It must not block.

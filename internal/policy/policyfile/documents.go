@@ -106,13 +106,13 @@ func checkSyntax(text []byte) error {
 		if err := decoder.Decode(new(any)); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("%w%s", withoutValues(err), slipIn(text))
+			return fmt.Errorf("%w%s", withoutValues(err), mistakeIn(text))
 		}
 	}
 }
 
-// slips come with pasted text, and the parser names none of them.
-var slips = []struct {
+// commonMistakes come with pasted text, and the parser names none of them.
+var commonMistakes = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
@@ -121,10 +121,10 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^ *(?:-|[\w./ -]+:)?\x{A0}`), "has a no-break space; type a plain one"},
 }
 
-func slipIn(text []byte) string {
-	for _, slip := range slips {
-		if at := slip.pattern.FindIndex(text); at != nil {
-			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(text[:at[0]], []byte("\n")), slip.advice)
+func mistakeIn(text []byte) string {
+	for _, mistake := range commonMistakes {
+		if at := mistake.pattern.FindIndex(text); at != nil {
+			return fmt.Sprintf(" (line %d %s)", 1+bytes.Count(text[:at[0]], []byte("\n")), mistake.advice)
 		}
 	}
 	return ""

@@ -25,7 +25,7 @@ type rabbitConsumer struct {
 	*rabbitQueue
 	session              *session
 	fromInbox, fromReady <-chan amqp.Delivery
-	sleepers             sleepers
+	delayedEntries       delayedEntries
 	// buried says that there are new dead letters, which may repeat old ones.
 	buried chan struct{}
 }
@@ -116,7 +116,7 @@ func fieldsOf(d amqp.Delivery) []string {
 // settle acknowledges a delivery only once whatever replaces it is stored.
 func (c *rabbitConsumer) settle(ctx context.Context, deliveries []amqp.Delivery, tried []retry.Entry, verdicts []retry.Verdict) error {
 	var done, moved []amqp.Delivery
-	var dying int64
+	var toBury int64
 	for i, v := range verdicts {
 		if v.Fate == retry.Done {
 			done = append(done, deliveries[i])
@@ -124,14 +124,14 @@ func (c *rabbitConsumer) settle(ctx context.Context, deliveries []amqp.Delivery,
 			moved = append(moved, deliveries[i])
 		}
 		if v.Fate == retry.Bury {
-			dying++
+			toBury++
 		}
 	}
 	// These go first, so that the queue drains while the broker blocks publishers.
 	if err := c.session.acknowledge(ctx, done); err != nil {
 		return err
 	}
-	room, err := c.reserveDead(ctx, dying)
+	room, err := c.reserveDead(ctx, toBury)
 	if err != nil {
 		return err
 	}
@@ -144,10 +144,10 @@ func (c *rabbitConsumer) settle(ctx context.Context, deliveries []amqp.Delivery,
 	return c.session.acknowledge(ctx, moved)
 }
 
-func (c *rabbitConsumer) route(deliveries []amqp.Delivery, tried []retry.Entry, verdicts []retry.Verdict, deadRoom int64) (parcels []parcel) {
+func (c *rabbitConsumer) route(deliveries []amqp.Delivery, tried []retry.Entry, verdicts []retry.Verdict, deadRoom int64) (messages []outgoing) {
 	now := time.Now()
 	for i, v := range verdicts {
-		p := parcel{queue: c.waitingFor(v.Delay), entry: v.Entry, delay: v.Delay}
+		p := outgoing{queue: c.waitingFor(v.Delay), entry: v.Entry, delay: v.Delay}
 		if !v.Entry.Published {
 			p.mark = deliveries[i].CorrelationId
 		}
@@ -155,14 +155,14 @@ func (c *rabbitConsumer) route(deliveries []amqp.Delivery, tried []retry.Entry, 
 		case v.Fate == retry.Done:
 		case v.Fate == retry.Bury && deadRoom > 0:
 			deadRoom--
-			parcels = append(parcels, parcel{queue: c.dead, entry: v.Entry})
-		case v.Entry.Attempts > tried[i].Attempts && c.sleepers.cover(p, now):
+			messages = append(messages, outgoing{queue: c.dead, entry: v.Entry})
+		case v.Entry.Attempts > tried[i].Attempts && c.delayedEntries.hasDuplicate(p, now):
 		default:
-			c.sleepers.add(p, now)
-			parcels = append(parcels, p)
+			c.delayedEntries.add(p, now)
+			messages = append(messages, p)
 		}
 	}
-	return parcels
+	return messages
 }
 
 func (s *session) acknowledge(ctx context.Context, deliveries []amqp.Delivery) error {
@@ -198,33 +198,33 @@ func (c *rabbitConsumer) mergeDeadLetters(ctx context.Context) {
 	}
 }
 
-// sleepers remembers the entries that a consumer has sent to wait. A repeat of one that cannot have woken yet is not
+// delayedEntries remembers the entries that a consumer has sent to wait. A repeat of one that cannot have woken yet is not
 // needed, since that one will be tried later still. A consumer that fails to publish ends, and so forgets them.
-type sleepers struct {
-	byID    map[string]sleeper
+type delayedEntries struct {
+	byID    map[string]delayedEntry
 	pruneAt int
 }
 
-type sleeper struct {
-	wakes    time.Time
+type delayedEntry struct {
+	due      time.Time
 	attempts int32
 	mark     string
 }
 
-// cover prefers the entry with more attempts, so that a key which keeps being pushed still becomes a dead letter. It does
+// hasDuplicate prefers the entry with more attempts, so that a key which keeps being pushed still becomes a dead letter. It does
 // not rely on an entry from before the current mark, which may have gone with a deleted queue.
-func (s *sleepers) cover(p parcel, now time.Time) bool {
+func (s *delayedEntries) hasDuplicate(p outgoing, now time.Time) bool {
 	other := s.byID[p.entry.ID()]
-	return now.Before(other.wakes) && other.attempts >= p.entry.Attempts && p.mark != "" && other.mark == p.mark
+	return now.Before(other.due) && other.attempts >= p.entry.Attempts && p.mark != "" && other.mark == p.mark
 }
 
-func (s *sleepers) add(p parcel, now time.Time) {
+func (s *delayedEntries) add(p outgoing, now time.Time) {
 	if s.byID == nil {
-		s.byID = map[string]sleeper{}
+		s.byID = map[string]delayedEntry{}
 	}
 	if len(s.byID) >= s.pruneAt {
-		maps.DeleteFunc(s.byID, func(_ string, other sleeper) bool { return other.wakes.Before(now) })
+		maps.DeleteFunc(s.byID, func(_ string, other delayedEntry) bool { return other.due.Before(now) })
 		s.pruneAt = 2*len(s.byID) + retry.BatchSize
 	}
-	s.byID[p.entry.ID()] = sleeper{wakes: now.Add(p.delay), attempts: p.entry.Attempts, mark: p.mark}
+	s.byID[p.entry.ID()] = delayedEntry{due: now.Add(p.delay), attempts: p.entry.Attempts, mark: p.mark}
 }

@@ -77,14 +77,14 @@ func (l layout) create(ctx context.Context, s *session) error {
 	return nil
 }
 
-// witness names an exchange that is bound to one queue and carries nothing. The broker deletes it with that queue, so a
+// markExchange names an exchange that is bound to one queue and carries nothing. The broker deletes it with that queue, so a
 // queue that was deleted and made again has lost its witness.
-func witness(queue, mark string) string { return queue + ".witness-" + mark }
+func markExchange(queue, mark string) string { return queue + ".witness-" + mark }
 
-func (l layout) witnessed(ctx context.Context, s *session, mark string) (bool, error) {
+func (l layout) hasMarkExchanges(ctx context.Context, s *session, mark string) (bool, error) {
 	for _, queue := range l.all() {
 		exists, err := s.try(ctx, amqp.NotFound, func() error {
-			return s.channel.ExchangeDeclarePassive(witness(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil)
+			return s.channel.ExchangeDeclarePassive(markExchange(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil)
 		})
 		if !exists {
 			return false, err
@@ -93,21 +93,21 @@ func (l layout) witnessed(ctx context.Context, s *session, mark string) (bool, e
 	return true, nil
 }
 
-// renewWitnesses gives every queue a new witness in place of the old mark's, and returns their mark.
-func (l layout) renewWitnesses(ctx context.Context, s *session, old string) (string, error) {
+// renewMarkExchanges gives every queue a new witness in place of the old mark's, and returns their mark.
+func (l layout) renewMarkExchanges(ctx context.Context, s *session, old string) (string, error) {
 	if err := l.create(ctx, s); err != nil {
 		return "", err
 	}
 	mark := rand.Text()
 	for _, queue := range l.all() {
 		err := s.step(ctx, func() error {
-			if err := s.channel.ExchangeDelete(witness(queue, old), false, false); err != nil {
+			if err := s.channel.ExchangeDelete(markExchange(queue, old), false, false); err != nil {
 				return err
 			}
-			if err := s.channel.ExchangeDeclare(witness(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil); err != nil {
+			if err := s.channel.ExchangeDeclare(markExchange(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil); err != nil {
 				return err
 			}
-			return s.channel.QueueBind(queue, "", witness(queue, mark), false, nil)
+			return s.channel.QueueBind(queue, "", markExchange(queue, mark), false, nil)
 		})
 		if err != nil {
 			return "", err

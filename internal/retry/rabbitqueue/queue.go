@@ -16,8 +16,8 @@ import (
 const (
 	// longestStateID keeps every name within the 255 bytes of AMQP.
 	longestStateID = 180
-	// dipAllowance is how long a lower count of retrying entries is doubted: AMQP does not count those in a worker's hands.
-	dipAllowance = 3 * time.Second
+	// lowCountGrace is how long a lower count of retrying entries is doubted: AMQP does not count those in a worker's hands.
+	lowCountGrace = 3 * time.Second
 )
 
 type rabbitQueue struct {
@@ -26,7 +26,7 @@ type rabbitQueue struct {
 	spec   v1alpha1.Retry
 
 	// A broker with an alarm stops reading from a connection that publishes, so counting has its own.
-	publisher, inspector link
+	publisher, inspector sharedSession
 
 	// These belong to whoever uses the inspector.
 	mark        string
@@ -46,7 +46,7 @@ func Open(p *policy.Policy, spec v1alpha1.RabbitMQ) (retry.Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &rabbitQueue{layout: newLayout(p.StateID()), broker: b, spec: p.Spec.Retry, publisher: link{broker: b}, inspector: link{broker: b}}, nil
+	return &rabbitQueue{layout: newLayout(p.StateID()), broker: b, spec: p.Spec.Retry, publisher: sharedSession{broker: b}, inspector: sharedSession{broker: b}}, nil
 }
 
 func (q *rabbitQueue) Close() error {
@@ -74,15 +74,15 @@ func (q *rabbitQueue) Push(ctx context.Context, entries []retry.Entry) error {
 	if limit := q.spec.Queue.MaxEntries; retrying >= int64(limit) {
 		return retry.Full(limit)
 	}
-	parcels := make([]parcel, len(entries))
+	messages := make([]outgoing, len(entries))
 	for i, e := range entries {
-		parcels[i] = parcel{queue: q.ready, entry: e, mark: mark}
+		messages[i] = outgoing{queue: q.ready, entry: e, mark: mark}
 	}
-	return q.publish(ctx, parcels)
+	return q.publish(ctx, messages)
 }
 
-func (q *rabbitQueue) publish(ctx context.Context, parcels []parcel) error {
-	for batch := range slices.Chunk(parcels, retry.BatchSize) {
+func (q *rabbitQueue) publish(ctx context.Context, messages []outgoing) error {
+	for batch := range slices.Chunk(messages, retry.BatchSize) {
 		if err := q.publisher.use(ctx, func(s *session) error { return s.publish(ctx, batch) }); err != nil {
 			return err
 		}
@@ -93,11 +93,11 @@ func (q *rabbitQueue) publish(ctx context.Context, parcels []parcel) error {
 func (q *rabbitQueue) Intact(ctx context.Context, mark string) (next string, intact bool, err error) {
 	err = q.inspector.use(ctx, func(s *session) (err error) {
 		if mark != "" {
-			intact, err = q.witnessed(ctx, s, mark)
+			intact, err = q.hasMarkExchanges(ctx, s, mark)
 		}
 		if next = mark; !intact && err == nil {
 			intact = mark == ""
-			next, err = q.renewWitnesses(ctx, s, mark)
+			next, err = q.renewMarkExchanges(ctx, s, mark)
 		}
 		q.mark = next
 		return err
@@ -113,16 +113,16 @@ func (q *rabbitQueue) Stats(ctx context.Context) (stats retry.Stats, err error) 
 		if stats.DeadLettered, err = q.countDead(ctx, s); err != nil {
 			return err
 		}
-		stats = q.bridgeDip(stats, time.Now())
+		stats = q.smoothRetrying(stats, time.Now())
 		return nil
 	})
 	return stats, err
 }
 
-// bridgeDip goes on counting, for a moment, entries that went out of sight without becoming dead letters.
-func (q *rabbitQueue) bridgeDip(seen retry.Stats, now time.Time) retry.Stats {
+// smoothRetrying goes on counting, for a moment, entries that went out of sight without becoming dead letters.
+func (q *rabbitQueue) smoothRetrying(seen retry.Stats, now time.Time) retry.Stats {
 	expected := q.trusted.Retrying - max(0, seen.DeadLettered-q.trusted.DeadLettered)
-	if seen.Retrying < expected && now.Sub(q.trustedAt) < dipAllowance {
+	if seen.Retrying < expected && now.Sub(q.trustedAt) < lowCountGrace {
 		return retry.Stats{Retrying: expected, DeadLettered: seen.DeadLettered}
 	}
 	q.trusted, q.trustedAt = seen, now

@@ -20,21 +20,21 @@ func TestVersionHeaderMayBeTextOrANumber(t *testing.T) {
 func TestCountBridgesEntriesInAWorkersHands(t *testing.T) {
 	var q rabbitQueue
 	start := time.Now()
-	require.Equal(t, retry.Stats{Retrying: 5}, q.bridgeDip(retry.Stats{Retrying: 5}, start))
-	require.Equal(t, retry.Stats{Retrying: 5}, q.bridgeDip(retry.Stats{}, start.Add(time.Second)))
-	require.Equal(t, retry.Stats{Retrying: 3, DeadLettered: 2}, q.bridgeDip(retry.Stats{DeadLettered: 2}, start.Add(time.Second)))
-	require.Equal(t, retry.Stats{}, q.bridgeDip(retry.Stats{}, start.Add(dipAllowance)))
+	require.Equal(t, retry.Stats{Retrying: 5}, q.smoothRetrying(retry.Stats{Retrying: 5}, start))
+	require.Equal(t, retry.Stats{Retrying: 5}, q.smoothRetrying(retry.Stats{}, start.Add(time.Second)))
+	require.Equal(t, retry.Stats{Retrying: 3, DeadLettered: 2}, q.smoothRetrying(retry.Stats{DeadLettered: 2}, start.Add(time.Second)))
+	require.Equal(t, retry.Stats{}, q.smoothRetrying(retry.Stats{}, start.Add(lowCountGrace)))
 }
 
-func TestRepeatIsMergedOnlyIntoASureSleeper(t *testing.T) {
+func TestRepeatIsMergedOnlyIntoAnEntryThatStillWaits(t *testing.T) {
 	now := time.Now()
-	with := func(attempts int32, mark string) parcel {
-		return parcel{entry: retry.Entry{Key: []byte("user:1"), Attempts: attempts}, delay: time.Second, mark: mark}
+	with := func(attempts int32, mark string) outgoing {
+		return outgoing{entry: retry.Entry{Key: []byte("user:1"), Attempts: attempts}, delay: time.Second, mark: mark}
 	}
-	var s sleepers
+	var s delayedEntries
 	s.add(with(3, "A"), now)
-	require.True(t, s.cover(with(3, "A"), now))
-	require.False(t, s.cover(with(3, "A"), now.Add(time.Second)), "it may have woken")
-	require.False(t, s.cover(with(4, "A"), now), "it is younger")
-	require.False(t, s.cover(with(3, "B"), now), "its queue may have been deleted")
+	require.True(t, s.hasDuplicate(with(3, "A"), now))
+	require.False(t, s.hasDuplicate(with(3, "A"), now.Add(time.Second)), "it may have woken")
+	require.False(t, s.hasDuplicate(with(4, "A"), now), "it is younger")
+	require.False(t, s.hasDuplicate(with(3, "B"), now), "its queue may have been deleted")
 }

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// reviewPatience is how long a review waits for another to end, and reviewPoll how often it looks.
-	reviewPatience = 30 * time.Second
-	reviewPoll     = 100 * time.Millisecond
+	// reviewLockTimeout is how long a review waits for another to end, and reviewPoll how often it looks.
+	reviewLockTimeout = 30 * time.Second
+	reviewPoll        = 100 * time.Millisecond
 )
 
 // Review takes delivery of all dead letters, acknowledges those that go, and gives the rest back by hanging up.
@@ -70,7 +70,7 @@ func (s *session) flushAcknowledgements(ctx context.Context, queue string) error
 
 // awaitTurn takes a lock that lasts as long as the session, and then counts the dead letters.
 func (q *rabbitQueue) awaitTurn(ctx context.Context, s *session) (int, error) {
-	for giveUp := time.Now().Add(reviewPatience); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
+	for giveUp := time.Now().Add(reviewLockTimeout); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
 		locked, err := s.try(ctx, amqp.ResourceLocked, func() error {
 			_, err := s.channel.QueueDeclare(q.prefix+"review-lock", false, false, true, false, nil)
 			return err
@@ -118,10 +118,10 @@ func (q *rabbitQueue) reviewPage(ctx context.Context, s *session, page []amqp.De
 			letters, firsts = append(letters, letter), append(firsts, d)
 		}
 	}
-	var replays []parcel
+	var replays []outgoing
 	for i, decision := range decide(letters) {
 		if decision == retry.Replay {
-			replays = append(replays, parcel{queue: q.ready, entry: letters[i].Revived()})
+			replays = append(replays, outgoing{queue: q.ready, entry: letters[i].Revived()})
 		}
 		if decision != retry.Keep {
 			going = append(going, firsts[i])

@@ -148,8 +148,8 @@ func (s *session) try(ctx context.Context, code int, call func() error) (accepte
 	return err == nil, err
 }
 
-// parcel is an entry on its way to a queue, where it expires after the delay if that is not zero.
-type parcel struct {
+// outgoing is an entry on its way to a queue, where it expires after the delay if that is not zero.
+type outgoing struct {
 	queue string
 	entry retry.Entry
 	delay time.Duration
@@ -158,10 +158,10 @@ type parcel struct {
 }
 
 // publish returns once the broker has stored every parcel. It takes at most BatchSize.
-func (s *session) publish(ctx context.Context, parcels []parcel) error {
+func (s *session) publish(ctx context.Context, messages []outgoing) error {
 	return s.step(ctx, func() error {
-		confirmations := make([]*amqp.DeferredConfirmation, len(parcels))
-		for i, p := range parcels {
+		confirmations := make([]*amqp.DeferredConfirmation, len(messages))
+		for i, p := range messages {
 			message := amqp.Publishing{DeliveryMode: amqp.Persistent, ContentType: "application/json", CorrelationId: p.mark, Body: p.entry.Encode()}
 			if p.delay > 0 {
 				message.Expiration = fmt.Sprint(p.delay.Milliseconds() + 1)
@@ -190,15 +190,15 @@ func (s *session) close() {
 	s.socket.Close()
 }
 
-// link shares a session, and dials a new one after any failure.
-type link struct {
+// sharedSession shares a session, and dials a new one after any failure.
+type sharedSession struct {
 	broker *broker
 
 	mu      sync.Mutex
 	session *session
 }
 
-func (l *link) use(ctx context.Context, work func(*session) error) (err error) {
+func (l *sharedSession) use(ctx context.Context, work func(*session) error) (err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.session != nil && l.session.channel.IsClosed() {
@@ -215,7 +215,7 @@ func (l *link) use(ctx context.Context, work func(*session) error) (err error) {
 	return l.broker.explain(err)
 }
 
-func (l *link) close() {
+func (l *sharedSession) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.session != nil {
@@ -223,7 +223,7 @@ func (l *link) close() {
 	}
 }
 
-func (l *link) drop() {
+func (l *sharedSession) drop() {
 	l.session.close()
 	l.session = nil
 }

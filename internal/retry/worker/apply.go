@@ -34,7 +34,7 @@ func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []
 		})
 	}
 	for i, e := range effects {
-		if alone := effects[i : i+1]; a.fanout.Spreads(e) {
+		if alone := effects[i : i+1]; a.fanout.ReachesOtherKeys(e) {
 			run(alone, func(string) []effect.Effect { return alone })
 		} else {
 			together, byKey[e.Key] = append(together, e), append(byKey[e.Key], e)
@@ -46,7 +46,7 @@ func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []
 		return slices.Contains(undelivered, e) || slices.ContainsFunc(refused, func(r effect.Refusal) bool { return r.Effect == e })
 	})
 	// A counter that is refused has an entry of its own.
-	if len(a.sender.Try(ctx, a.fanout.Afterwards(done)).Undelivered) > 0 {
+	if len(a.sender.Try(ctx, a.fanout.CountersAfter(done)).Undelivered) > 0 {
 		undelivered = append(undelivered, done...)
 	}
 	return refused, undelivered

@@ -109,13 +109,13 @@ func (v *Value) evaluate(evaluator *expression.Evaluator, values row.Row) (Conte
 	if v.Spec.Format == v1alpha1.FormatText {
 		text, err := evaluator.Append(nil, values)
 		if err != nil {
-			return Content{}, discreet(err)
+			return Content{}, withoutRowValues(err)
 		}
 		return bounded(Content{Text: string(text)})
 	}
 	document, err := evaluator.Document(values)
 	if err != nil {
-		return Content{}, discreet(err)
+		return Content{}, withoutRowValues(err)
 	}
 	if v.Spec.Format != v1alpha1.FormatHash {
 		return bounded(Content{Text: encode(document)})
@@ -141,8 +141,8 @@ func (v *Value) evaluate(evaluator *expression.Evaluator, values row.Row) (Conte
 	return v.fromFields(fields)
 }
 
-// discreet stands in for an error of CEL's, which may quote the row.
-func discreet(err error) error {
+// withoutRowValues stands in for an error of CEL's, which may quote the row.
+func withoutRowValues(err error) error {
 	switch {
 	case errors.Is(err, expression.ErrNull):
 		return ErrNone

@@ -118,7 +118,7 @@ func (d *Delivery) Swept(ctx context.Context, effects []effect.Effect) error {
 
 // Audited delivers the deletes of keys that the auditor found stale.
 func (d *Delivery) Audited(ctx context.Context, effects []effect.Effect) error {
-	return d.deliver(ctx, auditPass, append(effects, d.fanout.Afterwards(effects)...), time.Time{})
+	return d.deliver(ctx, auditPass, append(effects, d.fanout.CountersAfter(effects)...), time.Time{})
 }
 
 // deliver sends effects and all that they reach, such as a key's lease and copies.

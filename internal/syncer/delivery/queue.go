@@ -16,8 +16,8 @@ import (
 const (
 	queueInterval        = time.Second
 	queueWarningInterval = 30 * time.Second
-	// retriesLinger covers entries that a worker holds, which a broker does not count.
-	retriesLinger = 30 * time.Second
+	// retriesOpenFor covers entries that a worker holds, which a broker does not count.
+	retriesOpenFor = 30 * time.Second
 )
 
 // QueueWriter passes refused effects to the retry queue, and makes sure that the queue keeps them.
@@ -34,8 +34,8 @@ type QueueWriter struct {
 	mu sync.Mutex
 	// mark is a receipt from the queue, by which it can tell later whether it still has all that was pushed.
 	mark string
-	// away is the last failure. While it is set no batch waits for the queue.
-	away error
+	// lastFailure is the last failure. While it is set no batch waits for the queue.
+	lastFailure error
 	// stats is nil while unknown.
 	stats *retry.Stats
 	// busy says that the queue held something when last heard of, and lastBusy when that last was so.
@@ -45,11 +45,11 @@ type QueueWriter struct {
 
 func (w *QueueWriter) push(ctx context.Context, refused []effect.Refusal) error {
 	w.mu.Lock()
-	away := w.away
+	lastFailure := w.lastFailure
 	w.busy, w.lastBusy = true, time.Now()
 	w.mu.Unlock()
-	if away != nil {
-		return away
+	if lastFailure != nil {
+		return lastFailure
 	}
 	entries := make([]retry.Entry, len(refused))
 	for i, refusal := range refused {
@@ -63,7 +63,7 @@ func (w *QueueWriter) push(ctx context.Context, refused []effect.Refusal) error 
 	}
 	if err != nil {
 		w.mu.Lock()
-		w.away = err
+		w.lastFailure = err
 		w.mu.Unlock()
 		w.pushProblems.Set(problem.From(err, v1alpha1.ReasonQueueUnavailable))
 		return err
@@ -101,7 +101,7 @@ func (w *QueueWriter) Restore(mark string, open bool) {
 func (w *QueueWriter) State() (mark string, open bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.mark, w.busy || time.Since(w.lastBusy) < retriesLinger
+	return w.mark, w.busy || time.Since(w.lastBusy) < retriesOpenFor
 }
 
 // Watch counts the queue and checks that it is whole, until ctx ends.
@@ -109,7 +109,7 @@ func (w *QueueWriter) Watch(ctx context.Context) {
 	var warning *problem.Problem
 	var warned time.Time
 	for ok := true; ok; ok = wait.Tick(ctx, queueInterval) {
-		stats, err := w.look(ctx)
+		stats, err := w.readStats(ctx)
 		if err != nil {
 			w.problems.Set(problem.From(err, v1alpha1.ReasonQueueUnavailable))
 			continue
@@ -129,13 +129,13 @@ func (w *QueueWriter) Watch(ctx context.Context) {
 	}
 }
 
-func (w *QueueWriter) look(ctx context.Context) (stats retry.Stats, err error) {
+func (w *QueueWriter) readStats(ctx context.Context) (stats retry.Stats, err error) {
 	if err = w.verify(ctx); err == nil {
 		stats, err = w.queue.Stats(ctx)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.away, w.stats = err, nil
+	w.lastFailure, w.stats = err, nil
 	if err != nil {
 		return stats, err
 	}

@@ -35,7 +35,7 @@ const (
 // Config is what an Auditor works with.
 type Config struct {
 	Fetcher           *fetch.Fetcher
-	Ledger            *Ledger
+	Results           *Results
 	KeysPerSecond     int
 	SecondDeleteDelay time.Duration
 	// Sender reads the cached values.
@@ -152,7 +152,7 @@ func (a *Auditor) look(ctx context.Context, refreshes []effect.Refresh) {
 		}
 	}
 	for c, verdict := range a.compare(ctx, checks) {
-		a.config.Ledger.enter(c.Rule, func(entry *v1alpha1.AuditStatus) {
+		a.config.Results.update(c.Rule, func(entry *v1alpha1.AuditStatus) {
 			if verdict == value.Opaque {
 				entry.Unjudged++
 			} else {
@@ -169,7 +169,7 @@ func (a *Auditor) look(ctx context.Context, refreshes []effect.Refresh) {
 }
 
 func (a *Auditor) noteFailure(rule uint16, err error) {
-	a.config.Ledger.enter(rule, func(entry *v1alpha1.AuditStatus) {
+	a.config.Results.update(rule, func(entry *v1alpha1.AuditStatus) {
 		if entry.Message = ""; err != nil {
 			entry.Message = "cannot judge: " + err.Error()
 		}

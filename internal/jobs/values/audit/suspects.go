@@ -19,7 +19,7 @@ func (a *Auditor) confirmSuspects(ctx context.Context) {
 			for range len(a.suspects) {
 				suspects = append(suspects, <-a.suspects)
 			}
-			a.repair(ctx, a.confirm(ctx, suspects))
+			a.deleteStale(ctx, a.confirm(ctx, suspects))
 		case <-ctx.Done():
 			return
 		}
@@ -54,7 +54,7 @@ func (a *Auditor) confirm(ctx context.Context, suspects []check) []check {
 	return suspects
 }
 
-func (a *Auditor) repair(ctx context.Context, stale []check) {
+func (a *Auditor) deleteStale(ctx context.Context, stale []check) {
 	deletes, counts := make([]effect.Effect, len(stale)), map[uint16]int64{}
 	for i, c := range stale {
 		deletes[i] = c.Delete()
@@ -62,7 +62,7 @@ func (a *Auditor) repair(ctx context.Context, stale []check) {
 	}
 	_ = a.config.Deliver(ctx, deletes) // a key that stays is found again
 	for rule, count := range counts {
-		a.config.Ledger.enter(rule, func(entry *v1alpha1.AuditStatus) {
+		a.config.Results.update(rule, func(entry *v1alpha1.AuditStatus) {
 			entry.Stale, entry.LastStaleAt = entry.Stale+count, new(metav1.Now())
 		})
 		a.config.Log.Warn("the auditor found stale values", "rule", a.config.Fetcher.Rules.Rules()[rule].Name, "count", count)

@@ -217,7 +217,7 @@ func (f *Fetcher) Table(ctx context.Context, rule *rules.Rule, name row.TableNam
 	if _, checked := known.fits[rule.Index]; !checked {
 		known.fits[rule.Index] = rule.CheckTable(known.given) == nil
 	}
-	if !rules.Locatable(known.given) {
+	if !rules.CanReadAgain(known.given) {
 		return nil, fmt.Errorf("table %s has no primary key by which to read a row again", name)
 	}
 	if !known.fits[rule.Index] {

@@ -33,7 +33,7 @@ const (
 )
 
 // The outcomes are labels of a metric. All but the first two end in a delete.
-var outcomes = [...]string{Passed: "uncached", Stored: "stored", Empty: "empty", Overtaken: "overtaken", Failed: "failed"}
+var outcomes = [...]string{Skipped: "uncached", Stored: "stored", Empty: "empty", Overtaken: "overtaken", Failed: "failed"}
 
 const backlogOutcome = "backlog"
 

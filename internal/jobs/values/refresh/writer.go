@@ -38,8 +38,8 @@ type Writer struct {
 type Fate uint8
 
 const (
-	// Passed keys did not meet the lease's condition.
-	Passed Fate = iota
+	// Skipped keys did not meet the lease's condition.
+	Skipped Fate = iota
 	// Stored keys hold their value.
 	Stored
 	// Empty keys have no value to hold.
@@ -86,7 +86,7 @@ func (w *Writer) round(ctx context.Context, refreshes []effect.Refresh, conditio
 		if _, seen := round.Fates[fetch.NameOf(e)]; seen {
 			continue
 		}
-		round.Fates[fetch.NameOf(e)] = Passed
+		round.Fates[fetch.NameOf(e)] = Skipped
 		arg := string(effect.Pack(token, strconv.FormatInt(leaseLife.Milliseconds(), 10), condition(e)))
 		leases = append(leases, effect.Effect{Verb: effect.Lease, Rule: e.Rule, Key: e.Key, Arg: arg})
 		for n := range int(w.Fetcher.Rules.Rules()[e.Rule].Copies) {

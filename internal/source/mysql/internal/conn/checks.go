@@ -86,7 +86,7 @@ func binlogOff() *problem.Problem {
 
 // CheckLogged refuses databases that a binlog filter hides.
 func (s *Server) CheckLogged(ctx context.Context, databases []string) error {
-	status, err := s.queries.query(ctx, patience, s.binlogStatus)
+	status, err := s.queries.query(ctx, silenceTimeout, s.binlogStatus)
 	if errorCode(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR {
 		return s.grantMissing(ctx, "REPLICATION CLIENT", "*.*")
 	}
@@ -147,7 +147,7 @@ func (s *Server) checkReadable(ctx context.Context, database string) error {
 }
 
 func (s *Server) grantMissing(ctx context.Context, privilege, object string) error {
-	found, err := s.queries.query(ctx, patience, "SELECT CURRENT_USER()")
+	found, err := s.queries.query(ctx, silenceTimeout, "SELECT CURRENT_USER()")
 	if err != nil {
 		return err
 	}
@@ -171,7 +171,7 @@ func (s *Server) checkReplication(ctx context.Context) error {
 		query = "SELECT 1 FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME IN ('SLAVES_RUNNING', 'WSREP_CLUSTER_SIZE')" +
 			" AND (VARIABLE_VALUE > 0 OR @@read_only NOT IN ('0', 'OFF') AND @@gtid_slave_pos != '')"
 	}
-	found, err := s.queries.query(ctx, patience, query)
+	found, err := s.queries.query(ctx, silenceTimeout, query)
 	if err != nil || len(found.rows) == 0 {
 		return err
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/unstale/unstale/internal/row"
 )
 
-// patience is how long a server may be silent before it counts as gone.
-const patience = 5 * time.Second
+// silenceTimeout is how long a server may be silent before it counts as gone.
+const silenceTimeout = 5 * time.Second
 
 // The server's defaults must not change what we read: an open snapshot, dirty reads, padded or missing rows, a concealed column.
 var sessionSetup = []string{
@@ -40,13 +40,13 @@ type endpoint struct {
 
 // conn is one connection, for one goroutine at a time.
 type conn struct {
-	client   *client.Conn
-	socket   net.Conn
-	meter    meter
-	address  string
-	identity identity
-	opened   time.Time
-	broken   bool
+	client      *client.Conn
+	socket      net.Conn
+	readLimiter readLimiter
+	address     string
+	identity    identity
+	opened      time.Time
+	broken      bool
 }
 
 // identity tells servers apart, and a server from itself in another GTID mode.
@@ -74,12 +74,12 @@ func (e endpoint) dial(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	socket, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", address)
+	socket, err := (&net.Dialer{Timeout: silenceTimeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, e.explainLogin(err, address, account)
 	}
 	c := &conn{socket: socket, address: address, opened: time.Now()}
-	if err := c.within(ctx, patience, func() error { return c.login(ctx, account, encryption) }); err != nil {
+	if err := c.within(ctx, silenceTimeout, func() error { return c.login(ctx, account, encryption) }); err != nil {
 		c.close()
 		return nil, e.explainLogin(err, address, account)
 	}
@@ -91,8 +91,8 @@ func (e endpoint) dial(ctx context.Context) (*conn, error) {
 }
 
 func (c *conn) login(ctx context.Context, account credentials.Account, encryption *tls.Config) (err error) {
-	c.meter.Conn = c.socket
-	guard := &clearTextGuard{Conn: &c.meter, watching: encryption == nil}
+	c.readLimiter.Conn = c.socket
+	guard := &clearTextGuard{Conn: &c.readLimiter, watching: encryption == nil}
 	dialed := func(context.Context, string, string) (net.Conn, error) { return guard, nil }
 	c.client, err = client.ConnectWithDialer(ctx, "tcp", c.address, account.Username, account.Password, "", dialed,
 		func(options *client.Conn) error {
@@ -152,7 +152,7 @@ func (c *conn) within(ctx context.Context, limit time.Duration, exchange func() 
 }
 
 func (c *conn) query(ctx context.Context, sql string) (result, error) {
-	return c.queryWithin(ctx, patience, sql)
+	return c.queryWithin(ctx, silenceTimeout, sql)
 }
 
 func (c *conn) queryWithin(ctx context.Context, limit time.Duration, sql string) (result, error) {

@@ -22,8 +22,8 @@ const (
 	FirstOffset = 4
 
 	heartbeatEvery = 500 * time.Millisecond
-	// scanPatience is for MariaDB, which is silent while it searches a binlog file for a GTID.
-	scanPatience = time.Minute
+	// gtidSearchTimeout is for MariaDB, which is silent while it searches a binlog file for a GTID.
+	gtidSearchTimeout = time.Minute
 
 	// dumpToEnd makes the server end the stream where it would wait for more.
 	dumpToEnd = 1
@@ -123,7 +123,7 @@ func (s *Server) requestDump(ctx context.Context, c *conn, from Position, flags 
 		return err
 	}
 	c.client.ResetSequence()
-	if err := c.within(ctx, patience, func() error { return c.client.WritePacket(packet) }); err != nil {
+	if err := c.within(ctx, silenceTimeout, func() error { return c.client.WritePacket(packet) }); err != nil {
 		return explain(err, c.address)
 	}
 	return nil

@@ -18,7 +18,7 @@ func (s *Server) Query(ctx context.Context, sql string, args ...string) ([]row.R
 	if err != nil {
 		return nil, problem.From(err, v1alpha1.ReasonSourceUnreachable)
 	}
-	found, err := s.queries.query(ctx, 2*patience, bound)
+	found, err := s.queries.query(ctx, 2*silenceTimeout, bound)
 	return found.rows, err
 }
 

@@ -54,7 +54,7 @@ func purged(saved Position) string {
 }
 
 func (s *Server) resumeByOffset(ctx context.Context, saved Position) (from Position, gap string, err error) {
-	files, err := s.queries.query(ctx, 2*patience, "SHOW BINARY LOGS")
+	files, err := s.queries.query(ctx, 2*silenceTimeout, "SHOW BINARY LOGS")
 	if err != nil {
 		return Position{}, "", err
 	}
@@ -120,7 +120,7 @@ func (s *Server) hasGTIDs(ctx context.Context, gtids string) (bool, error) {
 	if s.info.MariaDB {
 		query = "SELECT @@gtid_binlog_state"
 	}
-	found, err := s.queries.query(ctx, patience, query)
+	found, err := s.queries.query(ctx, silenceTimeout, query)
 	if err != nil {
 		return false, err
 	}

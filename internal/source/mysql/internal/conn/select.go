@@ -37,12 +37,12 @@ func (p *pool) selectBounded(ctx context.Context, database, sql string) (source.
 	var found result
 	var cutOff bool
 	err := p.use(ctx, func(c *conn) (err error) {
-		c.meter.left, c.meter.limited = source.MaxAnswerBytes, true
-		if err := c.within(ctx, patience, func() error { return c.client.UseDB(database) }); err != nil {
+		c.readLimiter.left, c.readLimiter.limited = source.MaxAnswerBytes, true
+		if err := c.within(ctx, silenceTimeout, func() error { return c.client.UseDB(database) }); err != nil {
 			return explain(err, c.address)
 		}
-		found, err = c.queryWithin(ctx, 2*patience, sql)
-		if cutOff = err != nil && c.meter.left <= 0; cutOff {
+		found, err = c.queryWithin(ctx, 2*silenceTimeout, sql)
+		if cutOff = err != nil && c.readLimiter.left <= 0; cutOff {
 			return nil // or the pool would try again
 		}
 		return err
@@ -57,14 +57,14 @@ func (p *pool) selectBounded(ctx context.Context, database, sql string) (source.
 	return selection, err
 }
 
-// meter stops a reply that the client library would read into memory whole.
-type meter struct {
+// readLimiter stops a reply that the client library would read into memory whole.
+type readLimiter struct {
 	net.Conn
 	limited bool
 	left    int
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *readLimiter) Read(p []byte) (int, error) {
 	if m.limited && m.left <= 0 {
 		return 0, source.ErrTooLarge
 	}

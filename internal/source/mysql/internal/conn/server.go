@@ -149,7 +149,7 @@ func (s *Server) loggedEnd(ctx context.Context, c *conn) (end Position, executed
 
 // loggedGTIDs is MariaDB's latest transaction in each domain.
 func (s *Server) loggedGTIDs(ctx context.Context) (string, error) {
-	found, err := s.queries.query(ctx, patience, "SELECT @@gtid_binlog_pos")
+	found, err := s.queries.query(ctx, silenceTimeout, "SELECT @@gtid_binlog_pos")
 	return found.text(0, 0), err
 }
 
@@ -181,7 +181,7 @@ func (s *Server) Retention(ctx context.Context) (d time.Duration, known bool) {
 
 // Now reads the source's clock.
 func (s *Server) Now(ctx context.Context) (time.Time, error) {
-	found, err := s.queries.query(ctx, patience, "SELECT UTC_TIMESTAMP(6)")
+	found, err := s.queries.query(ctx, silenceTimeout, "SELECT UTC_TIMESTAMP(6)")
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -194,7 +194,7 @@ func (s *Server) Now(ctx context.Context) (time.Time, error) {
 
 // settings reads global variables. Those that the server does not have are absent.
 func (s *Server) settings(ctx context.Context, names ...string) (map[string]string, error) {
-	found, err := s.queries.query(ctx, patience, fmt.Sprintf("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('%s')", strings.Join(names, "', '")))
+	found, err := s.queries.query(ctx, silenceTimeout, fmt.Sprintf("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('%s')", strings.Join(names, "', '")))
 	if err != nil {
 		return nil, err
 	}

@@ -36,17 +36,17 @@ type Stream struct {
 
 // wire is the connection below the buffer, so its work is done once a buffer and not once an event.
 type wire struct {
-	ctx      context.Context
-	conn     *conn
-	idle     func() error
-	patience time.Duration
-	err      error
+	ctx            context.Context
+	conn           *conn
+	idle           func() error
+	silenceTimeout time.Duration
+	err            error
 }
 
 func (s *Server) newStream(ctx context.Context, c *conn, from Position, idle func() error) *Stream {
-	w := &wire{ctx: ctx, conn: c, idle: idle, patience: patience}
+	w := &wire{ctx: ctx, conn: c, idle: idle, silenceTimeout: silenceTimeout}
 	if s.info.MariaDB && s.byGTID(from) {
-		w.patience = scanPatience
+		w.silenceTimeout = gtidSearchTimeout
 	}
 	return &Stream{wire: w, buffered: bufio.NewReaderSize(w, bufferSize), stop: context.AfterFunc(ctx, func() { _ = c.socket.Close() })}
 }
@@ -58,7 +58,7 @@ func (w *wire) Read(p []byte) (n int, err error) {
 	if w.err != nil {
 		return 0, w.err
 	}
-	_ = w.conn.socket.SetDeadline(time.Now().Add(w.patience)) // Fails only on a closed socket, and then so does the read.
+	_ = w.conn.socket.SetDeadline(time.Now().Add(w.silenceTimeout)) // Fails only on a closed socket, and then so does the read.
 	// This reads the socket or its TLS layer, past the client library's own buffer, which is empty between commands.
 	if n, err = w.conn.client.Read(p); err == nil {
 		return n, nil
@@ -66,7 +66,7 @@ func (w *wire) Read(p []byte) (n int, err error) {
 	if w.ctx.Err() != nil {
 		err = w.ctx.Err()
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = fmt.Errorf("no event and no heartbeat in %s", w.patience)
+		err = fmt.Errorf("no event and no heartbeat in %s", w.silenceTimeout)
 	}
 	return n, w.fail(err)
 }
@@ -135,7 +135,7 @@ func (s *Stream) Read(p []byte) (int, error) {
 func (s *Stream) Err() error { return s.wire.err }
 
 // Found tells the stream that the server is done searching, so silence is no longer to be expected.
-func (s *Stream) Found() { s.wire.patience = patience }
+func (s *Stream) Found() { s.wire.silenceTimeout = silenceTimeout }
 
 // Close drops the connection. The server notices at its next heartbeat.
 func (s *Stream) Close() {

@@ -22,8 +22,8 @@ type actions struct {
 
 // updateAction is set off by an update that changes a referenced column.
 type updateAction struct {
-	column string
-	misses []source.UnknownRows
+	column      string
+	unknownRows []source.UnknownRows
 }
 
 // unloggedActions gives the actions whose rows the server leaves out of the binlog.
@@ -45,8 +45,8 @@ func (f *follower) unloggedActions(parent row.TableName) actions {
 	}
 	slices.Sort(referenced)
 	for _, column := range slices.Compact(referenced) {
-		if misses := cascade(f.catalog, parent, false, []string{column}); len(misses) > 0 {
-			found.onUpdate = append(found.onUpdate, updateAction{column, misses})
+		if unknownRows := cascade(f.catalog, parent, false, []string{column}); len(unknownRows) > 0 {
+			found.onUpdate = append(found.onUpdate, updateAction{column, unknownRows})
 		}
 	}
 	return found
@@ -83,7 +83,7 @@ func (f *follower) watchReferenced(t *schema.Table, onUpdate []updateAction, nee
 			if before == nil || column >= 0 && (after == nil || unchanged(before[column], after[column])) {
 				continue
 			}
-			if err := f.missAll(onUpdate[i].misses); err != nil {
+			if err := f.reportAll(onUpdate[i].unknownRows); err != nil {
 				return err
 			}
 		}
@@ -119,7 +119,7 @@ func cascade(catalog *schema.Catalog, parent row.TableName, deleted bool, column
 		reach(parent, "")
 	}
 
-	var misses []source.UnknownRows
+	var unknownRows []source.UnknownRows
 	for ; len(pending) > 0; pending = pending[1:] {
 		at := pending[0]
 		for _, child := range catalog.Children(at.table) {
@@ -128,21 +128,23 @@ func cascade(catalog *schema.Catalog, parent row.TableName, deleted bool, column
 				if key.Parent != at.table || action == "" {
 					continue
 				}
-				miss := source.UnknownRows{Table: child.Name, Cause: fmt.Sprintf("a foreign key may have passed a change of %s on to %s, which the server does not log", parent, child.Name)}
+				change := source.UnknownRows{Table: child.Name, Cause: fmt.Sprintf("a foreign key may have passed a change of %s on to %s, which the server does not log", parent, child.Name)}
 				if at.column == "" && action == statement.Cascade {
 					reach(child.Name, "")
 				} else {
-					miss.Columns = child.WithGenerated(key.Columns)
-					reach(child.Name, miss.Columns...)
+					change.Columns = child.WithGenerated(key.Columns)
+					reach(child.Name, change.Columns...)
 				}
-				known := func(m source.UnknownRows) bool { return m.Table == miss.Table && slices.Equal(m.Columns, miss.Columns) }
-				if child.Watched && !slices.ContainsFunc(misses, known) {
-					misses = append(misses, miss)
+				known := func(m source.UnknownRows) bool {
+					return m.Table == change.Table && slices.Equal(m.Columns, change.Columns)
+				}
+				if child.Watched && !slices.ContainsFunc(unknownRows, known) {
+					unknownRows = append(unknownRows, change)
 				}
 			}
 		}
 	}
-	return misses
+	return unknownRows
 }
 
 // actionOn says what a key does when its parent has a column set, or with no column, a row deleted.

@@ -12,8 +12,8 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
 
-// carry stores a definition that was worked out from DDL, and has it checked against the server's.
-func (f *follower) carry(t *schema.Table) error {
+// putFromDDL stores a definition that was worked out from DDL, and has it checked against the server's.
+func (f *follower) putFromDDL(t *schema.Table) error {
 	f.put(t)
 	if err := f.recheck(f.cursor.stream.Seen(), t.Name); err != nil {
 		return err
@@ -35,14 +35,14 @@ func (f *follower) createTable(s statement.CreateTable) error {
 		return nil
 	}
 	if s.Select != nil || exists && s.Replace {
-		if err := f.miss(s.Name, "%s was replaced, or filled by a statement whose rows were not logged"); err != nil {
+		if err := f.reportTable(s.Name, "%s was replaced, or filled by a statement whose rows were not logged"); err != nil {
 			return err
 		}
 	}
 	if t := f.created(s); t != nil {
-		return f.carry(t)
+		return f.putFromDDL(t)
 	}
-	return f.doubt(f.cursor.stream.Seen(), s.Name)
+	return f.markUnsure(f.cursor.stream.Seen(), s.Name)
 }
 
 // created gives the definition of a new table, or nil if it rests on something that we do not know.
@@ -50,7 +50,7 @@ func (f *follower) created(s statement.CreateTable) *schema.Table {
 	if s.Like != (row.TableName{}) {
 		model := f.catalog.Table(s.Like)
 		if model == nil || model.Unsure {
-			return f.copyOfStranger(s.Name)
+			return f.copyOfUnknownTable(s.Name)
 		}
 		t := model.Named(s.Name)
 		t.ForeignKeys = nil
@@ -62,9 +62,9 @@ func (f *follower) created(s statement.CreateTable) *schema.Table {
 	return nil
 }
 
-// copyOfStranger gives the definition of a table that was just created like one outside the catalog: today's, if the
+// copyOfUnknownTable gives the definition of a table that was just created like one outside the catalog: today's, if the
 // binlog shows no change since.
-func (f *follower) copyOfStranger(name row.TableName) *schema.Table {
+func (f *follower) copyOfUnknownTable(name row.TableName) *schema.Table {
 	today, err := schema.LoadTables(f.ctx, f.server, []row.TableName{name})
 	if err != nil || today.Tables[name] == nil || !lookAhead(f.ctx, f.server, f.cursor.stream.Done(), today.At)(name) {
 		return nil
@@ -74,7 +74,7 @@ func (f *follower) copyOfStranger(name row.TableName) *schema.Table {
 
 func (f *follower) alterTable(s statement.AlterTable) error {
 	if s.ReplacesRows != "" {
-		if err := f.miss(s.Name, "ALTER TABLE with "+s.ReplacesRows+" ran on %s"); err != nil {
+		if err := f.reportTable(s.Name, "ALTER TABLE with "+s.ReplacesRows+" ran on %s"); err != nil {
 			return err
 		}
 	}
@@ -101,7 +101,7 @@ func (f *follower) alterColumns(s statement.AlterTable) error {
 		if s.Opaque || s.Convert || slices.ContainsFunc(s.Columns, func(c statement.ColumnChange) bool { return c.Old != "" }) {
 			return f.replaced(s.Name, unclear)
 		}
-		return f.doubt(f.cursor.stream.Seen(), s.Name)
+		return f.markUnsure(f.cursor.stream.Seen(), s.Name)
 	}
 	altered, rewritten := t.Alter(s)
 	if altered == nil {
@@ -113,7 +113,7 @@ func (f *follower) alterColumns(s statement.AlterTable) error {
 			return err
 		}
 	}
-	return f.carry(altered)
+	return f.putFromDDL(altered)
 }
 
 // renameReferenced makes the foreign keys of children follow the columns that a statement renames.
@@ -131,10 +131,10 @@ func (f *follower) renameReferenced(s statement.AlterTable) {
 
 // replaced is for a table of which neither rows nor columns are known any more.
 func (f *follower) replaced(name row.TableName, cause string) error {
-	if err := f.miss(name, cause); err != nil {
+	if err := f.reportTable(name, cause); err != nil {
 		return err
 	}
-	return f.doubt(f.cursor.stream.Seen(), name)
+	return f.markUnsure(f.cursor.stream.Seen(), name)
 }
 
 func (f *follower) renameTables(renames statement.RenameTables) error {
@@ -160,9 +160,9 @@ func (f *follower) renameTables(renames statement.RenameTables) error {
 		var err error
 		switch t := f.catalog.Table(name); {
 		case t != nil && !t.Unsure:
-			err = f.carry(t)
+			err = f.putFromDDL(t)
 		case t != nil || f.needs(name) && endsAt(renames, name):
-			err = f.doubt(f.cursor.stream.Seen(), name)
+			err = f.markUnsure(f.cursor.stream.Seen(), name)
 		}
 		if err != nil {
 			return err
@@ -203,7 +203,7 @@ func (f *follower) drop(tables []row.TableName) error {
 		return nil
 	}
 	for _, name := range tables {
-		if err := f.miss(name, "%s was dropped"); err != nil {
+		if err := f.reportTable(name, "%s was dropped"); err != nil {
 			return err
 		}
 	}

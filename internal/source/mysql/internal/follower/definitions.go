@@ -135,16 +135,16 @@ func (d *definitions) recheck(now conn.Position, tables ...row.TableName) error 
 	return err
 }
 
-// doubt marks tables as unsure until the stream reaches a snapshot of them. Till then the snapshot's definition stands
+// markUnsure marks tables as unsure until the stream reaches a snapshot of them. Till then the snapshot's definition stands
 // in, for its foreign keys and for checking rules, but never for reading rows.
-func (d *definitions) doubt(now conn.Position, tables ...row.TableName) error {
+func (d *definitions) markUnsure(now conn.Position, tables ...row.TableName) error {
 	if err := d.recheck(now, tables...); err != nil {
 		return err
 	}
 	var guesses []*schema.Table
 	for _, name := range tables {
 		old := cmp.Or(d.catalog.Table(name), &schema.Table{})
-		guess := cmp.Or(d.foreseen(name), old).Named(name)
+		guess := cmp.Or(d.fromSnapshotAhead(name), old).Named(name)
 		guess.Unsure = true
 		for _, key := range old.ForeignKeys {
 			if !slices.ContainsFunc(guess.ForeignKeys, func(k statement.ForeignKey) bool { return reflect.DeepEqual(k, key) }) {
@@ -164,7 +164,7 @@ func (d *definitions) addParents(now conn.Position, tables ...*schema.Table) err
 			if d.catalog.Table(parent) != nil {
 				continue
 			}
-			if err := d.doubt(now, parent); err != nil {
+			if err := d.markUnsure(now, parent); err != nil {
 				return err
 			}
 		}
@@ -172,8 +172,8 @@ func (d *definitions) addParents(now conn.Position, tables ...*schema.Table) err
 	return nil
 }
 
-// foreseen gives a table from a snapshot ahead, or nil.
-func (d *definitions) foreseen(name row.TableName) *schema.Table {
+// fromSnapshotAhead gives a table from a snapshot ahead, or nil.
+func (d *definitions) fromSnapshotAhead(name row.TableName) *schema.Table {
 	for _, s := range d.ahead {
 		if t := s.Tables[name]; t != nil {
 			return t
@@ -182,8 +182,8 @@ func (d *definitions) foreseen(name row.TableName) *schema.Table {
 	return nil
 }
 
-// adopt takes a snapshot that the stream has reached for the truth. It returns the watched tables that we were wrong about.
-func (d *definitions) adopt(s *schema.Snapshot) (wrong []row.TableName) {
+// applySnapshot takes a snapshot that the stream has reached for the truth. It returns the watched tables that we were wrong about.
+func (d *definitions) applySnapshot(s *schema.Snapshot) (wrong []row.TableName) {
 	var present []*schema.Table
 	var absent []row.TableName
 	for name, actual := range s.Tables {

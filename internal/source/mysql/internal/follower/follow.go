@@ -35,7 +35,7 @@ func Start(ctx context.Context, server *conn.Server, scope source.Scope) (source
 	if err != nil {
 		return source.Bookmark{}, err
 	}
-	d.adopt(today)
+	d.applySnapshot(today)
 	return source.Bookmark{Position: today.At, Schema: d.catalog}, nil
 }
 
@@ -47,7 +47,7 @@ func Follow(ctx context.Context, server *conn.Server, from source.Bookmark, w so
 		watcher:     w,
 		dialect:     schema.DialectOf(server),
 		bindings:    map[row.TableName]binding{},
-		patrolled:   time.Now(),
+		lastRecheck: time.Now(),
 		reaches:     map[program]knownReach{},
 	}
 	position := from.Position.(conn.Position)

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	patrolEvery  = 30 * time.Second
-	patrolTables = 8
+	recheckInterval  = 30 * time.Second
+	tablesPerRecheck = 8
 )
 
 // follower is the binlog.Handler behind Follow.
@@ -27,8 +27,8 @@ type follower struct {
 	bindings map[row.TableName]binding
 	reaches  map[program]knownReach
 
-	patrolled  time.Time
-	patrolNext int
+	lastRecheck time.Time
+	nextRecheck int
 }
 
 func (f *follower) Begin(c *binlog.Cursor) {
@@ -39,14 +39,14 @@ func (f *follower) Begin(c *binlog.Cursor) {
 func (f *follower) Table(m *rowimage.TableMap) bool {
 	name := f.dialect.Fold(m.TableName)
 	// The answer stands until the next statement, so it also covers a parent that a snapshot is about to bring in.
-	return f.catalog.Table(name) != nil || f.foreseen(name) != nil || f.needs(name)
+	return f.catalog.Table(name) != nil || f.fromSnapshotAhead(name) != nil || f.needs(name)
 }
 
 func (f *follower) Unknown(cause string) error {
-	if err := f.settle(); err != nil {
+	if err := f.applyReachedSnapshots(); err != nil {
 		return err
 	}
-	return f.missEverything(cause)
+	return f.reportEverything(cause)
 }
 
 func (f *follower) Commit() error {
@@ -55,38 +55,38 @@ func (f *follower) Commit() error {
 }
 
 func (f *follower) Idle() error {
-	if err := f.settle(); err != nil {
+	if err := f.applyReachedSnapshots(); err != nil {
 		return err
 	}
 	if err := f.watcher.Idle(); err != nil {
 		return err
 	}
-	return f.patrol()
+	return f.recheckInTurn()
 }
 
-// patrol checks a few tables against the server now and then, in turn. It finds DDL that was kept out of the binlog and
+// recheckInTurn checks a few tables against the server now and then, in turn. It finds DDL that was kept out of the binlog and
 // that no table map gives away, such as new labels of an ENUM.
-func (f *follower) patrol() error {
-	if len(f.ahead) > 0 || time.Since(f.patrolled) < patrolEvery {
+func (f *follower) recheckInTurn() error {
+	if len(f.ahead) > 0 || time.Since(f.lastRecheck) < recheckInterval {
 		return nil
 	}
 	all := names(f.catalog.All())
-	if f.patrolNext >= len(all) {
-		f.patrolNext = 0
+	if f.nextRecheck >= len(all) {
+		f.nextRecheck = 0
 	}
-	turn := all[f.patrolNext:min(f.patrolNext+patrolTables, len(all))]
-	f.patrolled, f.patrolNext = time.Now(), f.patrolNext+patrolTables
+	turn := all[f.nextRecheck:min(f.nextRecheck+tablesPerRecheck, len(all))]
+	f.lastRecheck, f.nextRecheck = time.Now(), f.nextRecheck+tablesPerRecheck
 	return f.recheck(f.cursor.stream.Seen(), turn...)
 }
 
-// settle adopts the snapshots that the stream has reached. It must run before any DDL past them is applied, but can wait
+// applyReachedSnapshots adopts the snapshots that the stream has reached. It must run before any DDL past them is applied, but can wait
 // until then, which keeps it off the path of rows.
-func (f *follower) settle() error {
+func (f *follower) applyReachedSnapshots() error {
 	for len(f.ahead) > 0 && f.cursor.stream.Done().Covers(f.ahead[0].At) {
-		wrong := f.adopt(f.ahead[0])
+		wrong := f.applySnapshot(f.ahead[0])
 		f.ahead = f.ahead[1:]
 		for _, name := range wrong {
-			if err := f.miss(name, "the definition of %s changed in a way that the binlog did not show"); err != nil {
+			if err := f.reportTable(name, "the definition of %s changed in a way that the binlog did not show"); err != nil {
 				return err
 			}
 		}
@@ -95,13 +95,13 @@ func (f *follower) settle() error {
 	return nil
 }
 
-// miss reports a whole table, if it is watched. The cause has a %s for its name.
-func (f *follower) miss(name row.TableName, cause string) error {
+// reportTable reports a whole table, if it is watched. The cause has a %s for its name.
+func (f *follower) reportTable(name row.TableName, cause string) error {
 	return f.report(source.UnknownRows{Table: name, Cause: fmt.Sprintf(cause, name)})
 }
 
-func (f *follower) report(misses ...source.UnknownRows) error {
-	for _, m := range misses {
+func (f *follower) report(unknownRows ...source.UnknownRows) error {
+	for _, m := range unknownRows {
 		if m.Table != (row.TableName{}) && !f.scope.Watches(m.Table) {
 			continue
 		}
@@ -112,10 +112,10 @@ func (f *follower) report(misses ...source.UnknownRows) error {
 	return nil
 }
 
-// missEverything is for what may have changed any row and any definition.
-func (f *follower) missEverything(cause string) error {
+// reportEverything is for what may have changed any row and any definition.
+func (f *follower) reportEverything(cause string) error {
 	f.catalog = f.catalog.WithoutSideWrites(func(row.TableName) bool { return true })
-	if err := f.doubt(f.cursor.stream.Seen(), names(f.catalog.All())...); err != nil {
+	if err := f.markUnsure(f.cursor.stream.Seen(), names(f.catalog.All())...); err != nil {
 		return err
 	}
 	return f.watcher.Unknown(source.UnknownRows{Cause: cause})

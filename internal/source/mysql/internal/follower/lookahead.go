@@ -26,15 +26,15 @@ var (
 func lookAhead(ctx context.Context, server *conn.Server, from, until conn.Position) (unchanged func(row.TableName) bool) {
 	ctx, cancel := context.WithTimeout(ctx, lookAheadLimit)
 	defer cancel()
-	s := &scout{dialect: schema.DialectOf(server), until: until, redefined: map[row.TableName]bool{}}
+	s := &ddlScanner{dialect: schema.DialectOf(server), until: until, redefined: map[row.TableName]bool{}}
 	arrived := errors.Is(binlog.Read(ctx, server, from, s), errArrived)
 	return func(name row.TableName) bool {
 		return arrived && !s.redefined[name] && !s.redefined[row.TableName{Database: name.Database}]
 	}
 }
 
-// scout is the binlog.Handler of a look ahead.
-type scout struct {
+// ddlScanner is the binlog.Handler of a look ahead.
+type ddlScanner struct {
 	dialect statement.Dialect
 	cursor  *binlog.Cursor
 	until   conn.Position
@@ -42,20 +42,20 @@ type scout struct {
 	redefined map[row.TableName]bool
 }
 
-func (s *scout) Begin(c *binlog.Cursor)                        { s.cursor = c }
-func (s *scout) Table(*rowimage.TableMap) bool                 { return false }
-func (s *scout) Rows(*rowimage.TableMap, rowimage.Event) error { return nil }
-func (s *scout) Unknown(string) error                          { return errUnclear }
-func (s *scout) Idle() error                                   { return s.Commit() }
+func (s *ddlScanner) Begin(c *binlog.Cursor)                        { s.cursor = c }
+func (s *ddlScanner) Table(*rowimage.TableMap) bool                 { return false }
+func (s *ddlScanner) Rows(*rowimage.TableMap, rowimage.Event) error { return nil }
+func (s *ddlScanner) Unknown(string) error                          { return errUnclear }
+func (s *ddlScanner) Idle() error                                   { return s.Commit() }
 
-func (s *scout) Commit() error {
+func (s *ddlScanner) Commit() error {
 	if s.cursor.Done().Covers(s.until) {
 		return errArrived
 	}
 	return nil
 }
 
-func (s *scout) Statement(logged binlog.Statement) error {
+func (s *ddlScanner) Statement(logged binlog.Statement) error {
 	switch parsed := parse(logged, s.dialect).(type) {
 	case statement.CreateTable:
 		s.redefined[parsed.Name] = s.redefined[parsed.Name] || parsed.Replace

@@ -18,8 +18,8 @@ type route struct {
 	each    func(before, after row.Row) error
 	// unsure says that the table's definition waits for a snapshot.
 	unsure bool
-	// blind is what rows of each kind miss without being read.
-	blind [rowimage.Delete + 1][]source.UnknownRows
+	// unknownByKind is what rows of each kind miss without being read.
+	unknownByKind [rowimage.Delete + 1][]source.UnknownRows
 }
 
 // routes holds the routes under one catalog.
@@ -46,22 +46,22 @@ func (f *follower) Rows(m *rowimage.TableMap, e rowimage.Event) error {
 			return err
 		}
 	}
-	if err := f.missAll(r.blind[e.Kind]); err != nil || r.decoder == nil {
+	if err := f.reportAll(r.unknownByKind[e.Kind]); err != nil || r.decoder == nil {
 		return err
 	}
 	err := r.decoder.Decode(e, r.each)
 	if !errors.Is(err, rowimage.ErrMalformed) {
 		return err
 	}
-	if err := f.doubt(f.cursor.stream.Seen(), r.name); err != nil {
+	if err := f.markUnsure(f.cursor.stream.Seen(), r.name); err != nil {
 		return err
 	}
 
-	return f.missAll(f.blindRoute(r.name).blind[e.Kind])
+	return f.reportAll(f.unreadableRoute(r.name).unknownByKind[e.Kind])
 }
 
-func (f *follower) missAll(misses []source.UnknownRows) error {
-	for _, m := range misses {
+func (f *follower) reportAll(unknownRows []source.UnknownRows) error {
+	for _, m := range unknownRows {
 		if err := f.watcher.Unknown(m); err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (f *follower) missAll(misses []source.UnknownRows) error {
 
 // reroute is the slow path to a table map's route.
 func (f *follower) reroute(m *rowimage.TableMap) (*route, error) {
-	if err := f.settle(); err != nil {
+	if err := f.applyReachedSnapshots(); err != nil {
 		return nil, err
 	}
 	if r := f.routes.byMap[m]; r != nil && f.routes.catalog == f.catalog {
@@ -80,10 +80,10 @@ func (f *follower) reroute(m *rowimage.TableMap) (*route, error) {
 	name := f.dialect.Fold(m.TableName)
 	r, ok := f.readingRoute(m, name)
 	if !ok {
-		if err := f.doubt(f.cursor.stream.Seen(), name); err != nil {
+		if err := f.markUnsure(f.cursor.stream.Seen(), name); err != nil {
 			return nil, err
 		}
-		r = f.blindRoute(name)
+		r = f.unreadableRoute(name)
 	}
 	if f.routes.catalog != f.catalog || len(f.routes.byMap) >= maxRoutes {
 		f.routes = routes{catalog: f.catalog, byMap: map[*rowimage.TableMap]*route{}}
@@ -102,11 +102,11 @@ func (f *follower) readingRoute(m *rowimage.TableMap, name row.TableName) (*rout
 	r, t, watched := &route{name: name}, f.catalog.Table(name), f.scope.Watches(name)
 	actions := f.unloggedActions(name)
 	if !watched && len(actions.onUpdate) == 0 {
-		r.blind[rowimage.Delete] = actions.onDelete
+		r.unknownByKind[rowimage.Delete] = actions.onDelete
 		return r, true
 	}
 	if t == nil && !watched { // a parent that the account may not read
-		r.blind = f.blindRoute(name).blind
+		r.unknownByKind = f.unreadableRoute(name).unknownByKind
 		return r, true
 	}
 	if t == nil || t.Unsure {
@@ -118,7 +118,7 @@ func (f *follower) readingRoute(m *rowimage.TableMap, name row.TableName) (*rout
 		r.each = b.each
 		copy(needs, b.needs)
 	}
-	r.blind[rowimage.Delete] = actions.onDelete
+	r.unknownByKind[rowimage.Delete] = actions.onDelete
 	if len(actions.onUpdate) > 0 {
 		r.each = f.watchReferenced(t, actions.onUpdate, needs, r.each)
 	}
@@ -127,8 +127,8 @@ func (f *follower) readingRoute(m *rowimage.TableMap, name row.TableName) (*rout
 	return r, err == nil
 }
 
-// blindRoute assumes the worst of rows that cannot be read.
-func (f *follower) blindRoute(name row.TableName) *route {
+// unreadableRoute assumes the worst of rows that cannot be read.
+func (f *follower) unreadableRoute(name row.TableName) *route {
 	var own []source.UnknownRows
 	if f.scope.Watches(name) {
 		own = []source.UnknownRows{{Table: name, Cause: fmt.Sprintf("rows of %s were too large, or were logged with columns that unstale does not know", name)}}
@@ -136,11 +136,11 @@ func (f *follower) blindRoute(name row.TableName) *route {
 	actions := f.unloggedActions(name)
 	updated := own
 	for _, action := range actions.onUpdate {
-		updated = append(updated, action.misses...)
+		updated = append(updated, action.unknownRows...)
 	}
 	r := &route{name: name, unsure: true}
-	r.blind[rowimage.Insert], r.blind[rowimage.Delete] = own, append(actions.onDelete, own...)
-	r.blind[rowimage.Update], r.blind[rowimage.PartialUpdate] = updated, updated
+	r.unknownByKind[rowimage.Insert], r.unknownByKind[rowimage.Delete] = own, append(actions.onDelete, own...)
+	r.unknownByKind[rowimage.Update], r.unknownByKind[rowimage.PartialUpdate] = updated, updated
 	return r
 }
 

@@ -16,11 +16,11 @@ import (
 // counter watches every table.
 type counter struct {
 	source.Watcher
-	rows, misses int
+	rows, unknownRows int
 }
 
 func (c *counter) Watches(row.TableName) bool       { return true }
-func (c *counter) Unknown(source.UnknownRows) error { c.misses++; return nil }
+func (c *counter) Unknown(source.UnknownRows) error { c.unknownRows++; return nil }
 func (c *counter) Commit() error                    { return nil }
 
 func (c *counter) Bind(*row.Table) ([]row.Need, func(before, after row.Row) error) {
@@ -45,5 +45,5 @@ func TestATransactionOfRowsAllocatesNothing(t *testing.T) {
 			t.Fail()
 		}
 	}))
-	require.Equal(t, counter{rows: runs + 1, misses: runs + 1}, *c)
+	require.Equal(t, counter{rows: runs + 1, unknownRows: runs + 1}, *c)
 }

@@ -12,11 +12,11 @@ import (
 )
 
 func (f *follower) Statement(logged binlog.Statement) error {
-	if err := f.settle(); err != nil {
+	if err := f.applyReachedSnapshots(); err != nil {
 		return err
 	}
 	parsed := parse(logged, f.dialect)
-	if err := f.distrustSightings(parsed); err != nil {
+	if err := f.checkProgramChange(parsed); err != nil {
 		return err
 	}
 	switch s := parsed.(type) {
@@ -26,7 +26,7 @@ func (f *follower) Statement(logged binlog.Statement) error {
 		return f.write(s, logged.Databases)
 	case statement.ReplaceRows:
 		for _, name := range s.Tables {
-			if err := f.miss(name, s.Verb+" ran on %s"); err != nil {
+			if err := f.reportTable(name, s.Verb+" ran on %s"); err != nil {
 				return err
 			}
 		}
@@ -50,7 +50,7 @@ func (f *follower) Statement(logged binlog.Statement) error {
 		f.defineView(s)
 		return nil
 	}
-	return f.missEverything("the source logged a statement that unstale does not understand")
+	return f.reportEverything("the source logged a statement that unstale does not understand")
 }
 
 // parse reads a statement in its client's character set.

@@ -43,10 +43,10 @@ func (f *follower) write(first statement.Write, databases []string) error {
 		w := pending[0]
 		var programs []program
 		for _, name := range w.Tables {
-			if err := f.miss(name, "a write to %s was logged as a statement, without its rows"); err != nil {
+			if err := f.reportTable(name, "a write to %s was logged as a statement, without its rows"); err != nil {
 				return err
 			}
-			if err := f.missAll(cascade(f.catalog, name, w.Deletes, w.Assigns)); err != nil {
+			if err := f.reportAll(cascade(f.catalog, name, w.Deletes, w.Assigns)); err != nil {
 				return err
 			}
 			programs = append(programs, program{name: name})
@@ -64,7 +64,7 @@ func (f *follower) write(first statement.Write, databases []string) error {
 				return err
 			}
 			if !reach.Known {
-				return f.missHidden(exposed, p)
+				return f.reportHidden(exposed, p)
 			}
 			pending = append(pending, reach.Writes...)
 		}
@@ -88,7 +88,7 @@ func (f *follower) watchedIn(databases []string) (watched []row.TableName) {
 	return watched
 }
 
-func (f *follower) missHidden(tables []row.TableName, p program) error {
+func (f *follower) reportHidden(tables []row.TableName, p program) error {
 	cause := fmt.Sprintf("a write was logged as a statement, and the account cannot see what a trigger, view or routine"+
 		" does behind %s; use binlog_format=ROW in every session", p.name)
 	for _, name := range tables {
@@ -144,9 +144,9 @@ func isHeartbeat(name row.TableName) bool {
 	return name.Database == "mysql" || strings.Contains(strings.ToLower(name.Name), "heartbeat")
 }
 
-// distrustSightings catches a program that was dropped or redefined after a write, but before the server was asked about
+// checkProgramChange catches a program that was dropped or redefined after a write, but before the server was asked about
 // it. The answer then said nothing about that write.
-func (f *follower) distrustSightings(s statement.Statement) error {
+func (f *follower) checkProgramChange(s statement.Statement) error {
 	var touches func(program) bool
 	named := func(names ...row.TableName) func(program) bool {
 		return func(p program) bool { return !p.routine && slices.Contains(names, p.name) }

@@ -11,8 +11,8 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 )
 
-// Ledger holds the findings of one process, for status and metrics alike. It is safe for concurrent use.
-type Ledger struct {
+// Results holds the findings of one process, for status and metrics alike. It is safe for concurrent use.
+type Results struct {
 	rules []v1alpha1.Rule
 
 	mu sync.Mutex
@@ -20,21 +20,21 @@ type Ledger struct {
 	entries []v1alpha1.AuditStatus
 }
 
-// NewLedger registers the metrics.
-func NewLedger(spec *v1alpha1.PolicySpec, registry prometheus.Registerer) *Ledger {
-	l := &Ledger{rules: spec.Rules}
+// NewResults registers the metrics.
+func NewResults(spec *v1alpha1.PolicySpec, registry prometheus.Registerer) *Results {
+	r := &Results{rules: spec.Rules}
 	if spec.Audit == nil {
-		return l
+		return r
 	}
-	l.entries = make([]v1alpha1.AuditStatus, len(spec.Rules))
+	r.entries = make([]v1alpha1.AuditStatus, len(spec.Rules))
 	for i, rule := range spec.Rules {
-		entry := &l.entries[i]
+		entry := &r.entries[i]
 		entry.Rule = rule.Name
 		expose := func(name, help string, count *int64) {
 			options := prometheus.CounterOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"rule": rule.Name}}
 			promauto.With(registry).NewCounterFunc(options, func() float64 {
-				l.mu.Lock()
-				defer l.mu.Unlock()
+				r.mu.Lock()
+				defer r.mu.Unlock()
 				return float64(*count)
 			})
 		}
@@ -42,27 +42,27 @@ func NewLedger(spec *v1alpha1.PolicySpec, registry prometheus.Registerer) *Ledge
 		expose("unstale_audit_stale_total", "Cached values that differed from their rows with no change in flight.", &entry.Stale)
 		expose("unstale_audit_unjudged_total", "Cached values that were not in the declared format.", &entry.Unjudged)
 	}
-	return l
+	return r
 }
 
-func (l *Ledger) enter(rule uint16, change func(*v1alpha1.AuditStatus)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	change(&l.entries[rule])
+func (r *Results) update(rule uint16, change func(*v1alpha1.AuditStatus)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.entries[rule])
 }
 
 // Report returns the findings for each rule.
-func (l *Ledger) Report() []v1alpha1.AuditStatus {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	entries := slices.Clone(l.entries)
+func (r *Results) Report() []v1alpha1.AuditStatus {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	entries := slices.Clone(r.entries)
 	for i := range entries {
-		entries[i].Message = cmp.Or(entries[i].Message, blindSpot(l.rules[i], entries[i]))
+		entries[i].Message = cmp.Or(entries[i].Message, whatIsUnchecked(r.rules[i], entries[i]))
 	}
 	return entries
 }
 
-func blindSpot(rule v1alpha1.Rule, entry v1alpha1.AuditStatus) string {
+func whatIsUnchecked(rule v1alpha1.Rule, entry v1alpha1.AuditStatus) string {
 	switch {
 	case entry.Unjudged > 0:
 		return "cannot judge some cached values, which are opaque: not in the declared format, or beyond the value's test"

@@ -13,22 +13,23 @@ import (
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
-// maxRounds allows for a command that is split, taken apart, and moved or asked for at each step.
+// maxRounds bounds the round trips of one batch. A command may be split by key and then into single-key steps, and a cluster may
+// redirect each with MOVED or ASK.
 const maxRounds = 10
 
 // Outcome accounts for effects. Those that it does not list were carried out.
 type Outcome struct {
 	// Refused are effects that a working Redis would not carry out.
 	Refused []effect.Refusal
-	// Undelivered are effects whose Redis is away. They may or may not have been carried out.
+	// Undelivered are effects whose master could not be reached. They may or may not have been carried out.
 	Undelivered []effect.Effect
 	// Tallies count what was carried out, for each rule that had any.
 	Tallies []Tally
-	// Replies are those to the verbs that answer.
+	// Replies hold Redis's answers, for the verbs whose caller needs them, such as Read.
 	Replies []Reply
 }
 
-// WithoutKey reduces the refusal of a user's key to its code, since the rest may quote the key.
+// WithoutKey keeps only the code of a Redis error, such as NOPERM, since the rest may quote an application's key.
 func WithoutKey(refusal error) error {
 	return fmt.Errorf("the target answered %s; check its maxmemory, and that its user may read, write and run scripts on the rule's keys",
 		redisclient.Code(refusal))
@@ -48,8 +49,8 @@ type Tally struct {
 	Done, Deletes, Found int
 }
 
-// apply carries out a batch of up to some thousand effects. A refused key holds up no other, nor does a shard that is
-// known to be away.
+// apply carries out a batch of up to some thousand effects. A refused key holds up no other, nor does a shard
+// that is known to be unreachable.
 func (t *Target) apply(ctx context.Context, effects []effect.Effect) Outcome {
 	var outcome Outcome
 	pending := t.commands(effects)
@@ -92,7 +93,7 @@ func sendAll(ctx context.Context, commands []*command) []*pipeline {
 	return pipelines
 }
 
-// judge enters a command's reply in the outcome, or returns what to send next.
+// judge records a command's reply in the outcome, or returns the commands to send next.
 func (t *Target) judge(c *command, outcome *Outcome) []*command {
 	value, err := c.reply.Result()
 	switch {

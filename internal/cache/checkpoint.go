@@ -14,7 +14,8 @@ import (
 	"github.com/unstale/unstale/internal/contract/keyspace"
 )
 
-// saveScript returns 2 when it needs the catalog, which is large and rarely changes, and so is not sent at first.
+// saveScript returns 1 when it has saved, and 0 if the master has lost writes. It returns 2 if it must be sent again with the
+// catalog (the tables' definitions), which is large and rarely changes, and so is left out at first.
 const saveScript = scriptHeader + countCheck + `
 if ARGV[8] then
   redis.call('HSET', KEYS[1], 'catalogDigest', ARGV[7], 'catalog', ARGV[8])
@@ -48,7 +49,7 @@ func (t *Target) countField() string { return "count:" + t.instance }
 
 func digest(data []byte) string { return strconv.FormatUint(xxhash.Sum64(data), 16) }
 
-// Save writes the checkpoint of every shard that is not in debt. It errs unless that was all of them.
+// Save writes the checkpoint of every shard that is not in debt. It returns an error unless every shard has saved.
 func (t *Target) Save(ctx context.Context, progress, catalog []byte) error {
 	current := t.layout.Load()
 	err := saveAll(current.shards, func(s *Shard) error {
@@ -79,7 +80,8 @@ func saveAll(shards []*Shard, save func(*Shard) error) error {
 	return nil
 }
 
-// save succeeds only if the master is the same server as at its last repair, and has every write since. The caller holds s.sending.
+// save succeeds only if the master has not restarted or failed over since its last repair, and has lost no
+// write since. The caller holds s.sending.
 func (s *Shard) save(ctx context.Context, progress, catalog []byte) error {
 	if err := s.reachable(); err != nil {
 		return err
@@ -178,8 +180,8 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, slots Slots)
 	return found, nil
 }
 
-// dropFormerCheckpoints removes what earlier layouts left behind, once every shard has saved its own. A master that
-// loses writes can bring such a key back, so this is not only for when the layout changes.
+// dropFormerCheckpoints removes the checkpoint keys of earlier slot layouts, once every shard has saved under the current one. A
+// master that loses writes can bring such a key back, so this runs after every complete save.
 func (t *Target) dropFormerCheckpoints(ctx context.Context, current *layout) {
 	for slot := range t.knownCheckpointSlots().all {
 		s := current.owners[slot]

@@ -44,7 +44,8 @@ func (c *command) split() []*command {
 
 // commands puts effects into as few commands as Redis allows.
 func (t *Target) commands(effects []effect.Effect) []*command {
-	// A place holds, from the top: slot, rule, verb and the effect's index. Sorting places groups the effects.
+	// Each place packs, from the highest bits down, the slot, rule, verb and index of an effect. Sorting the
+	// places groups the effects.
 	const indexBits, slotShift = 24, 48
 	places := make([]uint64, len(effects))
 	for i, e := range effects {

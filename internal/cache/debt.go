@@ -8,11 +8,11 @@ import (
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
-// debt says that a shard may lack effects after its checkpoint. The checkpoint then stays where it is until a repair has
-// read the source's log again from there. A dead shard, a rollback, moved slots and dropped second deletes all end up here.
+// debt says that a shard may lack effects after its checkpoint. The checkpoint then stays where it is until a repair has read the
+// source's log again from there. Its causes are an unreachable master, lost writes, moved slots and dropped second deletes.
 type debt struct {
 	mu sync.Mutex
-	// causes counts the reasons for debt so far, and repaired those that came before the last successful repair began.
+	// causes counts the times that the shard was put in debt. repaired is what causes was when the last successful repair began.
 	causes, repaired uint64
 	// since is the commit time of the oldest change that lacks even its first effect, else zero. A repair moves it to
 	// repairing when it begins, and clears that when it succeeds.
@@ -44,8 +44,8 @@ func (t *Target) InDebt() bool { return slices.ContainsFunc(t.Shards(), (*Shard)
 // Owes reports whether the key's shard is in debt.
 func (t *Target) Owes(key string) bool { return t.shardOf(key).inDebt() }
 
-// Owe puts the shards of effects that were not carried out in debt.
-// since is when their change was committed, or zero for second deletes.
+// Owe puts the shards of effects that were not carried out in debt. since is when their change was committed,
+// or zero unless they were its first effects.
 func (t *Target) Owe(effects []effect.Effect, since time.Time) {
 	var last *Shard
 	for _, e := range effects {
@@ -56,7 +56,7 @@ func (t *Target) Owe(effects []effect.Effect, since time.Time) {
 	}
 }
 
-// OweAll is Owe for effects that are no longer known.
+// OweAll puts every shard in debt, for when the effects that were missed are no longer known.
 func (t *Target) OweAll(since time.Time) {
 	for _, s := range t.Shards() {
 		s.owe(since)

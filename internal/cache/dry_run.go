@@ -2,7 +2,7 @@ package cache
 
 import "github.com/unstale/unstale/internal/rules/effect"
 
-// permitted is the verb itself, or in a dry run one that changes nothing and gives no Reply. Every effect passes
+// permitted returns the verb itself, or in a dry run a stand-in that changes nothing and gives no Reply. Every effect passes
 // here, so a new verb writes nothing in a dry run unless it claims to be readOnly.
 func (t *Target) permitted(v *verb) *verb {
 	switch {

@@ -18,8 +18,9 @@ local reply = {page[1]}
 for i = 1, #page[2], sorted and 2 or 1 do reply[#reply + 1] = page[2][i] end
 return reply`
 
-// raiseScript sets a counter to the time in microseconds, by the later of two clocks, since only time does not go back
-// with Redis. A counter that is far ahead of both takes a random step, so that a rollback does not repeat the last one.
+// raiseScript gives a generation counter a value that it has never held. A plain INCR could repeat one after Redis has lost
+// writes, so it sets the time in microseconds, by Redis's clock or ours, whichever is later. A counter that is ahead of both is
+// raised by 1, or by a random step if it is a minute or more ahead.
 const raiseScript = scriptHeader + `
 local time = redis.pcall('TIME') -- an ACL may deny it
 local now = math.max(time[1] and time[1] * 1000000 + time[2] or 0, tonumber(ARGV[1]))

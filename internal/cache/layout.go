@@ -26,7 +26,7 @@ type layout struct {
 	slots  map[*Shard]Slots
 }
 
-// refreshLayout asks some node, a different one each time, so that one cut off from the others cannot mislead for long.
+// refreshLayout asks a random node each time, so that a node which is cut off from the cluster cannot mislead us for long.
 func (t *Target) refreshLayout(ctx context.Context) (err error) {
 	for _, address := range t.nodesToAsk() {
 		var slots map[*Shard]Slots
@@ -116,7 +116,8 @@ func (t *Target) shardAt(address string) *Shard {
 	return t.shards[address]
 }
 
-// install puts every shard whose slots changed in debt: keys that it took over may have come from one that was behind.
+// install makes the slots the current layout. It puts every shard whose slots changed in debt (marks it for repair), since its
+// new keys may come from a master that lacked deletes.
 func (t *Target) install(slots map[*Shard]Slots) {
 	previous := t.layout.Load()
 	if previous == nil {
@@ -155,7 +156,7 @@ func (t *Target) install(slots map[*Shard]Slots) {
 	}
 }
 
-// Placement changes whenever a slot changes its master.
+// Placement is a digest of the layout. It changes whenever a slot changes its master.
 func (t *Target) Placement() string {
 	current := t.layout.Load()
 	var text strings.Builder

@@ -11,8 +11,8 @@ import (
 // LockTTL is how long the lock outlives a leader that dies without releasing it.
 const LockTTL = 3 * time.Second
 
-// lockScript takes or renews the lock, and returns holder, policy, rules and beat. A contender of another policy with
-// other rules leaves its name, and the holder gets it in place of its own policy, so that both hear of the conflict.
+// lockScript takes or renews the lock, and returns its holder, policy, rules and beat. A contender from another policy with other
+// rules writes its policy's name to the field rival. The holder's next renewal returns that name, so both learn of the conflict.
 const lockScript = scriptHeader + `
 local held = redis.call('HMGET', KEYS[1], 'holder', 'policy', 'rules', 'beat', 'rival')
 if held[1] and held[1] ~= ARGV[1] then
@@ -33,7 +33,7 @@ return 1`
 type Lock struct {
 	// Mine is set when this process holds it.
 	Mine bool
-	// Beat changes whenever the holder renews it.
+	// Beat is the holder's heartbeat: it changes with every renewal.
 	Beat string
 	// Rival names another live policy that uses this state ID with other rules, if there is one.
 	Rival string

@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// restartCountScript sets this process's count of writes, and returns the one it found. Each process has a field of its own, so
-// that two leaders do not disturb each other; those of past processes are cleared now and then.
+// restartCountScript sets this process's write count on a master, and returns the count that was there. One that is lower than
+// the master last acknowledged shows that it has lost writes. Each process has a hash field of its own, so that two leaders do
+// not disturb each other; the fields of past processes are cleared now and then.
 const restartCountScript = scriptHeader + `
 local found = tonumber(redis.call('HGET', KEYS[1], ARGV[1])) or 0
 if redis.call('HLEN', KEYS[1]) > 32 then
@@ -21,14 +22,14 @@ return found`
 // Repair is an attempt to bring shards out of debt, which is the state in which they may lack effects. The caller reads the
 // source's log again from the oldest of Checkpoints, carries out the effects that the repair Covers, and calls Finish.
 type Repair struct {
-	// Checkpoints are all that speak for any slot of these shards.
+	// Checkpoints are all that cover any slot of the shards under repair.
 	Checkpoints []StoredCheckpoint
 	// CheckpointMissing is set when some of the slots have no checkpoint.
 	CheckpointMissing bool
-	// SlotsMoved is set in place of CheckpointMissing when that is only because slots have moved, among servers that have
-	// lost nothing. The last position that every shard saved then holds for those slots.
+	// SlotsMoved is set in place of CheckpointMissing when slots have moved since every shard last saved, and no master under
+	// repair has restarted or failed over. The replay for those slots can then start at that last save.
 	SlotsMoved bool
-	// MayHaveLostWrites is set when a shard may have gone back in time, and not only have missed effects.
+	// MayHaveLostWrites is set when a shard may have lost writes that it had acknowledged, as in a restart or a failover.
 	MayHaveLostWrites bool
 	// LacksFirstEffects is set when more than second deletes may be missing.
 	LacksFirstEffects bool
@@ -41,8 +42,8 @@ type Repair struct {
 	causes map[*Shard]uint64
 }
 
-// BeginRepair takes up the shards that are in debt. It returns nil if there are none, and an error if none of them answers.
-// Only one repair may be under way.
+// BeginRepair starts a repair of the shards that are in debt. It returns nil if there are none, and an error if none of them
+// answers. Only one repair may be under way.
 func (t *Target) BeginRepair(ctx context.Context) (*Repair, error) {
 	if !t.InDebt() {
 		return nil, nil
@@ -65,7 +66,7 @@ func (t *Target) BeginRepair(ctx context.Context) (*Repair, error) {
 	sameServers := true
 	for s := range r.causes {
 		replicationID := s.replicationID
-		// A master that goes back also loses the deletes that were redirected to it, in slots that it is still importing.
+		// A master that loses writes also loses the deletes that ASK redirected to it, in slots that it is still importing.
 		held, err := s.heldSlots(ctx)
 		if err != nil {
 			failure = err
@@ -94,12 +95,13 @@ func (t *Target) BeginRepair(ctx context.Context) (*Repair, error) {
 	r.SlotsMoved = r.CheckpointMissing && t.clustered() && t.lastSavedBy.Load() != current && sameServers && len(failures) == 0
 	r.CheckpointMissing = r.CheckpointMissing && !r.SlotsMoved
 	if r.CheckpointMissing && t.clustered() {
-		// Slots that moved while nobody watched have taken checkpoints with them.
+		// Slots that moved while no syncer ran may have taken checkpoint keys with them, so look in every slot.
 		found, failures = t.checkpointsIn(ctx, current, allSlots)
 		r.gather(found, current)
 	}
 	for s, err := range failures {
-		// A checkpoint that could not be read is not a lost one. A master that fails and is not away has redirected us.
+		// A checkpoint that could not be read must not count as lost, which would sweep. So give up if the read failed on a shard
+		// under repair, or on one that is reachable, which means that it redirected us.
 		if slices.Contains(r.shards, s) || s.reachable() == nil {
 			r.abandon(sameServers)
 			return nil, err
@@ -108,7 +110,8 @@ func (t *Target) BeginRepair(ctx context.Context) (*Repair, error) {
 	return r, nil
 }
 
-// restartCount says whether the master is the same server as at its last repair, and has every write since.
+// restartCount starts the master's write count anew. intact says that the master has not restarted or failed over since its last
+// repair, and has lost no write since.
 func (s *Shard) restartCount(ctx context.Context, slots Slots) (intact bool, err error) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -122,7 +125,7 @@ func (s *Shard) restartCount(ctx context.Context, slots Slots) (intact bool, err
 	next := s.target.counts.Add(1)
 	found, err := s.client.Eval(ctx, restartCountScript, []string{s.target.checkpointKey(slots.checkpointSlot())}, s.target.countField(), next).Int64()
 	if err != nil {
-		s.count = 0 // the script may have run, and covered up a rollback
+		s.count = 0 // the script may have run, and overwritten the count that would show lost writes
 		return false, s.fail(ctx, err)
 	}
 	intact = s.count != 0 && found >= s.count && replicationID == s.replicationID
@@ -135,8 +138,9 @@ func (r *Repair) gather(found []StoredCheckpoint, current *layout) {
 	r.Checkpoints = nil
 	for _, c := range found {
 		c.AfterFailover = c.replicationID != c.holder.replicationID || c.replicationID == "" && r.MayHaveLostWrites
-		// A checkpoint key can move to another master with its slot. If the master that wrote it then loses writes, the key
-		// does not go back with them, and so claims too much. It is ignored once its writer is gone.
+		// A checkpoint key can move to another master with its slot. If the master that wrote it then loses
+		// writes, the key is not rolled back with them, and so claims deletes that were lost. It is ignored
+		// once no master has its writer's replication ID.
 		orphaned := !slices.Equal(c.slots, current.slots[c.holder]) &&
 			!slices.ContainsFunc(current.shards, func(s *Shard) bool { return s.replicationID == c.replicationID })
 		if !orphaned && slices.ContainsFunc(r.shards, func(s *Shard) bool { return c.slots.overlaps(current.slots[s]) }) {
@@ -173,7 +177,8 @@ func (r *Repair) Finish(ctx context.Context, progress, catalog []byte) error {
 	return nil
 }
 
-// abandon gives up. The next repair must also learn of lost writes and changed servers, though this one has reset the signs.
+// abandon gives up the repair. restartCount has overwritten the write counts and replication IDs that showed lost writes or a new
+// server, so they are cleared, for the next repair to find the same.
 func (r *Repair) abandon(sameServers bool) {
 	for _, s := range r.shards {
 		s.sending.Lock()

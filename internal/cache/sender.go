@@ -11,7 +11,7 @@ import (
 const (
 	// maxChunk is the most effects in one round trip.
 	maxChunk = 8000
-	// maxPacedChunk is the same under a cap on the rate.
+	// maxPacedChunk is maxChunk for a Sender with a cap on its rate.
 	maxPacedChunk = 4000
 )
 

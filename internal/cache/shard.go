@@ -19,8 +19,9 @@ const (
 	scriptHeader = "#!lua flags=allow-oom\n"
 	probeScript  = scriptHeader + "return 1"
 
-	// Every write to a master ends by raising a count in its checkpoint hash, so a lower count shows that it has lost writes.
-	// countCheck ends a script with 0 unless field ARGV[1] has reached ARGV[2], and else raises it to ARGV[3].
+	// Every pipeline that writes to a master ends by raising a count in its checkpoint hash, so a count that is lower than
+	// expected shows that the master has lost writes. countCheck ends a script with 0 unless field ARGV[1] has reached ARGV[2],
+	// and else raises it to ARGV[3].
 	countCheck = `
 if (tonumber(redis.call('HGET', KEYS[1], ARGV[1])) or 0) < tonumber(ARGV[2]) then return 0 end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
@@ -40,11 +41,11 @@ type Shard struct {
 
 	// sending is held for each round trip that writes, so that counts reach the master in order. It guards the next three fields.
 	sending wait.Mutex
-	// claimed are the slots that the checkpoint speaks for.
+	// claimed are the slots that this master's checkpoint covers.
 	claimed Slots
 	// replicationID is the master's as of the last repair. Only the goroutine that repairs writes it, and so may read it unlocked.
 	replicationID string
-	// count is the last one that the master acknowledged, or 0 once the master may have lost a write.
+	// count is the last write count that the master acknowledged, or 0 once the master may have lost a write.
 	count int64
 
 	debt debt
@@ -75,7 +76,7 @@ func (s *Shard) reachable() error {
 	return nil
 }
 
-// fail explains err and, unless it was the caller who gave up or the key has only moved, notes an outage.
+// fail explains err. It also notes an outage, unless ctx has ended or err is a cluster's redirect.
 func (s *Shard) fail(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -92,8 +93,8 @@ func (s *Shard) fail(ctx context.Context, err error) error {
 	return next.trouble
 }
 
-// send runs the commands on one connection, followed by the count. Replication and snapshots keep that order, so a
-// master that has a count has every write before it. An error means that no reply can be relied on.
+// send runs the commands on one connection, followed by the script that raises the write count. Replication and snapshots keep
+// that order, so a master that has a count has every write before it. An error means that no reply can be relied on.
 func (s *Shard) send(ctx context.Context, commands []*command) error {
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -122,6 +123,7 @@ func (s *Shard) send(ctx context.Context, commands []*command) error {
 	return nil
 }
 
+// counted notes the write count that was just sent. If the master did not hold the expected one, the shard is put in debt.
 func (s *Shard) counted(next int64, expected bool) {
 	s.count = next
 	if !expected {

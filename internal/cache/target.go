@@ -1,5 +1,5 @@
-// Package cache is the Redis that is kept true: it carries out effects on the right master, notices when a master has
-// lost some, and keeps each master's checkpoint.
+// Package cache writes to the Redis that holds the application's cache: it carries out effects on the right master, notices when
+// a master has lost some, and keeps each master's checkpoint.
 package cache
 
 import (
@@ -27,15 +27,16 @@ type Target struct {
 	connector *redisclient.Connector
 	stateID   string
 	dryRun    bool
-	// instance tells this process's counter and lock from those of other syncers.
+	// instance is a random name that tells this process's write count and lock from those of other syncers.
 	instance string
-	// counts numbers the writes of this process. It only rises, so a master that has gone back cannot hold an expected count.
+	// counts numbers the writes of this process. It only rises, so a master that has lost writes holds a lower
+	// count than expected.
 	counts atomic.Int64
 
 	layout atomic.Pointer[layout]
 	// lastSavedBy is the layout under which every shard last saved its checkpoint.
 	lastSavedBy atomic.Pointer[layout]
-	// wake wakes watch when a shard has failed or redirected.
+	// wake is signalled when a shard has failed or redirected a command, so that watch runs at once.
 	wake chan struct{}
 
 	mu     sync.Mutex
@@ -88,7 +89,8 @@ func (t *Target) Close() {
 // Shards returns the current masters.
 func (t *Target) Shards() []*Shard { return t.layout.Load().shards }
 
-// Away returns why a shard cannot be written to, if any cannot, since when, and whether that holds for all.
+// Away returns the outage of a shard that cannot be written to, if there is one, and when it began. all says
+// that every shard has one.
 func (t *Target) Away() (trouble *problem.Problem, since time.Time, all bool) {
 	all = true
 	for _, s := range t.Shards() {
@@ -130,8 +132,8 @@ func (t *Target) wakeWatch() {
 	}
 }
 
-// watch brings back shards that were away and follows a cluster's layout, so that no batch has to wait for either.
-// Every failure raises the alarm, a probe's too, so a single master needs no timer.
+// watch probes the shards that have an outage and follows a cluster's layout, so that no batch has to wait for either. Every
+// failure wakes it, a failed probe too, so a single master needs no timer.
 func (t *Target) watch(ctx context.Context) {
 	var layoutDue <-chan time.Time
 	if t.clustered() {

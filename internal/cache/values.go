@@ -111,7 +111,7 @@ func scriptForEach(script string) func([]effect.Effect) []any {
 	}
 }
 
-// Answers gives the reply to each effect of the verbs that answer for each. An effect that failed has none.
+// Answers pairs each effect with its own reply, for the verbs Lease, Store and Read. An effect that failed has none.
 func (o Outcome) Answers(yield func(effect.Effect, any) bool) {
 	for _, reply := range o.Replies {
 		items, _ := reply.Value.([]any)

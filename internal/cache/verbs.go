@@ -9,7 +9,7 @@ import (
 // keysPerCommand keeps one command from holding up Redis's other clients for much over a millisecond.
 const keysPerCommand = 1000
 
-// verb says how effects of one kind are put to Redis.
+// verb says how effects of one kind become Redis commands.
 type verb struct {
 	// most is how many effects fit one command. They share a slot and a rule.
 	most int
@@ -21,7 +21,8 @@ type verb struct {
 	readOnly bool
 	// answers puts each reply in the Outcome.
 	answers bool
-	// uncapped exempts the verb from the cap on the rate: its job has a pace of its own, or its key was counted with the lease.
+	// uncapped exempts the verb from the Sender's cap on the rate. Either its job has a rate limit of its own, or, as for Store,
+	// the key was already counted when its lease was taken.
 	uncapped bool
 	// singleKeySteps, if set, does for one effect what command does, in steps of one key each. Redis refuses a command on
 	// several keys while their slot is being moved.

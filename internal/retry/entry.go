@@ -27,7 +27,7 @@ type Entry struct {
 	Arg  []byte `json:"arg,omitempty"`
 	// Rule is a name, because indexes change with the policy.
 	Rule string `json:"rule,omitempty"`
-	// Templates is the rule's TemplatesOf when the entry was made.
+	// Templates is TemplatesOf the rule when the entry was made. It shows whether the rule has been edited since.
 	Templates string `json:"templates,omitempty"`
 	// Published marks an application's entry. It follows from where the message arrived, never from what it says.
 	Published bool `json:"published,omitempty"`
@@ -46,7 +46,7 @@ func EntryFor(rule string, refusal effect.Refusal) Entry {
 	return e.Failed(refusal.Err.Error())
 }
 
-// TemplatesOf changes with whatever decides which keys are a rule's.
+// TemplatesOf is a digest of a rule's keys, values, effects and lookups: of all that decides which keys are the rule's.
 func TemplatesOf(rule *v1alpha1.Rule) string {
 	keys := slices.Clone(rule.Keys)
 	for _, value := range rule.Values {
@@ -70,7 +70,7 @@ func (e Entry) Failed(reason string) Entry {
 	return e
 }
 
-// Revived is a dead letter with all its attempts before it again.
+// Revived returns a dead letter with its count of attempts reset.
 func (e Entry) Revived() Entry {
 	e.Attempts = 0
 	return e
@@ -94,7 +94,7 @@ func Decode(data []byte) Entry {
 		return Entry{Unreadable: data}.Failed("the entry is in a format that this unstale does not know; " +
 			"upgrade unstale and replay it, or if an application wrote it, have it publish to failed-deletes")
 	}
-	// An older unstale may have set aside what this one can read.
+	// An older release may have stored as Unreadable an entry that this one can read.
 	if inner, ok := parseRecord(e.Unreadable); ok && !e.Published {
 		return inner
 	}

@@ -13,21 +13,21 @@ import (
 // BatchSize is the most entries in one round trip, and in one call of a callback.
 const BatchSize = 256
 
-// Queue holds a policy's refused effects and its dead letters. It is safe for concurrent use, a server that hangs is an
-// error within seconds, and its errors are fit for status.
+// Queue holds a policy's refused effects and its dead letters. It is safe for concurrent use. A call to a server that hangs fails
+// within seconds, and the errors hold no credentials or keys, so status may show them.
 type Queue interface {
-	// Push stores entries durably. A full queue takes none, and any other takes all.
+	// Push stores entries durably. A queue that is full takes none of them; otherwise it takes all, even past its limit.
 	Push(ctx context.Context, entries []Entry) error
 	Stats(ctx context.Context) (Stats, error)
-	// Intact is false if something pushed before mark was given out, or by this Queue since, may be lost. The next call
-	// takes next as its mark, and the first one takes "".
+	// Intact checks for lost entries. A mark is a receipt for all that was pushed before the mark was returned. intact is false
+	// if any of that, or of what this Queue has pushed since, may be lost. Pass "" at first, and next to the following call.
 	Intact(ctx context.Context, mark string) (next string, intact bool, err error)
-	// Warning says that the queue's server may lose it, or is nil.
+	// Warning says that the server is set up so that it may lose the queue, as by eviction, or is nil.
 	Warning(ctx context.Context) *problem.Problem
 	// Consume hands over entries as they fall due, and carries out a verdict for each, until it fails or ctx ends. An
 	// entry whose consumer dies goes to another.
 	Consume(ctx context.Context, try func([]Entry) []Verdict) error
-	// Review shows every dead letter once, and carries out a decision for each. They stay counted meanwhile.
+	// Review passes every dead letter to decide once, and carries out the decisions. Stats goes on counting them meanwhile.
 	Review(ctx context.Context, decide func([]Entry) []Decision) error
 	Close() error
 }
@@ -50,7 +50,7 @@ type Fate string
 const (
 	Done Fate = "done"
 	Wait Fate = "wait"
-	// Bury makes the entry a dead letter. While those are at their cap, it is the same as Wait.
+	// Bury makes the entry a dead letter. While the dead letters are at their limit, it is the same as Wait.
 	Bury Fate = "bury"
 )
 

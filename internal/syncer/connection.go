@@ -45,8 +45,8 @@ func connect(ctx context.Context, p *policy.Policy, servers Servers) (_ *connect
 	return c, nil
 }
 
-// checkRules refuses rules that do not fit the tables, so that a bad edit never replaces a working syncer. If the same
-// rules have run before, it was a schema change that broke some, and then the others must go on.
+// checkRules refuses rules that do not fit the tables, so that a bad edit never replaces a working syncer. If a checkpoint shows
+// that the same rules have run before, a schema change has broken some of them, and the others must go on.
 func (c *connection) checkRules(ctx context.Context, marker *startMarker) error {
 	checkpoints, err := checkpoint.Read(ctx, c.source, c.target)
 	if err != nil {

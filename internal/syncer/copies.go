@@ -6,8 +6,8 @@ import (
 	"github.com/unstale/unstale/internal/rules"
 )
 
-// countCopies returns what the checkpoint must remember of the rules' copies. It sweeps each rule whose copies are raised
-// again after they were lowered, since readers would find the old ones.
+// countCopies returns what the checkpoint must remember of each rule's number of copies of a hot key. It sweeps a rule whose
+// number was lowered and is raised again: after 4, 2, 4, readers would find copies 3 and 4, which nothing has been deleting.
 func countCopies(set *rules.Set, before map[string]checkpoint.Copies, sweeper *sweep.Sweeper) map[string]checkpoint.Copies {
 	counts := map[string]checkpoint.Copies{}
 	for _, rule := range set.Rules() {

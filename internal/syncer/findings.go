@@ -12,7 +12,7 @@ import (
 const (
 	// maxFindings bounds status.findings.
 	maxFindings = 32
-	// findingsLife is how long a finding may outlast its cause.
+	// findingsLife is the time between checks, and so how long status may show a finding whose cause is gone.
 	findingsLife = 5 * time.Minute
 )
 

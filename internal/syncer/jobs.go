@@ -24,7 +24,7 @@ import (
 	"github.com/unstale/unstale/internal/source"
 )
 
-// jobsConfig is what the jobs of one term work with.
+// jobsConfig is what the jobs work with, for as long as this syncer leads.
 type jobsConfig struct {
 	policy      *policy.Policy
 	fingerprint policy.Fingerprint
@@ -149,7 +149,7 @@ func (j *jobs) SweepAll(cause string, before []*row.Table) {
 
 func (j *jobs) TakeRequests() { j.requests.takeAll() }
 
-// noteChanges must see the work of every change before it is delivered.
+// noteChanges tells the auditor which keys have a change in flight. Call it before each batch is delivered.
 func (j *jobs) noteChanges(work effect.Work) {
 	if j.auditor != nil {
 		j.auditor.Note(work)

@@ -17,7 +17,8 @@ const (
 	renewInterval   = 500 * time.Millisecond
 	// standbyCheckInterval is how often a standby makes sure that it could still read the source.
 	standbyCheckInterval = 10 * time.Second
-	// rivalMemory is how long another policy with our state ID is reported. It outlasts the pause between that one's attempts.
+	// rivalMemory is how long another policy with our state ID is still reported after it last tried to take the lock. It is
+	// longer than that policy's pause between attempts.
 	rivalMemory = 5 * time.Second
 )
 
@@ -41,8 +42,8 @@ func (l *lock) try(ctx context.Context) (cache.Lock, error) {
 
 func (l *lock) release(ctx context.Context) { l.target.Unlock(ctx) }
 
-// await returns once this syncer holds the lock, or Redis has been away for so long that nobody can: then every syncer
-// leads. Until then it tells showWaiting why.
+// await returns once this syncer holds the lock. It also returns when Redis has been unreachable for longer than a lock lasts,
+// and then every syncer leads. Meanwhile it passes showWaiting the reason for the wait.
 func (l *lock) await(ctx context.Context, log source.Log, marker *startMarker, showWaiting func(error)) error {
 	answered, checked, beat := time.Now(), time.Now(), ""
 	for {
@@ -59,7 +60,7 @@ func (l *lock) await(ctx context.Context, log source.Log, marker *startMarker, s
 		case beat == "":
 			showWaiting(errLockHeld)
 		case beat != found.Beat:
-			// Only a leader that is seen alive makes this a standby, so a lone syncer is not ready before it streams.
+			// A standby counts as ready, so this needs a renewal as proof of a live leader: the lock may be a dead one's.
 			showWaiting(errStandby)
 			marker.sawCheckpoint() // a leader renews its lock only once it has saved a checkpoint
 		}

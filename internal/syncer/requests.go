@@ -27,7 +27,7 @@ type requests struct {
 }
 
 // beginAfresh is for a start without a checkpoint. An acknowledge-misses annotation that is already set counts as handled:
-// whoever set it has not seen the misses that this start may find.
+// whoever set it has not seen the entries that this start may add to status.misses.
 func (r *requests) beginAfresh() {
 	r.restore(map[string]string{v1alpha1.AnnotationAcknowledgeMisses: r.annotations()[v1alpha1.AnnotationAcknowledgeMisses]})
 }
@@ -46,7 +46,7 @@ func (r *requests) handled() map[string]string {
 	return maps.Clone(r.values)
 }
 
-// take calls do if the annotation has a new value. One that is removed is forgotten, so that it can be set again.
+// take calls do if the annotation has a new value. An annotation that is removed is forgotten, so that it can be set again.
 func (r *requests) take(asked map[string]string, annotation string, do func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

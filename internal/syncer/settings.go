@@ -13,19 +13,19 @@ import (
 	"github.com/unstale/unstale/internal/wait"
 )
 
-// settingsInterval is how soon settings that Redis has lost are back.
+// settingsInterval is how often the settings are written, so that they are soon back if Redis loses them.
 const settingsInterval = 2 * time.Second
 
 // keepSettings keeps the settings that clients need in Redis, until ctx ends.
 func keepSettings(ctx context.Context, target *cache.Target, p *policy.Policy, set *rules.Set) {
 	text, _ := json.Marshal(settingsOf(&p.Spec, set)) // numbers, booleans and names cannot fail
 	for ok := true; ok; ok = wait.Tick(ctx, settingsInterval) {
-		// A Redis that refuses this refuses the checkpoint too, which is reported.
+		// A Redis that refuses this write also refuses the checkpoint, and that failure is reported.
 		_ = target.SetOwnKey(ctx, contract.SettingsKey(p.StateID()), text)
 	}
 }
 
-// settingsOf takes the compiled rules, in which those with like keys share leases and copies.
+// settingsOf reads the compiled rules, not the spec's: compiling gives rules with the same keys the same leases and copies.
 func settingsOf(spec *v1alpha1.PolicySpec, set *rules.Set) contract.Settings {
 	p := contract.Settings{Format: contract.SettingsFormat, QueueElsewhere: !policy.QueueInTarget(spec), Rules: map[string]contract.Rule{}}
 	if spec.TTL != nil {

@@ -18,13 +18,13 @@ func (m *startMarker) isSet() (bool, error) {
 	return marked || m.seen.Load(), err
 }
 
-// set is for the leader, which reports a failure.
+// set records that a checkpoint exists. The leader calls it, and reports a failure.
 func (m *startMarker) set() error {
 	m.seen.Store(true)
 	return m.policy.MarkStarted()
 }
 
-// sawCheckpoint is for a syncer that does not lead yet. It tries again when it does.
+// sawCheckpoint is set for a syncer that does not lead yet. It ignores a failure, since set is called again on taking the lead.
 func (m *startMarker) sawCheckpoint() {
 	if !m.seen.Load() {
 		_ = m.set()

@@ -14,11 +14,11 @@ import (
 const (
 	// laggingAfter is the lag at which the Lagging condition turns true.
 	laggingAfter = 5 * time.Second
-	// unreadyAfter is how long all of Redis may be away before it counts as more than a spike of lag.
+	// unreadyAfter is how long every Redis master may be unreachable before the syncer is no longer Ready.
 	unreadyAfter = 15 * time.Second
 )
 
-// report fills in the status of a term that streams, and returns its conditions.
+// report fills in the status of a syncer that leads and streams, and returns its conditions.
 func (t *term) report(status *v1alpha1.PolicyStatus) []metav1.Condition {
 	status.Checkpoint = t.positions.Saved().String()
 	status.FailedDeletes = t.delivery.Queue().FailedDeletes()
@@ -54,7 +54,7 @@ func (t *term) blocked() *problem.Problem {
 	if away, since, all := t.target.Away(); all && (away.Stalled || time.Since(since) > unreadyAfter) {
 		return away
 	}
-	// A pattern that has no table yet is not stalled: its tables will join in.
+	// A rule whose tablePattern matches no table yet is not stalled: it starts to work when one is created.
 	broken := t.definitions.Misfits()
 	if len(broken) == len(t.rules.Rules()) && !slices.ContainsFunc(broken, func(p *problem.Problem) bool { return !p.Stalled }) {
 		return broken[0]

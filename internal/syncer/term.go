@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	// A stop waits for pending second deletes if they are due this soon. The next leader repeats those that it leaves.
+	// maxDrain is the longest second-delete delay that a stopping leader waits out. The next leader repeats whatever is left.
 	maxDrain   = 10 * time.Second
 	drainGrace = 2 * time.Second
 )
 
-// term is one stretch of leading. It only joins its parts, runs them and reports on them.
+// term is the time from taking the lock to losing it or stopping. It only wires up its parts, runs them and reports on them.
 type term struct {
 	policy *policy.Policy
 	source source.Log
@@ -77,8 +77,9 @@ func newTerm(ctx context.Context, p *policy.Policy, c *connection, lock *lock, c
 	})
 	t.progress = progress.New(progress.Config{
 		Log: c.source, Scope: c.rules, Target: c.target, Positions: t.positions, Jobs: t.jobs, Fingerprint: c.fingerprint,
-		// In a Sentinel failover two masters take writes for a moment, so an entry can be settled on the new one for a
-		// delete on the old. In a Cluster, the entry and the key are on different masters.
+		// Only a standalone Redis loses a retried delete and the removal of its queue entry together. In a
+		// Sentinel failover, the delete can go to the old master and the removal to the new one. In a Cluster,
+		// the key and the queue are on different masters.
 		QueueRollsBackWithKeys: policy.QueueInTarget(&p.Spec) && p.Spec.Target.Redis.Mode == v1alpha1.RedisStandalone,
 		Pipeline:               pipeline, Delivery: t.delivery, Replays: counters.replays, ByOurClock: lag.ByOurClock,
 	})
@@ -122,7 +123,7 @@ func (t *term) run(ctx context.Context, examine func(context.Context) []v1alpha1
 	})
 	group.Go(func() {
 		resign(t.lock.hold(leading))
-		// The standby need not wait for the rest: overlap is harmless.
+		// Release now, so that the standby need not wait for our pending work: two leaders do no harm.
 		t.lock.release(finishing)
 	})
 

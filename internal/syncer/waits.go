@@ -23,7 +23,8 @@ type waits struct {
 	secondDeleteDelay time.Duration
 }
 
-// readersDone returns when a second delete would be due for them, so that no reader can still store a row from before them.
+// readersDone waits until the read replicas have those changes, and then for the second-delete delay. After that, no reader
+// should still be about to cache a row that it read before the changes.
 func (w waits) readersDone(ctx context.Context) error {
 	head, err := w.log.Head(ctx)
 	if err != nil {
@@ -36,10 +37,10 @@ func (w waits) readersDone(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// applied returns when they have had their first effects, or have left a master in debt.
+// applied returns when those changes have had their first pass. A master that missed some of it is then marked for repair.
 func (w waits) applied(ctx context.Context) error { return w.until(ctx, w.lag.Applied) }
 
-// settled returns when they have had their last effect, on every master.
+// settled returns when those changes have had their last effect, and no master awaits a repair.
 func (w waits) settled(ctx context.Context) error {
 	return w.until(ctx, func(head source.Position) bool {
 		return w.positions.Settled().Position.Covers(head) && !w.target.InDebt()

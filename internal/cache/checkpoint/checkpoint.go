@@ -1,5 +1,5 @@
-// Package checkpoint is the format in which a syncer stores its progress on each Redis master. Every JSON name in the
-// package is released, so a change to one needs a new Format, and code that still reads the old one.
+// Package checkpoint is the format in which a syncer stores its progress on each Redis master. Released versions have stored
+// every JSON name in the package, so a change to one needs a new Format, and code that still reads the old one.
 package checkpoint
 
 import (
@@ -15,7 +15,7 @@ const Format = 1
 
 // Checkpoint is all that a new leader needs.
 type Checkpoint struct {
-	// Bookmark is where every change has had its last effect.
+	// Bookmark is the point of the source's log up to which every change has had its last effect.
 	Bookmark source.Bookmark
 	State    State
 	// AfterFailover says that the master has restarted or failed over since the checkpoint was written. It is not stored.
@@ -33,7 +33,7 @@ type State struct {
 	WarmUps map[string]WarmUp `json:"warmUps,omitempty"`
 	// Requests holds the value with which each annotation was last acted on.
 	Requests map[string]string `json:"requests,omitempty"`
-	// Copies is by the rule's name.
+	// Copies holds each rule's number of copies of a hot key, by the rule's name.
 	Copies map[string]Copies `json:"copies,omitempty"`
 	// QueueMark lets the retry queue tell whether it still has all that it was given before the bookmark.
 	QueueMark string `json:"queueMark,omitempty"`
@@ -42,7 +42,8 @@ type State struct {
 	RetriesOpen bool `json:"retriesOpen,omitempty"`
 }
 
-// Copies remembers a rule's copies across edits. Those above Now, up to Most, may be in Redis though nothing deletes them.
+// Copies remembers a rule's number of copies across edits. After an edit from 4 to 2, Now is 2 and Most is 4: copies 3 and 4 may
+// still be in Redis, though nothing deletes them.
 type Copies struct {
 	Now  int32 `json:"now"`
 	Most int32 `json:"most"`
@@ -62,7 +63,7 @@ type WarmUp struct {
 // Place is a point in a walk through a rule's rows, by table name and primary key. The zero Place is the start.
 type Place struct {
 	Table string `json:"table,omitempty"`
-	// After holds the first columns of the last primary key, or all.
+	// After is the primary key of the last row that was read, or its first columns.
 	After [][]byte `json:"after,omitempty"`
 }
 

@@ -13,7 +13,8 @@ import (
 	"github.com/unstale/unstale/internal/source"
 )
 
-// progress is the hash field of that name. The schema is a field of its own, since it is large and rarely changes.
+// progress is the JSON in the checkpoint hash's field "progress". The schema is in the field "catalog", since
+// it is large and rarely changes.
 type progress struct {
 	Format   int             `json:"format"`
 	Position json.RawMessage `json:"position"`
@@ -25,7 +26,7 @@ type Encoder struct {
 	codec source.Codec
 
 	mu sync.Mutex
-	// catalog is the encoding of schema, the last that was asked for.
+	// catalog caches the encoding of schema, the last one that was encoded.
 	schema  source.Schema
 	catalog []byte
 }

@@ -7,17 +7,18 @@ import (
 	"github.com/unstale/unstale/internal/row"
 )
 
-// Sweeps is the state of all sweeps. As a part of the checkpoint, it goes back with the deletes when a master loses writes.
+// Sweeps is the state of all sweeps. It is a part of the checkpoint, so a master that loses a sweep's deletes also loses the
+// record that they were made.
 type Sweeps struct {
 	// Jobs holds each rule's running sweep or its last one, by the rule's name.
 	Jobs map[string]SweepJob `json:"jobs,omitempty"`
 	// Unswept holds what could not be swept, by the rule's name.
 	Unswept map[string]Unswept `json:"misses,omitempty"`
-	// Pass is the scan under way, if it is one that can finish sweeps.
+	// Pass is the scan under way, unless that is an early one, which finishes no sweep and is not resumed.
 	Pass *SweepPass `json:"pass,omitempty"`
 	// Rules names all rules while any has work left, so that one that was renamed can be told from one that was removed.
 	Rules []string `json:"rules,omitempty"`
-	// Former holds definitions by which the keys of unfinished sweeps were spelt, and which no longer hold.
+	// Former holds earlier definitions of tables. Unfinished sweeps need them to recognise keys that were built under them.
 	Former []*row.Table `json:"former,omitempty"`
 }
 
@@ -30,8 +31,8 @@ type SweepJob struct {
 	Finished  bool      `json:"finished,omitempty"`
 	Deleted   int64     `json:"deleted,omitempty"`
 	Ambiguous int64     `json:"ambiguous,omitempty"`
-	// Prefixes are what a job for a rule's prefixes has yet to delete: in base64, each with the Serial that last asked for it.
-	// The map is replaced, never changed.
+	// Prefixes is set in the job that deletes a rule's key prefixes. It holds those still to delete, in base64, each with the
+	// Serial that last asked for it. The map is replaced, never changed.
 	Prefixes map[string]uint64 `json:"prefixes,omitempty"`
 }
 
@@ -43,9 +44,9 @@ type Unswept struct {
 
 // SweepPass is one scan of every master, for all rules that waited when it began.
 type SweepPass struct {
-	// Serials are the jobs' when it began. A later cause needs another pass.
+	// Serials holds each job's Serial when the pass began. A later cause needs another pass.
 	Serials map[string]uint64 `json:"serials"`
-	// Placement stands for which master had which slots when it began.
+	// Placement is a digest of which master had which slots when the pass began.
 	Placement string                  `json:"placement"`
 	Cursors   map[string]cache.Cursor `json:"cursors"`
 	Scanned   int64                   `json:"scanned"`

@@ -1,4 +1,5 @@
-// Package fanout works out everything in Redis that an effect reaches, for the syncer and the retry worker alike.
+// Package fanout expands effects into all that they imply in Redis: the deletes of a key's lease and copies, and of a tag set's
+// members. It also orders them. The syncer and the retry worker both use it.
 package fanout
 
 import (
@@ -26,7 +27,8 @@ type Fanout struct {
 	plain bool
 }
 
-// New returns the Fanout of the rules. mustStay tells counters and tag sets, which are not deleted even if a tag set names them.
+// New returns the Fanout of the rules. mustStay recognises counters and tag sets, which are not deleted even if
+// a tag set names them.
 func New(set *rules.Set, mustStay func(key string) bool) *Fanout {
 	reaches := func(rule *rules.Rule) bool {
 		return rule.Leases || rule.Copies > 0 || slices.ContainsFunc(ordered, func(verb effect.Verb) bool { return rule.Has(verb) })
@@ -73,14 +75,15 @@ func (f *Fanout) Run(effects []effect.Effect, step Step) (failure error) {
 	return failure
 }
 
-// CrossesMasters says that the effect must be repeated whenever any master's are, wherever its own key is. A tag set and the
-// keys that it names may be on different masters, and readers may have copied old values under a generation or into their memory.
+// CrossesMasters says that a replay for any master must repeat the effect, even if its key is on another. A tag set and its
+// members may be on different masters. And readers may have copied that master's stale values, into keys under the current
+// generation counter or into their own memory, so counters and messages are repeated too.
 func (f *Fanout) CrossesMasters(e effect.Effect) bool {
 	return slices.Contains(ordered, e.Verb) || f.rules[e.Rule].Has(effect.DeleteTagged)
 }
 
-// CountersAfter returns the counters to raise again once the deletes, which came late, are done. A reader may meanwhile have
-// copied their old values under the present generation.
+// CountersAfter returns the generation counters to raise again after deletes that came late, such as retried ones. Meanwhile a
+// reader may have copied the stale values into keys under the current generation.
 func (f *Fanout) CountersAfter(late []effect.Effect) (counters []effect.Effect) {
 	for _, rule := range f.rules {
 		if slices.ContainsFunc(late, func(e effect.Effect) bool {
@@ -92,7 +95,7 @@ func (f *Fanout) CountersAfter(late []effect.Effect) (counters []effect.Effect) 
 	return counters
 }
 
-// ReachesOtherKeys says whether Run may give steps for other keys than the effect's own.
+// ReachesOtherKeys says whether Run may expand the effect to other keys: a tag set's members, or a key's copies.
 func (f *Fanout) ReachesOtherKeys(e effect.Effect) bool {
 	return e.Verb == effect.DeleteTagged || f.hasCopies(e)
 }

@@ -5,13 +5,13 @@ import (
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
-// tagsPerStep bounds the members that are held at once.
+// tagsPerStep is how many tag sets are scanned at once, which bounds the members that are held in memory.
 const tagsPerStep = 64
 
 // members returns the deletes that replies about tag sets call for, and the scans that are to go on.
 //
-// Nothing is ever taken out of a set. A second delete, a replay and the next leader all find what the first delete found,
-// and a reader that tags a key just as it is deleted does not lose the tag.
+// Members are never removed from a tag set. So a second delete, a replay and the next leader all find what the first delete
+// found, and a reader that tags a key just as it is deleted does not lose the tag.
 func (f *Fanout) members(replies []cache.Reply) (deletes, scans []effect.Effect) {
 	for _, reply := range replies {
 		tag := reply.Effects[0]

@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	// trustSpan is the longest that a committed row can be unknown to a filter that denies keys.
+	// trustSpan is how long one renewal lets clients believe the filter when it says that a key has no row. So it is also the
+	// longest that the filter can deny a row which has been committed.
 	trustSpan     = 5 * time.Second
 	renewInterval = 500 * time.Millisecond
 	// After a failure the pause before the next build doubles, so that a lasting one does not keep the source scanning.
@@ -40,7 +41,7 @@ type filter struct {
 	invalid atomic.Bool
 	trouble atomic.Pointer[problem.Problem]
 
-	// build and steps belong to run's goroutine.
+	// build is a random ID of the current fill, and steps counts its writes to Redis. Both belong to run's goroutine.
 	build, steps int64
 }
 
@@ -69,7 +70,7 @@ func (f *filter) fill(ctx context.Context) error {
 	if _, err := f.step(ctx, bloom.Step{Bits: bloom.Bits(int(f.rule.Filter.ExpectedKeys))}); err != nil {
 		return err
 	}
-	wait.Sleep(ctx, renewInterval) // causes tend to come in runs
+	wait.Sleep(ctx, renewInterval) // invalidations tend to come in bursts
 	if err := errors.Join(f.AwaitReaders(ctx), f.AwaitApplied(ctx)); err != nil {
 		return err
 	}
@@ -86,7 +87,7 @@ func (f *filter) fill(ctx context.Context) error {
 	return nil
 }
 
-// add makes each step depend on the last, since no replay would repeat one that Redis has lost.
+// add adds the rows' keys. Each step fails unless Redis still has the one before, since no replay would repeat a lost step.
 func (f *filter) add(ctx context.Context, table *row.Table, rows []row.Row) error {
 	members, err := f.members(table, rows)
 	if err != nil {
@@ -100,7 +101,8 @@ func (f *filter) add(ctx context.Context, table *row.Table, rows []row.Row) erro
 	return nil
 }
 
-// renewTrust renews the trust in a filter that has all that was committed before some moment, for trustSpan from that moment.
+// renewTrust keeps extending the time until which clients may trust the filter. Each round reads Redis's clock, waits until the
+// filter has every row that was committed before that moment, and then extends the trust to trustSpan after it.
 func (f *filter) renewTrust(ctx context.Context) error {
 	built := f.steps
 	for ok := true; ok; ok = wait.Sleep(ctx, renewInterval) {
@@ -111,8 +113,8 @@ func (f *filter) renewTrust(ctx context.Context) error {
 		if err := f.AwaitApplied(ctx); err != nil {
 			return err
 		}
-		// If Redis has lost additions before this step, sending the step shows that and puts the master in debt. If Redis
-		// loses them later, it loses the step too, and the next one fails.
+		// If Redis lost additions before this step, sending the step detects that and marks the master for repair, which Owes
+		// reports. If Redis loses them later, it loses this step too, and the next one fails.
 		if _, err := f.step(ctx, bloom.Step{After: built}); err != nil {
 			return err
 		}
@@ -126,7 +128,7 @@ func (f *filter) renewTrust(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// step returns Redis's time. It waits out an outage, which by itself costs no build.
+// step makes one write to the filter, and returns Redis's time. It retries through an outage, which alone needs no rebuild.
 func (f *filter) step(ctx context.Context, step bloom.Step) (now int64, err error) {
 	f.steps++
 	step.Build, step.Number = f.build, f.steps

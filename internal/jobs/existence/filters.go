@@ -1,6 +1,6 @@
-// Package existence keeps the rules' existence filters: Bloom filters in Redis that tell clients which keys have no row.
-// It builds each from its tables, adds the keys of changed rows, and renews a short trust in it while it is known to be whole.
-// A filter whose trust has expired lets every key through.
+// Package existence keeps the rules' existence filters: Bloom filters in Redis that tell clients which keys have no row. It
+// builds each from its tables, adds the keys of changed rows, and keeps extending the time until which clients may trust it,
+// while it is known to lack no key. Past that time, a filter lets every key through.
 package existence
 
 import (
@@ -30,7 +30,8 @@ type Config struct {
 	Target  *cache.Target
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
-	// AwaitReaders returns when a SELECT shows all that the source had logged before the call.
+	// AwaitReaders returns once the read replicas have all that the source had logged before the call, and the
+	// second-delete delay has passed.
 	AwaitReaders func(context.Context) error
 	// AwaitApplied returns when all that the source had logged before the call has had its first effects, or its
 	// master is marked for repair.
@@ -61,7 +62,8 @@ func (f Filters) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// Additions returns the effects that tell the filters of the keys in a batch. Those of deleted rows do no harm.
+// Additions returns the effects that add a batch's keys to the filters. The keys of deleted rows are added too,
+// which does no harm.
 func (f Filters) Additions(work effect.Work) (additions []effect.Effect) {
 	for index, one := range f {
 		var members []byte
@@ -77,7 +79,8 @@ func (f Filters) Additions(work effect.Work) (additions []effect.Effect) {
 	return additions
 }
 
-// Invalidate says that the rule may have rows of which its filter has not heard. Call it before their batch counts as applied.
+// Invalidate has the rule's filter built anew, since it may lack some rows. Call it before AwaitApplied can
+// return for their batch.
 func (f Filters) Invalidate(rule uint16) {
 	if one := f[rule]; one != nil {
 		one.invalid.Store(true)

@@ -1,4 +1,4 @@
-// Package keyscan goes through the keys of Redis at a pace, for the jobs that must find a rule's keys without its rows.
+// Package keyscan goes through the keys of Redis at a limited rate, for the jobs that must find a rule's keys without its rows.
 package keyscan
 
 import (
@@ -44,7 +44,8 @@ func (s *Scanner) Fields(ctx context.Context, master *cache.Shard, key string, v
 	})
 }
 
-// Glob fits every key of the rules. It is narrow only for one rule without copies, whose names begin differently.
+// Glob returns a SCAN pattern that matches every key of the rules. It is * unless there is one rule, without copies: the name of
+// a copy does not begin as its key does.
 func Glob(patterns *rules.Patterns, sought []*rules.Rule) string {
 	if len(sought) == 1 && sought[0].Copies == 0 {
 		return patterns.Glob(sought[0])

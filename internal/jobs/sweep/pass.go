@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// earlyPassAfter is how long a sweep waits for readers to go quiet, and so to need one pass, before it makes an early one.
+	// A sweep ends with a last pass, which begins once no reader can still cache an old row. If the wait for that is longer than
+	// earlyPassAfter, an early pass removes the stale keys meanwhile.
 	earlyPassAfter = 3 * time.Second
-	// earlyPassInterval spaces the early passes while new causes keep arriving and readers do not go quiet.
+	// earlyPassInterval is the time between further early passes, which are made only for new causes.
 	earlyPassInterval = 10 * time.Second
 	retryInterval     = 500 * time.Millisecond
 )
@@ -52,8 +53,8 @@ func (s *Sweeper) await(ctx context.Context, condition func() bool) error {
 	return ctx.Err()
 }
 
-// awaitLastPass waits until a scan can be the last one for the causes so far. It reports false if the wait failed.
-// New causes get early passes meanwhile, but do not start the wait again: prefixes may never stop arriving.
+// awaitLastPass waits until no reader can still cache a row from before the causes so far, and reports false if the wait failed.
+// New causes get early passes meanwhile, but do not restart the wait: prefixes to delete may never stop arriving.
 func (s *Sweeper) awaitLastPass(ctx context.Context) bool {
 	var waiter sync.WaitGroup
 	defer waiter.Wait()
@@ -82,7 +83,8 @@ func (s *Sweeper) awaitLastPass(ctx context.Context) bool {
 	}
 }
 
-// lastPass scans until every master is done. While one is away it gives way to new causes, for the others' sake.
+// lastPass scans until every master is done. After a failure it gives up if there are new causes, so that one unreachable master
+// does not keep those from being swept on the others.
 func (s *Sweeper) lastPass(ctx context.Context, pass *checkpoint.SweepPass) {
 	s.setPass(pass)
 	for {

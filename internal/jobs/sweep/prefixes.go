@@ -63,7 +63,7 @@ func (s *Sweeper) queuePrefixes(name string, stored []string) {
 	s.state.Jobs[name] = job
 }
 
-// restorePrefixes queues the prefixes that a master's state has yet to see deleted, and that do not wait already.
+// restorePrefixes queues the prefixes that a stored state lists as not yet deleted, unless they are queued already.
 func (s *Sweeper) restorePrefixes(from checkpoint.Sweeps) {
 	for name, job := range from.Jobs {
 		if s.rules[name] != nil {

@@ -36,13 +36,13 @@ func (s *Sweeper) scan(ctx context.Context, pass *checkpoint.SweepPass) error {
 	s.mu.Unlock()
 
 	if pass.Scanned == 0 {
-		_ = scan.sendFixedEffects(ctx) // to be prompt; the one after the walks counts
+		_ = scan.sendFixedEffects(ctx) // early, to be prompt; the call after the walks is the one that must succeed
 	}
 	var failure error
 	shards, walks := to.Shards(), scan.walks()
 	scan.size *= int64(len(walks))
 	for _, w := range walks {
-		// A master that fails a walk is left out of the next, which relies on it.
+		// A master on which the walk through the leases fails is left out of the walk through the keys, which must come after it.
 		shards = slices.DeleteFunc(slices.Clone(shards), func(shard *cache.Shard) bool {
 			err := s.scanner.Keys(ctx, shard, pass.Cursors[w.cursor(shard)], w.glob, func(keys []string, next cache.Cursor) error {
 				return scan.step(ctx, w, shard, keys, next)
@@ -96,7 +96,8 @@ func (w walk) cursor(shard *cache.Shard) string {
 	return shard.Address
 }
 
-// walks puts leases first. In a single walk, a reader could turn a lease that lies ahead into a value that lies behind.
+// walks puts the leases before the keys. In a single SCAN, a reader could give up a lease that the scan has yet to reach, and
+// store its old value in a key that the scan has passed.
 func (s scan) walks() (walks []walk) {
 	var sought []*rules.Rule
 	for name := range s.pass.Serials {

@@ -68,7 +68,8 @@ func (s *Sweeper) Restore(states []checkpoint.Sweeps, sameRules bool) {
 	}
 }
 
-// sweepRenamed sweeps the rules that are new since a state in which a rule that is now gone had work left.
+// sweepRenamed allows for a renamed rule. If a rule that is now gone had work left in the stored state, it
+// sweeps every rule that has been added since.
 func (s *Sweeper) sweepRenamed(from checkpoint.Sweeps) {
 	orphaned := false
 	for name, job := range from.Jobs {
@@ -84,13 +85,14 @@ func (s *Sweeper) sweepRenamed(from checkpoint.Sweeps) {
 	}
 }
 
-// RolledBack starts again each sweep that had not finished in the state that a master has gone back to.
+// RolledBack is for a master that has lost writes, and now holds the given state. It restarts each sweep that
+// had not finished there.
 func (s *Sweeper) RolledBack(to checkpoint.Sweeps) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, job := range s.state.Jobs {
 		if isPrefixJob(name) {
-			// Those that came after the master's checkpoint come again with the replay.
+			// Prefixes from after the master's checkpoint are queued again by the replay of the source's log.
 			s.queuePrefixes(name, slices.Collect(maps.Keys(to.Jobs[name].Prefixes)))
 		} else if !hasFinished(to, name, job) {
 			s.queue(name, job.Cause)
@@ -98,7 +100,8 @@ func (s *Sweeper) RolledBack(to checkpoint.Sweeps) {
 	}
 }
 
-// TakeOver adds the unfinished work in a stored state. Where two leaders overlap, its writer may alone have seen the cause.
+// TakeOver adds the unfinished work in a stored state. While two syncers lead at once, only the other may have
+// seen a sweep's cause.
 func (s *Sweeper) TakeOver(from checkpoint.Sweeps) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

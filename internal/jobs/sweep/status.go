@@ -11,7 +11,7 @@ import (
 	"github.com/unstale/unstale/internal/rules"
 )
 
-// Report fills in the sweeps and misses of a status, and returns what makes the policy Degraded.
+// Report fills in status.sweeps and status.misses (what could not be swept), and returns what makes the policy Degraded.
 func (s *Sweeper) Report(status *v1alpha1.PolicyStatus) (problems []*problem.Problem) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -33,7 +33,8 @@ func (s scan) step(ctx context.Context, w walk, shard *cache.Shard, keys []strin
 	found := &stepResult{deleted: map[string]int64{}, ambiguous: map[string]int64{}}
 	for _, key := range keys {
 		if w.leases {
-			// The value goes with the lease, so that a refused delete still catches a fill that slips in before the retry.
+			// Delete the leased key, which takes its lease along. If Redis refuses, the retry then also removes
+			// a value stored meanwhile.
 			key, _ = keyspace.LeasedKey(key)
 		} else if err := s.addEffects(ctx, shard, key, found); err != nil {
 			return err
@@ -65,7 +66,7 @@ func (s scan) record(cursor string, next cache.Cursor, found *stepResult) {
 	}
 }
 
-// judge returns the job with the best claim to delete the key.
+// judge returns the job that the key belongs to. A sure match, or a queued prefix, goes before an ambiguous one.
 func (s scan) judge(key string) (job string, verdict rules.Verdict) {
 	for _, rule := range s.wanted {
 		switch s.patterns.Match(rule, key) {

@@ -21,8 +21,8 @@ import (
 const (
 	// maxFormerTables bounds the past definitions that are kept for finding keys.
 	maxFormerTables = 4096
-	// maxStoredTables bounds those of them that every checkpoint holds. Only sharded tables change in such numbers, and
-	// those have the same columns.
+	// maxStoredTables bounds the past definitions that every checkpoint holds. Only sharded tables change in such numbers, and
+	// they all have the same columns.
 	maxStoredTables = 128
 )
 
@@ -33,11 +33,12 @@ type Config struct {
 	KeysPerSecond int
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
-	// AwaitReaders returns when no reader can any longer store what it read before the call: when a second delete is due.
+	// AwaitReaders returns when a second delete would be due, so that no reader can still cache a row that it
+	// read before the call.
 	AwaitReaders func(context.Context) error
 	// Deliver carries out effects or hands them to the retry queue.
 	Deliver func(context.Context, []effect.Effect) error
-	// OnNote hears of each rule that Note is given. It must not block.
+	// OnNote is called for each rule that is passed to Note. It must not block.
 	OnNote func(rule uint16)
 	Log    *slog.Logger
 }
@@ -53,7 +54,8 @@ type Sweeper struct {
 
 	mu    sync.Mutex
 	state checkpoint.Sweeps
-	// former are definitions from before the causes. Keys were spelt by them, though their tables may be gone.
+	// former holds the tables' definitions from before the sweeps' causes, to recognise keys of a table that
+	// was altered or dropped.
 	former  []*row.Table
 	paused  bool
 	percent int32

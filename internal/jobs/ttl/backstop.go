@@ -24,7 +24,8 @@ const (
 	minRest    = 2 * time.Second
 )
 
-// Backstop gives a lifetime to the rules' keys that have none, or a longer one. It takes only what a sweep would.
+// Backstop sets the policy's TTL on the rules' keys that have none, or a longer one. It touches only keys that
+// a sweep would delete.
 type Backstop struct {
 	TTL           contract.TTL
 	Rules         *rules.Set

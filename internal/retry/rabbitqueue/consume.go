@@ -127,7 +127,8 @@ func (c *rabbitConsumer) settle(ctx context.Context, deliveries []amqp.Delivery,
 			toBury++
 		}
 	}
-	// These go first, so that the queue drains while the broker blocks publishers.
+	// Finished entries are acknowledged before anything is published, so that the queue drains while the broker
+	// blocks publishers.
 	if err := c.session.acknowledge(ctx, done); err != nil {
 		return err
 	}
@@ -183,7 +184,7 @@ func (c *rabbitConsumer) noteBuried() {
 	}
 }
 
-// mergeDeadLetters reviews after burials, for a review merges repeats. It takes a tenth of the time at most.
+// mergeDeadLetters runs a Review after new dead letters, since a Review removes duplicates. It takes a tenth of the time at most.
 func (c *rabbitConsumer) mergeDeadLetters(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
@@ -198,8 +199,8 @@ func (c *rabbitConsumer) mergeDeadLetters(ctx context.Context) {
 	}
 }
 
-// delayedEntries remembers the entries that a consumer has sent to wait. A repeat of one that cannot have woken yet is not
-// needed, since that one will be tried later still. A consumer that fails to publish ends, and so forgets them.
+// delayedEntries remembers the entries that a consumer has published with a delay. While one still waits, a duplicate can be
+// dropped, since the waiting entry will be tried later anyway. A consumer that fails to publish ends, and so forgets them.
 type delayedEntries struct {
 	byID    map[string]delayedEntry
 	pruneAt int
@@ -211,8 +212,9 @@ type delayedEntry struct {
 	mark     string
 }
 
-// hasDuplicate prefers the entry with more attempts, so that a key which keeps being pushed still becomes a dead letter. It does
-// not rely on an entry from before the current mark, which may have gone with a deleted queue.
+// hasDuplicate says whether an equal entry still waits, so that p can be dropped. That entry must have as many attempts, so that
+// a key which keeps being pushed still becomes a dead letter. It must also have p's mark: one from before the mark changed may
+// have been lost with a deleted queue.
 func (s *delayedEntries) hasDuplicate(p outgoing, now time.Time) bool {
 	other := s.byID[p.entry.ID()]
 	return now.Before(other.due) && other.attempts >= p.entry.Attempts && p.mark != "" && other.mark == p.mark

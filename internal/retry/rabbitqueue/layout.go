@@ -77,8 +77,9 @@ func (l layout) create(ctx context.Context, s *session) error {
 	return nil
 }
 
-// markExchange names an exchange that is bound to one queue and carries nothing. The broker deletes it with that queue, so a
-// queue that was deleted and made again has lost its witness.
+// markExchange names an auto-delete exchange that is bound to one queue and carries no messages. The broker
+// deletes it with that queue, so its absence shows that the queue was deleted, even if it has been declared
+// again. mark is random, and the caller of Intact keeps it.
 func markExchange(queue, mark string) string { return queue + ".witness-" + mark }
 
 func (l layout) hasMarkExchanges(ctx context.Context, s *session, mark string) (bool, error) {
@@ -93,7 +94,7 @@ func (l layout) hasMarkExchanges(ctx context.Context, s *session, mark string) (
 	return true, nil
 }
 
-// renewMarkExchanges gives every queue a new witness in place of the old mark's, and returns their mark.
+// renewMarkExchanges replaces each queue's exchange for the old mark with one for a new mark, which it returns.
 func (l layout) renewMarkExchanges(ctx context.Context, s *session, old string) (string, error) {
 	if err := l.create(ctx, s); err != nil {
 		return "", err

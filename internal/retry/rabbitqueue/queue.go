@@ -16,7 +16,7 @@ import (
 const (
 	// longestStateID keeps every name within the 255 bytes of AMQP.
 	longestStateID = 180
-	// lowCountGrace is how long a lower count of retrying entries is doubted: AMQP does not count those in a worker's hands.
+	// lowCountGrace is how long a drop in the count of retrying entries is ignored: AMQP does not count unacknowledged messages.
 	lowCountGrace = 3 * time.Second
 )
 
@@ -25,10 +25,11 @@ type rabbitQueue struct {
 	broker *broker
 	spec   v1alpha1.Retry
 
-	// A broker with an alarm stops reading from a connection that publishes, so counting has its own.
+	// A broker with a memory or disk alarm stops reading from a connection that publishes, so counting has a
+	// connection of its own.
 	publisher, inspector sharedSession
 
-	// These belong to whoever uses the inspector.
+	// The fields below are guarded by the inspector's lock: touch them only inside inspector.use.
 	mark        string
 	deadCount   int64
 	deadCounted bool
@@ -119,7 +120,8 @@ func (q *rabbitQueue) Stats(ctx context.Context) (stats retry.Stats, err error) 
 	return stats, err
 }
 
-// smoothRetrying goes on counting, for a moment, entries that went out of sight without becoming dead letters.
+// smoothRetrying hides a drop in the count for up to lowCountGrace, since a worker may only be holding the entries. A drop that
+// new dead letters account for shows at once.
 func (q *rabbitQueue) smoothRetrying(seen retry.Stats, now time.Time) retry.Stats {
 	expected := q.trusted.Retrying - max(0, seen.DeadLettered-q.trusted.DeadLettered)
 	if seen.Retrying < expected && now.Sub(q.trustedAt) < lowCountGrace {
@@ -140,7 +142,7 @@ func (q *rabbitQueue) countRetrying(ctx context.Context, s *session) (count int6
 	return count, nil
 }
 
-// countDead keeps to its last count while a review has the dead letters in its hands.
+// countDead repeats its last count while a Review is consuming the dead letters, which the broker then does not count.
 func (q *rabbitQueue) countDead(ctx context.Context, s *session) (int64, error) {
 	for giveUp := time.Now().Add(brokerTimeout); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
 		queue, err := q.inspect(ctx, s, q.dead)

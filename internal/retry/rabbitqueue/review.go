@@ -19,7 +19,7 @@ const (
 	reviewPoll        = 100 * time.Millisecond
 )
 
-// Review takes delivery of all dead letters, acknowledges those that go, and gives the rest back by hanging up.
+// Review takes delivery of all dead letters, acknowledges those to remove, and requeues the rest by closing the connection.
 func (q *rabbitQueue) Review(ctx context.Context, decide func([]retry.Entry) []retry.Decision) error {
 	s, err := q.broker.dial(ctx)
 	if err != nil {
@@ -55,8 +55,9 @@ func (q *rabbitQueue) review(ctx context.Context, s *session, decide func([]retr
 	return s.flushAcknowledgements(ctx, q.dead)
 }
 
-// flushAcknowledgements makes them last. The broker holds some back while a quorum queue is busy, and would forget those
-// when we hang up. A get is answered only after what went before: one round sends them on, and the next sees them stored.
+// flushAcknowledgements makes sure that the acknowledgements are stored. The broker holds some back while a quorum queue is busy,
+// and would drop those when the connection closes. A basic.get is answered only after what was sent before it: the first makes
+// the broker pass them on, and the second returns once they are stored.
 func (s *session) flushAcknowledgements(ctx context.Context, queue string) error {
 	return s.step(ctx, func() error {
 		for range 2 {
@@ -105,7 +106,7 @@ func (s *session) receive(ctx context.Context, deliveries <-chan amqp.Delivery, 
 	return page, err
 }
 
-// reviewPage also removes repeats: all were there before the review began, so what it decides for the first holds for them.
+// reviewPage also removes duplicates. All were there before the review began, so the decision on the first holds for the others.
 func (q *rabbitQueue) reviewPage(ctx context.Context, s *session, page []amqp.Delivery, seen map[string]bool, decide func([]retry.Entry) []retry.Decision) error {
 	var letters []retry.Entry
 	var firsts, going []amqp.Delivery

@@ -20,7 +20,7 @@ import (
 const (
 	// brokerTimeout bounds one step, such as dialling, declaring a queue or publishing a batch.
 	brokerTimeout = 5 * time.Second
-	// heartbeat lets each side notice that the other is frozen, and so the broker take back a frozen worker's messages.
+	// heartbeat lets each side notice that the other is frozen. The broker then requeues a frozen worker's messages.
 	heartbeat = 5 * time.Second
 )
 
@@ -139,7 +139,7 @@ func (s *session) openChannel() (err error) {
 	return s.channel.Confirm(false)
 }
 
-// try runs a call that the broker may well refuse with the given code, which costs the channel.
+// try runs a call that the broker may well refuse with the given code, which closes the channel. It then opens another.
 func (s *session) try(ctx context.Context, code int, call func() error) (accepted bool, err error) {
 	err = s.step(ctx, call)
 	if hasCode(err, code) {
@@ -148,16 +148,16 @@ func (s *session) try(ctx context.Context, code int, call func() error) (accepte
 	return err == nil, err
 }
 
-// outgoing is an entry on its way to a queue, where it expires after the delay if that is not zero.
+// outgoing is an entry to publish to a queue, where it expires after the delay if that is not zero.
 type outgoing struct {
 	queue string
 	entry retry.Entry
 	delay time.Duration
-	// mark is the one that held when the entry was pushed, if any.
+	// mark is the queue's mark (see Intact) at the time when the entry was pushed, if any. It travels as the correlation ID.
 	mark string
 }
 
-// publish returns once the broker has stored every parcel. It takes at most BatchSize.
+// publish returns once the broker has stored every message. It takes at most BatchSize.
 func (s *session) publish(ctx context.Context, messages []outgoing) error {
 	return s.step(ctx, func() error {
 		confirmations := make([]*amqp.DeferredConfirmation, len(messages))
@@ -190,7 +190,7 @@ func (s *session) close() {
 	s.socket.Close()
 }
 
-// sharedSession shares a session, and dials a new one after any failure.
+// sharedSession lends one session to one caller at a time, and dials a new one after any failure.
 type sharedSession struct {
 	broker *broker
 

@@ -18,7 +18,7 @@ const (
 	abandonedAfter = 8 * time.Second
 	// longestWait bounds a blocking read, after which an idle worker looks for what a dead one left.
 	longestWait = 2 * time.Second
-	// anchor is the field of the dead letters' hash that is none.
+	// anchor is a placeholder field that keeps the dead letters' hash from being empty. It is no dead letter.
 	anchor = "anchor"
 )
 
@@ -60,8 +60,9 @@ func (q *queue) Consume(ctx context.Context, try func([]retry.Entry) []retry.Ver
 	}
 }
 
-// hold keeps one connection from reading entries until their verdict. A restart in between may have undone the deletes,
-// and then breaks the connection, so the entries stay. Under Sentinel and in a Cluster the syncer sweeps instead.
+// hold pins one connection from the reading of entries until their verdicts are stored. A restart of Redis in between may undo
+// the deletes, but it also breaks the connection, so the entries stay queued. That does not hold under Sentinel or in a Cluster,
+// where the syncer sweeps after a failover instead.
 func (q *queue) hold() (conn redis.Cmdable, release func()) {
 	if q.connector.Spec.Mode != v1alpha1.RedisStandalone {
 		return q.client, func() {}
@@ -87,7 +88,7 @@ func (q *queue) take(ctx context.Context, conn redis.Cmdable) (taken, error) {
 	return batch, err
 }
 
-// read takes whatever the scripts did not write for an application's message.
+// read decodes a message. One that the queue's scripts did not write is taken for an application's.
 func (q *queue) read(stream string, fields []string) (id string, e retry.Entry) {
 	if stream == q.ready && len(fields) == 4 && fields[0] == "id" && fields[2] == "entry" {
 		return fields[1], retry.Decode([]byte(fields[3]))

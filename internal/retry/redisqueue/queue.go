@@ -108,7 +108,7 @@ func (q *queue) push(ctx context.Context, batch []retry.Entry, limit int32) erro
 	return nil
 }
 
-// noteLoss goes on under a new name, so that later pushes cannot pass for the lost ones.
+// noteLoss takes a new writer name, so that the numbers of later pushes cannot hide the loss of earlier ones.
 func (q *queue) noteLoss() { q.writer, q.lastPush, q.lost = rand.Text(), 0, true }
 
 func (q *queue) Intact(ctx context.Context, mark string) (string, bool, error) {

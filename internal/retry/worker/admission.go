@@ -16,7 +16,8 @@ import (
 // patternsLife is how long the tables' definitions are used before they are read from the checkpoint again.
 const patternsLife = 5 * time.Second
 
-// admission judges the keys that applications publish, by the column types in the syncer's checkpoint.
+// admission finds the rule that could have produced a key, such as one that an application has published. It matches the rules'
+// templates by the column types in the syncer's checkpoint.
 type admission struct {
 	rules  *rules.Set
 	target *cache.Target
@@ -42,7 +43,7 @@ func (a *admission) refresh(ctx context.Context) error {
 	return nil
 }
 
-// mustStay says whether a key is a counter or a tag set. While the columns' types cannot be read, any text will do for them.
+// mustStay says whether a key is a counter or a tag set. While the columns' types cannot be read, a placeholder matches any text.
 func (a *admission) mustStay(ctx context.Context, key string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

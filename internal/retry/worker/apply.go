@@ -9,14 +9,15 @@ import (
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
-// applier carries out entries' effects. An entry is done only when all that it reaches is.
+// applier carries out entries' effects. An entry is done only when all that follows from it is, such as the
+// deletes of its copies.
 type applier struct {
 	fanout *fanout.Fanout
 	sender *cache.Sender
 }
 
 func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []effect.Refusal, undelivered []effect.Effect) {
-	// Effects that stay with their key go together, and a failure is traced back by the key. The others go one by one.
+	// Effects that touch only their own key go in one batch, where a failure's key shows whose it is. The others go one by one.
 	var together []effect.Effect
 	byKey := map[string][]effect.Effect{}
 	run := func(effects []effect.Effect, origins func(key string) []effect.Effect) {
@@ -45,7 +46,8 @@ func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []
 	done := slices.DeleteFunc(slices.Clone(effects), func(e effect.Effect) bool {
 		return slices.Contains(undelivered, e) || slices.ContainsFunc(refused, func(r effect.Refusal) bool { return r.Effect == e })
 	})
-	// A counter that is refused has an entry of its own.
+	// Late deletes must raise their rules' counters again. A refusal is ignored here: such a counter has a
+	// queue entry of its own.
 	if len(a.sender.Try(ctx, a.fanout.CountersAfter(done)).Undelivered) > 0 {
 		undelivered = append(undelivered, done...)
 	}

@@ -24,9 +24,9 @@ type outcome string
 const (
 	applied   outcome = "applied"
 	refused   outcome = "refused"   // by Redis
-	postponed outcome = "postponed" // Redis is away, or the rules cannot be asked yet
+	postponed outcome = "postponed" // Redis is unreachable, or the key's rule cannot be determined yet
 	rejected  outcome = "rejected"  // by us: the message is unreadable, or its key is not ours
-	protected outcome = "protected" // since it was queued
+	protected outcome = "protected" // target.redis.protect has come to cover the key since it was queued
 )
 
 type result struct {
@@ -67,7 +67,7 @@ func (c *consumer) attempt(ctx context.Context, entries []retry.Entry) []result 
 // admitFunc finds a rule that could have produced a key. After an error it is asked again later.
 type admitFunc = func(ctx context.Context, key string) (rule uint16, ok bool, err error)
 
-// admitUntilError spares a batch one timeout for each of its keys.
+// admitUntilError returns an admitFunc that repeats its first error at once, so that a batch waits for only one timeout.
 func (c *consumer) admitUntilError() admitFunc {
 	var err error
 	return func(ctx context.Context, key string) (rule uint16, ok bool, _ error) {
@@ -98,7 +98,8 @@ func (c *consumer) vet(ctx context.Context, entry retry.Entry, admit admitFunc) 
 	}
 
 	rule := slices.IndexFunc(rules, func(r v1alpha1.Rule) bool { return r.Name == entry.Rule })
-	// A rule may have been removed or corrected because its keys were somebody else's, so those need a new owner too.
+	// An application's key must match a rule. So must the key of a rule that has since been removed or edited, perhaps because
+	// its keys were somebody else's.
 	if entry.Published || rule < 0 || entry.Templates != "" && entry.Templates != retry.TemplatesOf(&rules[rule]) {
 		owner, ok, err := admit(ctx, key)
 		switch {

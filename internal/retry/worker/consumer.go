@@ -122,7 +122,7 @@ func (c *consumer) replayOnRequest(ctx context.Context) error {
 	return nil
 }
 
-// retryDeadLetters tries each where it lies, so that their count falls only when one is really done.
+// retryDeadLetters tries each dead letter without requeueing it, so that their count falls only when one is really done.
 func (c *consumer) retryDeadLetters(ctx context.Context) error {
 	return c.queue.Review(ctx, func(letters []retry.Entry) []retry.Decision {
 		results := c.attempt(ctx, letters)

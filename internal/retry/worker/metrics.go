@@ -10,7 +10,7 @@ import (
 var entriesDesc = prometheus.NewDesc("unstale_retry_entries",
 	"Entries in the retry queue, by state (retrying, dead_lettered). Absent while the queue cannot be read.", []string{"state"}, nil)
 
-// metrics is one collector, so that a consumer that ends can take all of it back.
+// metrics is one collector, so that a consumer that ends can unregister all of them at once.
 type metrics struct {
 	attempts *prometheus.CounterVec
 	errors   prometheus.Counter

@@ -29,7 +29,7 @@ type activity struct {
 
 type ruleActivity struct {
 	effects, deletes, found int64
-	// recent is a ring of the last seconds that had effects.
+	// recent is a ring buffer of the effects in each of the last rateSeconds seconds.
 	recent [rateSeconds]struct{ second, effects int64 }
 }
 
@@ -86,7 +86,8 @@ func (a *activity) report(now time.Time) []v1alpha1.RuleStatus {
 	return report
 }
 
-// warning is no cause for Degraded: a table that is only added to, or an application that deletes first, looks the same.
+// warning is for a rule whose deletes find no key. It does not set Degraded: an insert-only table looks the same, and so does an
+// application that deletes its keys before the syncer does.
 func (a *activity) warning() string {
 	cause := fmt.Sprintf("no rule has found one, so the application may use another Redis, a database other than %d, or a key prefix",
 		a.spec.Target.Redis.Database)

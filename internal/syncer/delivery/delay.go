@@ -13,8 +13,8 @@ var (
 	delayBounds = prometheus.ExponentialBuckets(0.00025, 2, 24)
 )
 
-// delayHistogram takes a whole batch at once, which the library's histogram cannot. One observation for a batch would
-// read too low, since batches are few and large just when changes wait long.
+// delayHistogram records one delay for many effects in one call, which Prometheus's own histogram cannot. Counting each batch
+// only once would understate the delay, since batches are few and large just when changes wait long.
 type delayHistogram struct {
 	mu     sync.Mutex
 	count  uint64

@@ -1,5 +1,5 @@
-// Package delivery answers for the effects that it is given. Each is carried out by Redis, or waits in the retry queue, or
-// leaves its Redis master in debt: marked as lacking effects, so that its checkpoint stays put until a repair.
+// Package delivery makes sure that no effect is lost. Each is carried out by Redis, or waits in the retry queue, or leaves its
+// Redis master in debt: marked as lacking effects, so that its checkpoint stays put until a repair.
 package delivery
 
 import (
@@ -43,13 +43,14 @@ type Config struct {
 	Sender *cache.Sender
 	Queue  retry.Queue
 	Meter  *Meter
-	// Filters hear of their own effects that Redis refuses.
+	// Filters take the additions to an existence filter that Redis refuses, which do not go to the retry queue.
 	Filters existence.Filters
-	// Refresher is nil unless values are rewritten. A refresh is then a delete.
+	// Refresher rewrites values. If it is nil, each refresh becomes a delete.
 	Refresher *refresh.Refresher
 	// MustStay says whether a key is a counter or a tag set, which nothing may delete.
 	MustStay func(key string) bool
-	// OnQueueLoss is called when the retry queue has lost entries, before QueueState says that it is whole again.
+	// OnQueueLoss is called when the retry queue has lost entries, before the QueueWriter's State gives a mark
+	// from after the loss.
 	OnQueueLoss func(cause string)
 }
 
@@ -60,7 +61,7 @@ type Delivery struct {
 	queue  *QueueWriter
 }
 
-// New returns a Delivery. The Watch of its Queue must run for as long as it is used.
+// New returns a Delivery. The caller must run Queue().Watch for as long as it uses the Delivery.
 func New(config Config) *Delivery {
 	return &Delivery{
 		config: config, fanout: fanout.New(config.Rules, config.MustStay),
@@ -68,11 +69,11 @@ func New(config Config) *Delivery {
 	}
 }
 
-// Queue is the way by which refused effects go to the retry queue.
+// Queue returns the writer that passes refused effects to the retry queue.
 func (d *Delivery) Queue() *QueueWriter { return d.queue }
 
-// Changes delivers the effects and refreshes of a batch, and fails only when ctx ends. due is since when the pass could
-// have been made; for the first pass, that is when the oldest change was committed.
+// Changes delivers the effects and refreshes of a batch, and fails only when ctx ends. due is when the pass became due: for the
+// first pass, when the oldest change was committed.
 func (d *Delivery) Changes(ctx context.Context, why Pass, work effect.Work, due time.Time) (err error) {
 	var committed time.Time
 	if why == FirstPass {
@@ -84,7 +85,7 @@ func (d *Delivery) Changes(ctx context.Context, why Pass, work effect.Work, due 
 	} else {
 		stored := func(tallies []cache.Tally) { d.config.Meter.count(why, cache.Outcome{Tallies: tallies}, committed) }
 		err = d.config.Refresher.Run(ctx, work, due, deliver, stored)
-		// An early ErrInDebt must not hide that the rest was given up, for which no master is in debt.
+		// Cancellation must win over an earlier ErrInDebt: the rest of the batch was not sent, and no master is in debt for it.
 		err = cmp.Or(ctx.Err(), err)
 	}
 	if errors.Is(err, ErrInDebt) {
@@ -121,12 +122,13 @@ func (d *Delivery) Audited(ctx context.Context, effects []effect.Effect) error {
 	return d.deliver(ctx, auditPass, append(effects, d.fanout.CountersAfter(effects)...), time.Time{})
 }
 
-// deliver sends effects and all that they reach, such as a key's lease and copies.
+// deliver sends effects along with those that follow from them, such as the deletes of a key's lease and copies.
 func (d *Delivery) deliver(ctx context.Context, why Pass, effects []effect.Effect, committed time.Time) error {
 	return d.fanout.Run(effects, func(step []effect.Effect) ([]cache.Reply, error) { return d.send(ctx, why, step, committed) })
 }
 
-// send deals with each failure as it comes. committed is when the oldest change was, or zero if it has had its first effects.
+// send passes refused effects to the retry queue, and puts a master in debt for those that neither Redis nor the queue took.
+// committed is the commit time of the oldest change, or zero unless these are the change's first effects.
 func (d *Delivery) send(ctx context.Context, why Pass, effects []effect.Effect, committed time.Time) (replies []cache.Reply, failure error) {
 	_, err := d.config.Sender.Send(ctx, effects, func(outcome cache.Outcome) {
 		d.config.Meter.count(why, outcome, committed)

@@ -54,7 +54,8 @@ func NewMeter(spec *v1alpha1.PolicySpec, log *slog.Logger, registry prometheus.R
 // Rules gives the counts of each rule, for status.
 func (m *Meter) Rules() []v1alpha1.RuleStatus { return m.activity.report(time.Now()) }
 
-// count times only what Redis carried out. An effect that had to wait for its master is timed by the replay.
+// count records the delay only of effects that Redis carried out. Those for an unreachable master are timed
+// when they are replayed.
 func (m *Meter) count(why Pass, outcome cache.Outcome, committed time.Time) {
 	if why == FirstPass {
 		m.activity.count(time.Now(), outcome.Tallies)

@@ -16,7 +16,7 @@ import (
 const (
 	queueInterval        = time.Second
 	queueWarningInterval = 30 * time.Second
-	// retriesOpenFor covers entries that a worker holds, which a broker does not count.
+	// retriesOpenFor is how long an empty queue still counts as busy. A broker does not count the entries that a worker holds.
 	retriesOpenFor = 30 * time.Second
 )
 
@@ -26,7 +26,7 @@ type QueueWriter struct {
 	rules  []*rules.Rule
 	inDebt func() bool
 	onLoss func(cause string)
-	// verifying keeps marks in order.
+	// verifying lets one verify run at a time, so that an older mark never replaces a newer one.
 	verifying wait.Mutex
 
 	pushProblems, problems problem.Latest
@@ -34,11 +34,11 @@ type QueueWriter struct {
 	mu sync.Mutex
 	// mark is a receipt from the queue, by which it can tell later whether it still has all that was pushed.
 	mark string
-	// lastFailure is the last failure. While it is set no batch waits for the queue.
+	// lastFailure is set while the queue is failing. push then returns it at once, so that no batch waits for a timeout.
 	lastFailure error
 	// stats is nil while unknown.
 	stats *retry.Stats
-	// busy says that the queue held something when last heard of, and lastBusy when that last was so.
+	// busy says that the queue held entries at the last push or count. lastBusy is when it was last known to hold any.
 	busy     bool
 	lastBusy time.Time
 }
@@ -72,7 +72,8 @@ func (w *QueueWriter) push(ctx context.Context, refused []effect.Refusal) error 
 	return nil
 }
 
-// verify renews the mark. The checkpoint has moved past what the queue took, so entries that it has lost are a gap.
+// verify renews the mark, and calls onLoss if the queue has lost entries. No replay would repeat those, since the checkpoint has
+// moved past their changes.
 func (w *QueueWriter) verify(ctx context.Context) error {
 	w.verifying.Lock()
 	defer w.verifying.Unlock()
@@ -104,7 +105,7 @@ func (w *QueueWriter) State() (mark string, open bool) {
 	return w.mark, w.busy || time.Since(w.lastBusy) < retriesOpenFor
 }
 
-// Watch counts the queue and checks that it is whole, until ctx ends.
+// Watch counts the queue's entries and checks that it has lost none, until ctx ends.
 func (w *QueueWriter) Watch(ctx context.Context) {
 	var warning *problem.Problem
 	var warned time.Time

@@ -11,10 +11,10 @@ import (
 type Positions struct {
 	// sent covers every change whose first effects have been sent, or are being sent.
 	sent atomic.Pointer[source.Position]
-	// settled is where every change has had its last effect, or has left its master in debt.
+	// settled is the point up to which every change has had its last effect, or has left its master in debt (marked for repair).
 	settled atomic.Pointer[source.Bookmark]
-	// saved is the last bookmark that every master has stored. Until the first such save it is where the stream began, which
-	// a master that was away at the time may be behind.
+	// saved is the last bookmark that every master has stored. Until the first such save it is where the stream began, and a
+	// master that was unreachable then may hold an older checkpoint.
 	saved atomic.Pointer[source.Bookmark]
 }
 

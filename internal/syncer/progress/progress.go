@@ -31,13 +31,14 @@ const (
 type Jobs interface {
 	// Restore takes over from the checkpoints of an earlier leader, oldest first. There may be none.
 	Restore([]checkpoint.Checkpoint)
-	// RolledBack says that a master has lost writes, and gone back to this state.
+	// RolledBack says that a master may have lost writes, and now holds this state.
 	RolledBack(checkpoint.State)
-	// TakeOver adds the work that was still to do in this state.
+	// TakeOver adds the unfinished work in a stored state, which may be another leader's.
 	TakeOver(checkpoint.State)
 	// Save fills in the jobs' part of a state.
 	Save(*checkpoint.State)
-	// SweepAll deals with a gap, in which any change may have gone unseen. before are the definitions until then, if known.
+	// SweepAll sweeps every rule after a gap, in which any change may have gone unseen. before holds the tables' definitions from
+	// before the gap, if they are known.
 	SweepAll(cause string, before []*row.Table)
 	// TakeRequests acts on the policy's annotations.
 	TakeRequests()
@@ -59,11 +60,11 @@ type Config struct {
 	Pipeline stream.Pipeline
 	Delivery *delivery.Delivery
 	Replays  prometheus.Counter
-	// ByOurClock converts a time of the source's.
+	// ByOurClock converts a time by the source's clock, in Unix milliseconds, to this process's clock.
 	ByOurClock func(sourceTime int64) time.Time
 }
 
-// Progress is one leader's. Call Resume first, and then run KeepSaving and KeepRepairing.
+// Progress keeps the checkpoints for as long as one syncer leads. Call Resume first, and then run KeepSaving and KeepRepairing.
 type Progress struct {
 	config    Config
 	positions *Positions
@@ -81,7 +82,7 @@ func New(config Config) *Progress {
 	return &Progress{config: config, positions: config.Positions, encoder: checkpoint.NewEncoder(config.Log), name: rand.Text()}
 }
 
-// KeepSaving saves until ctx ends. It takes up requests just before a save, which records that they were.
+// KeepSaving saves until ctx ends. It acts on the policy's annotations just before each save, which records them as handled.
 func (p *Progress) KeepSaving(ctx context.Context) {
 	var last *source.Bookmark
 	var lastAt time.Time
@@ -94,17 +95,18 @@ func (p *Progress) KeepSaving(ctx context.Context) {
 	}
 }
 
-// Save writes the checkpoint of every master that is not in debt.
+// Save writes the checkpoint of every master that is not in debt. One that is in debt may lack effects, and
+// keeps its old checkpoint.
 func (p *Progress) Save(ctx context.Context) {
 	settled := p.positions.Settled()
-	// A master that cannot save is away or in debt, and either is reported by itself.
+	// The error is dropped: a master that cannot save is unreachable or in debt, and both are reported elsewhere.
 	if p.store(ctx, settled, p.config.Target.Save) == nil {
 		p.positions.saved.Store(&settled)
 	}
 }
 
-// store reads the queue's state before the jobs'. A new mark may follow a loss of entries, and must not be stored without
-// the sweep that the loss has caused.
+// store reads the retry queue's mark before the jobs' state. When the queue loses entries, a sweep is started and then the mark
+// is renewed, so in this order the new mark is never stored without that sweep.
 func (p *Progress) store(ctx context.Context, at source.Bookmark, save func(ctx context.Context, progress, catalog []byte) error) error {
 	mark, open := p.config.Delivery.Queue().State()
 	state := checkpoint.State{Fingerprint: p.config.Fingerprint, Writer: p.name, QueueMark: mark, RetriesOpen: open && !p.config.QueueRollsBackWithKeys}
@@ -122,7 +124,8 @@ func (p *Progress) CheckRetention(ctx context.Context, head source.Position) {
 	if saved.Covers(head) {
 		p.caughtUp = time.Now()
 	}
-	// On a source that was idle, the checkpoint's last transaction is old, but what follows it is not.
+	// After an idle spell the checkpoint's last transaction is old, though the unread log is not. So take the
+	// lesser of the two ages.
 	age := time.Since(p.caughtUp)
 	if saved.CommitTime() != 0 || p.caughtUp.IsZero() {
 		age = min(age, time.Since(p.config.ByOurClock(saved.CommitTime())))

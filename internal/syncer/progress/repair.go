@@ -30,7 +30,7 @@ func (p *Progress) KeepRepairing(ctx context.Context) {
 		repair, err := p.config.Target.BeginRepair(ctx)
 		switch began := time.Now(); {
 		case err != nil:
-			// A master that is away is asked again soon: that costs nothing, and it may hold stale keys when it returns.
+			// An unreachable master is tried again without a pause: that is cheap, and it may hold stale keys when it returns.
 			p.repairProblems.Set(targetProblem(err))
 		case repair == nil:
 			p.repairProblems.Set()
@@ -52,7 +52,8 @@ func (p *Progress) repair(ctx context.Context, repair *cache.Repair, settled sou
 		if repair.MayHaveLostWrites {
 			p.config.Jobs.RolledBack(saved.State)
 		}
-		// Another leader may have passed changes by a sweep that it did not finish. Its position holds only with that sweep.
+		// Another leader may have moved its checkpoint past a change, such as a TRUNCATE, whose sweep it did not finish. Resuming
+		// from that checkpoint is safe only if we take over the sweep.
 		if repair.MayHaveLostWrites || saved.State.Writer != p.name {
 			p.config.Jobs.TakeOver(saved.State)
 		}
@@ -79,7 +80,7 @@ func (p *Progress) replay(ctx context.Context, repair *cache.Repair, from source
 	err := p.config.Pipeline.Replay(ctx, from, through, func(work effect.Work, began int64) error {
 		err := p.config.Delivery.Replay(ctx, repair, work, p.config.ByOurClock(began))
 		if errors.Is(err, delivery.ErrInDebt) {
-			stillInDebt = err // the repair has failed, but that holds up no later key
+			stillInDebt = err // the repair has failed, but the rest of the log is still replayed
 			return nil
 		}
 		return err

@@ -7,10 +7,12 @@ import (
 	"github.com/unstale/unstale/internal/source"
 )
 
-// Resume takes over from the stored checkpoints, sets the positions, and saves this leader's first checkpoint. ranBefore
-// tells a lost checkpoint from a first start. begin hears of the definitions at the start, before the jobs are saved.
+// Resume takes over from the stored checkpoints, sets the positions, and saves this leader's first checkpoint.
+// ranBefore tells a lost checkpoint from a first start. begin is given the tables' definitions at the starting
+// position, before the jobs' state is saved.
 func (p *Progress) Resume(ctx context.Context, ranBefore bool, begin func(source.Schema)) error {
-	// To a process that has just connected, every master is in debt.
+	// On connecting, every master counts as in debt (it may lack effects), so this repair reads the checkpoints
+	// of all that answer.
 	repair, err := p.config.Target.BeginRepair(ctx)
 	if err != nil {
 		return targetProblem(err)
@@ -44,7 +46,8 @@ func (p *Progress) Resume(ctx context.Context, ranBefore bool, begin func(source
 	return nil
 }
 
-// origin returns where to read from so that nothing after the checkpoints is missed. What cannot be read is swept.
+// origin returns where to read from so that nothing after the checkpoints is missed. If a checkpoint is lost, or the source's log
+// no longer reaches back to it, every rule is swept.
 func (p *Progress) origin(ctx context.Context, checkpoints []checkpoint.Checkpoint, lost bool) (source.Bookmark, error) {
 	log, jobs := p.config.Log, p.config.Jobs
 	if lost {

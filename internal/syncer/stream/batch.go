@@ -20,9 +20,10 @@ type batch struct {
 	work effect.Work
 	// bytes is the length of the keys and arguments in work.
 	bytes int
-	// sweeps wait until the batch is visible, as effects do. A key that is swept earlier is filled with the old row.
+	// sweeps start only once the batch's changes are visible. A key that is swept before then could be cached
+	// again from the old row.
 	sweeps []sweepRequest
-	// seen includes the transaction of the last change.
+	// seen is the position that includes the last change's transaction, even if that has not ended yet.
 	seen source.Position
 	// done is the end of the last whole transaction.
 	done source.Bookmark
@@ -36,7 +37,7 @@ type batch struct {
 type sweepRequest struct {
 	rule  *rules.Rule
 	cause string
-	// before holds the definitions by which the keys were spelt.
+	// before holds the tables' definitions from before the cause, from which the cached keys were built.
 	before source.Schema
 }
 

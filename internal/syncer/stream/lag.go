@@ -19,8 +19,8 @@ const (
 	maxSamples = 512
 )
 
-// Lag knows the age of the oldest change that has not been applied. It times changes by our own clock: a change is
-// at least as old as the moment when it was read, and as the first sample of the source's head that covered it.
+// Lag measures the age of the oldest change that has not had its first pass. It uses our own clock, not the source's: a change
+// was committed no later than we read it, and no later than the first sample of the log's head that covers it.
 type Lag struct {
 	log source.Log
 	// sourceStart and start are one instant, by the source's clock and by ours.
@@ -46,7 +46,7 @@ type sample struct {
 	at   time.Time
 }
 
-// NewLag begins to measure. Its Sample must run for as long as it is asked.
+// NewLag begins to measure. The caller must run Sample for as long as it uses the Lag.
 func NewLag(ctx context.Context, log source.Log) (*Lag, error) {
 	head, err := log.Head(ctx)
 	if err != nil {
@@ -58,7 +58,7 @@ func NewLag(ctx context.Context, log source.Log) (*Lag, error) {
 	return l, err
 }
 
-// ByOurClock converts a time of the source's, in milliseconds. The two clocks need not agree.
+// ByOurClock converts a time by the source's clock, in Unix milliseconds, to ours. The two clocks need not agree.
 func (l *Lag) ByOurClock(sourceTime int64) time.Time {
 	if sourceTime == 0 {
 		return time.Now()
@@ -120,7 +120,7 @@ func (l *Lag) applied(b *batch) {
 	}
 }
 
-// Applied reports whether all up to the position has had its first effects, or has left a master in debt.
+// Applied reports whether every change up to the position has had its first pass. A master that missed it is marked for repair.
 func (l *Lag) Applied(position source.Position) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

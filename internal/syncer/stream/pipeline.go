@@ -26,7 +26,7 @@ type Pipeline struct {
 	Source  source.Source
 	Rules   *rules.Set
 	Filters existence.Filters
-	// Sweeper takes the changes whose rows are unknown, and the prefixes.
+	// Sweeper takes the changes whose rows are unknown, such as a TRUNCATE, and the key prefixes to delete.
 	Sweeper *sweep.Sweeper
 }
 
@@ -74,8 +74,8 @@ func (p Pipeline) run(ctx context.Context, from source.Bookmark, onRead func(*ba
 	return group.Wait()
 }
 
-// prepare is the barrier: a source can tell of a change before readers see it, and a key deleted in between is filled with
-// the old row. One wait covers all batches that have been read, and none waits for more to come.
+// prepare is the barrier: it holds each batch until readers of the source can see its changes. The log can show a change before
+// that, and a key deleted in between would be cached again from the old row. Batches that are already read share one wait.
 func (p Pipeline) prepare(ctx context.Context, read <-chan *batch, ready chan<- *batch) error {
 	for b := range read {
 		for len(read) > 0 && b.items() < maxBatchItems && b.bytes < maxBatchBytes {

@@ -18,12 +18,12 @@ type reader struct {
 
 	work         effect.List
 	transactions int
-	// causes holds one cause for each rule that must be swept, though every row may give one.
+	// causes holds why each rule must be swept. Every row may give a cause, and only the last is kept.
 	causes map[*rules.Rule]string
-	// schema held when the batch began, before any DDL in it.
+	// schema is the one at the start of the batch, before any DDL in it.
 	schema source.Schema
 	began  int64
-	// dirty is set when there is something to tell, if only a new position.
+	// dirty is set when there is a batch to emit, even one that holds only a new position.
 	dirty bool
 }
 

@@ -17,9 +17,10 @@ const (
 	maxPendingBytes = 20 << 20
 	// itemBytes is the size of an effect or a refresh without its key, with room for the slack of a growing slice.
 	itemBytes = 56
-	// maxGroups bounds each of the two waits. Past it, groups get longer.
+	// maxGroups bounds the groups that wait for the read replicas, and those that wait out the delay. Past it, groups get larger.
 	maxGroups = 1024
-	// minGroupSpan is how long batches are gathered to share one question to the replicas and one round trip.
+	// minGroupSpan is how long batches are gathered, so that they share one query to the read replicas and one
+	// round trip to Redis.
 	minGroupSpan = 10 * time.Millisecond
 )
 
@@ -33,8 +34,8 @@ type group struct {
 
 func (b *batch) weight() int64 { return int64(b.bytes + itemBytes*b.work.Len()) }
 
-// secondPass delivers each batch again, when every read replica has it and the slowest reader has stored what it read
-// before. It always has room for the next batch, so the first pass does not wait for it.
+// secondPass delivers each batch again, once every read replica has its changes and the delay has passed. That deletes an old row
+// which a slow reader cached after the first pass. It always has room for the next batch, so the first pass does not wait for it.
 type secondPass struct {
 	log      source.Log
 	delivery *delivery.Delivery

@@ -22,7 +22,7 @@ import (
 type Tracker interface {
 	// Sending is called before the first effects of all changes up to the position are delivered.
 	Sending(source.Position)
-	// Settle is called when every change up to the bookmark has had its last effect, or has left a master in debt.
+	// Settle is called when every change up to the bookmark has had its last effect, or has left a master marked for repair.
 	Settle(source.Bookmark)
 }
 
@@ -83,7 +83,8 @@ func (s *Stream) Follow(ctx, finishing context.Context, from source.Bookmark, on
 // DeleteAgain is the second pass. It returns when Follow has returned and all is done, or when ctx ends.
 func (s *Stream) DeleteAgain(ctx context.Context) { s.second.run(ctx, s.delivered) }
 
-// deletesTwice is also true under the strategy Delete, where one delete cannot be known to come late enough.
+// deletesTwice is true even under the strategy Delete if a reader could still see the old row after the first delete: when the
+// source cannot confirm that a change is visible, or has read replicas.
 func (s *Stream) deletesTwice() bool {
 	traits := s.config.Pipeline.Source.Traits()
 	return s.config.Strategy.Type != v1alpha1.StrategyDelete || !traits.ConfirmsVisibility || traits.HasReplicas

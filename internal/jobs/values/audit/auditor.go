@@ -1,6 +1,6 @@
 // Package audit compares cached values with their rows, and deletes those that are stale.
 //
-// auditor.go picks keys, compare.go takes a look at them, and suspects.go tells a stale value from a change in flight.
+// auditor.go picks keys, compare.go compares them with their rows, and suspects.go tells a stale value from a change in flight.
 package audit
 
 import (
@@ -50,7 +50,7 @@ type Config struct {
 // Auditor is safe for concurrent use.
 type Auditor struct {
 	config Config
-	// suspects differed from their rows at first sight.
+	// suspects are keys that differed from their rows in a first comparison, perhaps only because a change was in flight.
 	suspects chan check
 
 	mu sync.Mutex
@@ -58,7 +58,7 @@ type Auditor struct {
 	recent []change
 	// sampling keeps the sample to what can be checked.
 	sampling *rate.Limiter
-	// touched says, of each key under suspicion, whether a change has come for it.
+	// touched says, of each suspect that is being confirmed, whether the stream has since had a change for its key.
 	touched map[string]bool
 }
 
@@ -100,7 +100,7 @@ func (a *Auditor) Note(work effect.Work) {
 		if !a.sampling.Allow() {
 			return
 		}
-		// Without copies, these strings would keep the text of the whole batch in memory.
+		// Unless they are cloned, these strings keep the text of the whole batch in memory.
 		e.Key, e.Origin = strings.Clone(e.Key), strings.Clone(e.Origin)
 		a.recent = append(a.recent, change{e, due})
 	}

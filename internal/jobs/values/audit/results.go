@@ -11,7 +11,7 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 )
 
-// Results holds the findings of one process, for status and metrics alike. It is safe for concurrent use.
+// Results holds the audit's counts for the life of the process, for status and metrics alike. It is safe for concurrent use.
 type Results struct {
 	rules []v1alpha1.Rule
 

@@ -26,8 +26,9 @@ func (a *Auditor) confirmSuspects(ctx context.Context) {
 	}
 }
 
-// confirm returns the suspects that no change can account for. The first wait ends the changes that were in flight. The
-// second lets any that the next comparison has seen arrive, and touch its key.
+// confirm returns the suspects that are stale with no change in flight to explain it. It waits for the stream and compares,
+// twice. The first wait lets earlier changes finish. The second lets any change that the first comparison saw reach Note, which
+// marks its key as touched.
 func (a *Auditor) confirm(ctx context.Context, suspects []check) []check {
 	a.mu.Lock()
 	a.touched = map[string]bool{}

@@ -54,11 +54,11 @@ type Found struct {
 	Table *row.Table
 }
 
-// Result answers a Fetch. A key that is not in Found has no row, one that fails `when`, several that disagree, one with a
-// change that may yet show, or a rule in Failed.
+// Result answers a Fetch. A key is missing from Found if it has no row, its row fails `when`, several rows give it different
+// content, its row has a commit that may not be visible yet, or its rule is in Failed.
 type Result struct {
 	Found map[Name]Found
-	// Failed holds a failure of each rule that had any. It is fit for status.
+	// Failed holds one error for each rule that had any. The errors hold no row values, so status may show them.
 	Failed map[uint16]error
 
 	// bytes counts the content that has been gathered.
@@ -139,7 +139,7 @@ func (f *Fetcher) renderer(ctx context.Context, v *value.Value, table *row.Table
 	if v.Query == nil {
 		return v.Bind(table)
 	}
-	// The rows of one list ask the same question.
+	// Rows with the same parameters, such as the items of one list, share one run of the query.
 	answered := map[string]value.Content{}
 	return func(values row.Row) (value.Content, error) {
 		statement := source.Statement{Database: table.Database, Texts: v.Query.Texts}
@@ -172,7 +172,8 @@ func namingColumns(rule *rules.Rule, key *rules.Key, table *row.Table) []string 
 	return key.Columns(table)
 }
 
-// namer gives a row's key, unless it has none that we may touch. A row that `when` cannot judge has none: in doubt, delete.
+// namer returns a function that gives a row's key. That reports false if the row has no key or a protected one, or if `when` is
+// false or fails. Nothing is then stored for the row.
 func (f *Fetcher) namer(rule *rules.Rule, key *rules.Key, table *row.Table) func(row.Row) (Name, bool) {
 	renderer := key.Bind(table)
 	counts := func(row.Row) (bool, error) { return true, nil }
@@ -186,14 +187,15 @@ func (f *Fetcher) namer(rule *rules.Rule, key *rules.Key, table *row.Table) func
 	}
 }
 
-// definition is a table as the log has it, and with the kinds by which values are rendered.
+// definition is a table as the source's log gives it, and as Source.Refine has typed it for rendering values.
 type definition struct {
 	given, typed *row.Table
 	// fits says, of each rule that has asked, whether it can read the table.
 	fits map[uint16]bool
 }
 
-// Table returns the table as the rule's values read it, or nil if it is gone or does not fit, which status says already.
+// Table returns the table as the rule's values read it. It is nil if the table is gone or does not fit the
+// rule, which status reports elsewhere.
 func (f *Fetcher) Table(ctx context.Context, rule *rules.Rule, name row.TableName) (*row.Table, error) {
 	tables := f.Tables()
 	i := slices.IndexFunc(tables, func(t *row.Table) bool { return t.TableName == name })

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// backlogAfter is the age from which a change is only deleted, which is faster and spares the source.
+	// backlogAfter is the age from which a change's keys are deleted instead of refreshed, which is faster and spares the source.
 	backlogAfter = 5 * time.Second
 	// restAfterFailure is how long a rule whose read has failed only deletes, so that each batch does not wait for it again.
 	restAfterFailure = 5 * time.Second
@@ -78,12 +78,12 @@ func (r *Refresher) Run(ctx context.Context, work effect.Work, due time.Time, de
 	var others, last []effect.Effect
 	for _, e := range work.Effects {
 		if e.Verb == effect.Publish || e.Verb == effect.RaiseCounter {
-			last = append(last, e) // they make readers look again, who must not find the old value
+			last = append(last, e) // these make readers read again, so the old values must be gone first
 		} else {
 			others = append(others, e)
 		}
 	}
-	// The rows that a key has moved between are read in one round.
+	// A key can come from several rows, as when an email address moves from one user to another. They are read in the same round.
 	var names []fetch.Name
 	origins := map[fetch.Name][]effect.Refresh{}
 	for _, e := range work.Refreshes {
@@ -126,10 +126,10 @@ func (r *Refresher) Run(ctx context.Context, work effect.Work, due time.Time, de
 	return cmp.Or(failed, deliver(last))
 }
 
-// maxOrigins bounds the rows that are read for one key. One that none of them has any longer is deleted.
+// maxOrigins bounds the rows that are read for one key. If none of them still gives the key, it is deleted.
 const maxOrigins = 8
 
-// obstacle names the outcome of a key that is deleted without a try, or else is empty.
+// obstacle returns the metric's outcome for a key that must be deleted without trying a refresh, or "" to go ahead.
 func (r *Refresher) obstacle(rule uint16, due time.Time) string {
 	r.mu.Lock()
 	last := r.failures[rule]

@@ -30,15 +30,15 @@ const (
 type Writer struct {
 	Fetcher *fetch.Fetcher
 	TTL     contract.TTL
-	// Sender is used directly, since a lease or a store must not come late. What fails is not retried.
+	// Sender bypasses the retry queue, since a lease or a store must not come late. What fails is not retried.
 	Sender *cache.Sender
 }
 
-// Fate is what a round did with a key and its copies. Of several, the greatest counts.
+// Fate is what a round did with a key and its copies. Where those differ, the greatest Fate counts.
 type Fate uint8
 
 const (
-	// Skipped keys did not meet the lease's condition.
+	// Skipped keys did not meet the lease's condition: they were not cached, or somebody else held the lease.
 	Skipped Fate = iota
 	// Stored keys hold their value.
 	Stored
@@ -50,16 +50,16 @@ const (
 	Failed
 )
 
-// Round is what became of each key. Only a Stored one has been changed.
+// Round is what became of each key. Only a Stored one is sure to hold the new value.
 type Round struct {
 	Fates map[fetch.Name]Fate
-	// Failures holds one for each rule that had any. It is fit for status.
+	// Failures holds one error for each rule that had any. The errors hold no row values, so status may show them.
 	Failures map[uint16]error
 	// Refused and Undelivered say why keys have Failed in Redis.
 	Refused, Undelivered bool
 }
 
-// Warm is a round that gives way to whoever holds a lease.
+// Warm runs a round that skips each key whose lease somebody else holds.
 func (w *Writer) Warm(ctx context.Context, refreshes []effect.Refresh) Round {
 	return w.round(ctx, refreshes, func(effect.Refresh) string { return effect.IfFree })
 }

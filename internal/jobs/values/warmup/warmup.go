@@ -40,7 +40,7 @@ type Warmer struct {
 	warmUps []*ruleWarmUp
 }
 
-// ruleWarmUp is one rule's warm-ups. Only Run touches its pacing.
+// ruleWarmUp is the state of one rule's warm-up. rowsPerPage and notBefore belong to Run's goroutine.
 type ruleWarmUp struct {
 	rule    *rules.Rule
 	job     checkpoint.WarmUp

@@ -8,7 +8,7 @@ local dead    = KEYS[5] -- hash: dead letters by ID
 local writers = KEYS[6] -- sorted set: the number of each writer's last push
 
 local group, idLength = 'workers', 32
--- A member that keeps a collection from being empty, so that one which is missing was lost.
+-- A placeholder member. Redis deletes an empty collection, so with this in each, a missing key means that it was lost.
 local anchor = 'anchor'
 
 local function hasGroup(stream)
@@ -20,7 +20,8 @@ local function hasGroup(stream)
   return false
 end
 
--- Create what is missing. That voids every mark, and what live says of the other keys.
+-- Create what is missing. Entries may have been lost, so also forget the recorded pushes, which makes Intact report it, and the
+-- IDs in live, which may name lost entries.
 if redis.call('EXISTS', waiting, live, dead, writers) < 4 or not hasGroup(inbox) or not hasGroup(ready) then
   redis.call('UNLINK', live, writers)
   for _, stream in ipairs({inbox, ready}) do
@@ -47,7 +48,8 @@ local function makeReady(id, entry)
   redis.call('XADD', ready, '*', 'id', id, 'entry', entry)
 end
 
--- A repeat is merged, but leaves a trace: an attempt that is under way began before it, and so does not settle it.
+-- A duplicate of a queued entry is not queued again, but sets its flag in live. An attempt that is under way began too early to
+-- count for the duplicate, so settle.lua then queues the entry once more.
 local function enqueue(id, entry, delay)
   local letter = redis.call('HGET', dead, id)
   if letter then
@@ -63,7 +65,7 @@ local function enqueue(id, entry, delay)
   end
 end
 
--- Redis only ever loses its latest writes, so a push that is still there vouches for all before it.
+-- Redis only ever loses its latest writes, so if it still has a push, it has all earlier ones.
 local function survived(writer, number)
   return tonumber(redis.call('ZSCORE', writers, writer) or 0) >= tonumber(number)
 end

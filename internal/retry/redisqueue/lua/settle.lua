@@ -1,4 +1,4 @@
--- Carries out verdicts. Of two workers that hold one message, the first counts.
+-- Carries out verdicts. If two workers hold the same message, the first verdict counts.
 local deadLimit = tonumber(ARGV[1])
 for i = 2, #ARGV, 6 do
   local stream, message, id, fate, entry, delay = unpack(ARGV, i, i + 5)

@@ -1,7 +1,7 @@
 -- Returns rows of text. The first has the milliseconds until an entry falls due, and the end of each stream.
 -- Each other row is a message: its stream, its ID there, and its fields.
 local count, abandonedAfter, longestWait = ARGV[1], ARGV[2], tonumber(ARGV[3])
--- Abandoned messages are found by their age, so all workers can share one name, and a dead one leaves none behind.
+-- Abandoned messages are found by their age, so all workers can share one consumer name, and dead workers leave no names behind.
 local consumer = 'worker'
 
 for _, member in ipairs(redis.call('ZRANGE', waiting, '-inf', now, 'BYSCORE', 'LIMIT', 0, count)) do

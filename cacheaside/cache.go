@@ -70,7 +70,7 @@ type Cache[V any] struct {
 	known    atomic.Pointer[settings]
 	// fills holds a *fill for the token of each lease that a reader in this process is taking, or has.
 	fills sync.Map
-	// watches lets one goroutine ask after another process's lease for all who wait on it.
+	// watches lets one goroutine poll another process's lease for all the readers here that wait on it.
 	watches singleflight.Group
 }
 

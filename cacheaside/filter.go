@@ -20,7 +20,7 @@ func (c *Cache[V]) denied(ctx context.Context, key string) bool {
 	return denied
 }
 
-// addToFilter tells the filter of a row that may be new, without waiting for the binlog to.
+// addToFilter adds the key of a row that may be new to the existence filter, without waiting for the syncer to do so.
 func (c *Cache[V]) addToFilter(ctx context.Context, s *settings, key string) error {
 	if !s.Filter {
 		return nil

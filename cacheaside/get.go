@@ -65,7 +65,8 @@ type fill struct {
 	err    error
 }
 
-// ahead leaves a value at least half of its shortest life, whatever TTL the policy comes to have.
+// ahead is RefreshAhead, capped at half of the shortest jittered TTL, since the policy may set a TTL shorter
+// than the option expects.
 func (r *read[V]) ahead() time.Duration {
 	return min(r.options.RefreshAhead, r.settings.ttl/200*time.Duration(100-r.settings.jitterPercent))
 }
@@ -117,7 +118,7 @@ const unknownHolder = "?"
 
 // attempt returns the outcome of the read, or else the token of the reader who has the lease.
 func (r *read[V]) attempt(ctx context.Context, ahead time.Duration) (data, holder string, err error) {
-	// The fill is listed first, since a neighbour may see the token in Redis before this goroutine does.
+	// The fill is listed first, since another goroutine may see the token in Redis before this one gets its reply.
 	l, f := r.newLease(r.name), &fill{done: make(chan struct{})}
 	r.fills.Store(l.token, f)
 	defer r.fills.Delete(l.token)
@@ -162,7 +163,7 @@ func (r *read[V]) loadUnder(ctx context.Context, l lease) (data string, err erro
 	return data, err
 }
 
-// absentMillis is 0 under a rule without leases, where the syncer would not clear the mark when the row is inserted.
+// absentMillis is 0 under a rule without leases, where the syncer would not clear a cached "not found" when the row is inserted.
 func (r *read[V]) absentMillis() int64 {
 	if r.options.NotFoundTTL < 0 || !r.settings.Leases {
 		return 0

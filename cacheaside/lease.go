@@ -12,8 +12,8 @@ import (
 	"github.com/unstale/unstale/internal/wait"
 )
 
-// absent stands in a lease in place of a token, to say that the row does not exist. There, and not in the key, readers
-// without this package see a plain miss, and whatever invalidates the key clears it.
+// absent is stored in a lease in place of a token, to say that the row does not exist. It is kept in the lease and not in the
+// key, so that readers without this package see a plain miss. Whatever invalidates the key clears it.
 const absent = "absent"
 
 // cleanupTimeout bounds the steps that must be tried although the caller has given up.

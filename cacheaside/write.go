@@ -54,7 +54,7 @@ func (c *Cache[V]) Invalidate(ctx context.Context, key string) error {
 	return c.afterCommit(ctx, key, func(context.Context, *settings) bool { return false })
 }
 
-// abandon keeps ErrNotInvalidated out of the error of a failed write, since that one says that the write is done.
+// abandon keeps ErrNotInvalidated out of the error of a failed write, since that error would say that the write is done.
 func (c *Cache[V]) abandon(ctx context.Context, key string, failure error) error {
 	c.report(context.WithoutCancel(ctx), "after a failed write", c.Invalidate(ctx, key))
 	return failure
@@ -85,7 +85,8 @@ func (c *Cache[V]) remove(ctx context.Context, names []string) error {
 	if _, err := pipe.Exec(ctx); !redis.IsTryAgainError(err) {
 		return err
 	}
-	// A slot on the move takes one key at a time. The lease goes first, or a fill could land between the two.
+	// Redis refuses multi-key commands while their slot is being moved. The lease goes first, or a reader could
+	// store between the two.
 	for _, name := range names {
 		for _, one := range []string{keyspace.Lease(name), name} {
 			if err := c.redis.Unlink(ctx, one).Err(); err != nil {

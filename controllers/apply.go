@@ -22,7 +22,8 @@ import (
 
 // children are a policy's objects as far as they could be read.
 type children struct {
-	// mounted is the ConfigMap's data once the operator's own watch has delivered it, and so likely the kubelets' too.
+	// mounted is the ConfigMap's data, or nil just after a write. Once the operator's watch shows the data, the
+	// kubelets likely have it.
 	mounted     map[string]string
 	deployments map[role]*appsv1.Deployment
 }

@@ -14,9 +14,9 @@ import (
 	workerpolicy "github.com/unstale/unstale/internal/policy"
 )
 
-// configMap holds what may change under a running pod: requests, and the marker that tells a lost checkpoint from a first
-// start. The marker is kept in status too, and each restores the other. It outlives a change of stateID or of target on
-// purpose: there is no checkpoint in the new place, and that is a gap.
+// configMap holds what may change under a running pod: the policy's request annotations, and the marker that tells a lost
+// checkpoint from a first start. The marker is kept in status too, and each restores the other. It outlives a change of stateID
+// or of target on purpose: the new place has no checkpoint, so changes may have been missed, and the syncer must sweep.
 func configMap(policy *v1alpha1.CacheConsistencyPolicy, started bool) *corev1.ConfigMap {
 	data := map[string]string{}
 	for annotation, value := range policy.Annotations {

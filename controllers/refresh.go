@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// The operator cannot see a Secret being mended, so it has the mounts refreshed at mendInterval. After mendPeriod
-	// nobody is likely to be waiting, and the kubelet's own pace will do.
+	// The operator does not read Secrets, so it cannot see one being corrected. While a pod reports a problem
+	// with one, its mounts are refreshed every mendInterval. After mendPeriod nobody is likely to be waiting,
+	// and the kubelet's own pace will do.
 	mendInterval = 5 * time.Second
 	mendPeriod   = 10 * time.Minute
 )

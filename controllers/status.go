@@ -15,8 +15,8 @@ import (
 	"github.com/unstale/unstale/internal/worker"
 )
 
-// handoverGrace is how long Ready outlasts its leader while another syncer is ready. A takeover fits in it, and so does
-// one missed poll.
+// handoverGrace is how long a policy stays Ready without a leader, while another syncer is ready to take over. It covers a
+// takeover, and one missed poll.
 const handoverGrace = 10 * time.Second
 
 // observation is all that one reconcile has learnt about a policy.
@@ -40,7 +40,7 @@ func nextStatus(policy *v1alpha1.CacheConsistencyPolicy, seen observation) (stat
 	status.ObservedGeneration = policy.Generation
 	status.ObservedAt = &metav1.Time{Time: seen.now}
 	status.StartedAt = policy.Status.StartedAt
-	// A dry run's checkpoint is its own: after it, the first real start is still no gap.
+	// A dry run has a checkpoint of its own, so the first real start after it must still count as a first start.
 	if status.StartedAt == nil && status.Checkpoint != "" && !status.DryRun {
 		status.StartedAt = status.ObservedAt
 	}
@@ -117,7 +117,8 @@ func (seen observation) handingOver(fault *problem.Problem) bool {
 		})
 }
 
-// figures are those of the syncer that knows most, of whatever generation, completed by the retry workers'.
+// figures returns the status that the leader reports, or without one that of another syncer, preferably one that knows the lag.
+// The pod may run any generation. The retry workers' counts and requests complete it.
 func (seen observation) figures() v1alpha1.PolicyStatus {
 	var status v1alpha1.PolicyStatus
 	if leader, led := seen.leader(); led {

@@ -26,7 +26,8 @@ import (
 
 const (
 	upgradeInterval = 2 * time.Second
-	// upgradeSoak keeps a rolled policy's place taken until a failed handover would have cost it Ready.
+	// upgradeSoak is how long a policy still counts towards the batch after its rollout: long enough to lose
+	// Ready if no new pod leads.
 	upgradeSoak = handoverGrace + 2*pollInterval
 )
 
@@ -52,7 +53,8 @@ type upgrade struct {
 
 	mu       sync.Mutex
 	admitted sets.Set[types.UID]
-	// refused holds the keys of policies whose objects cannot be written. They cannot roll, and must not keep a place.
+	// refused holds the keys of policies whose objects cannot be written. They cannot roll, and must not take
+	// up a place in the batch.
 	refused sync.Map
 }
 
@@ -137,7 +139,7 @@ func hasSettled(deployment *appsv1.Deployment, now time.Time) bool {
 		now.Sub(conditionOf(deployment, appsv1.DeploymentProgressing).LastUpdateTime.Time) >= upgradeSoak
 }
 
-// admit fills the free places in the order of names. The order is stable, so a policy whose new Deployments the cache has
+// admit fills the batch's free places in the order of names. The order is stable, so a policy whose new Deployments the cache has
 // not yet seen is chosen again, and not another one beside it.
 func (u *upgrade) admit(progress upgradeProgress) {
 	next := slices.DeleteFunc(progress.waiting, func(policy *v1alpha1.CacheConsistencyPolicy) bool {

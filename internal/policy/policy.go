@@ -35,7 +35,7 @@ func (p *Policy) StateID() string {
 	return id
 }
 
-// Started is false in a dry run, of whose checkpoint the marker says nothing.
+// Started is false in a dry run: the start marker is about the real checkpoint, and a dry run has one of its own.
 func (p *Policy) Started() (bool, error) {
 	if p.Spec.DryRun {
 		return false, nil

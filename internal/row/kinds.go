@@ -1,6 +1,7 @@
 package row
 
-// Kind is what a column holds, in terms that are the same for every source. It says how the column's values are spelt.
+// Kind is what a column holds, in terms that are the same for every source. It says how the column's values are
+// spelt, that is, written as text.
 type Kind uint8
 
 const (

@@ -56,7 +56,7 @@ const (
 	Skip Need = iota
 	// Compare gives bytes that only tell whether an update changed the value. It works for every type.
 	Compare
-	// Spell gives the text that SELECT returns on a utf8mb4 connection in UTC.
+	// Spell gives the value as text, as a SELECT returns it: in UTF-8, with times in UTC.
 	Spell
 )
 

@@ -18,7 +18,7 @@ type Binding struct {
 	table *row.Table
 	rules []boundRule
 	needs []row.Need
-	// spelt lists the columns that keys and tests read.
+	// spelt lists the columns that keys and `when` read as text.
 	spelt []int
 
 	// Buffers, so that a row costs no allocation.
@@ -31,7 +31,7 @@ type boundRule struct {
 
 	keys []boundKey
 	when *expression.Evaluator
-	// relevant lists the columns of which an update must change one. It is nil if every update counts.
+	// relevant lists the columns of which an update must change at least one to count. It is nil if every update counts.
 	relevant []int
 }
 
@@ -40,7 +40,7 @@ type boundKey struct {
 
 	renderer, operandRenderer *template.Renderer
 	columns                   []int
-	// refreshable says that its effects name their row.
+	// refreshable says that the key gives a Refresh, which names the row to read again, in place of a delete.
 	refreshable bool
 	// broken says why the table can give no such key, if it cannot.
 	broken string
@@ -83,14 +83,14 @@ func (b *Binding) bindRule(rule *Rule) boundRule {
 		bound.keys = append(bound.keys, ready)
 		relevant = append(relevant, ready.columns...)
 	}
-	// A column that has vanished may live on under another name, so then every update counts.
+	// A missing column may have been renamed, and its changes would go unseen, so then every update counts.
 	if len(rule.Columns) > 0 && !slices.Contains(relevant, -1) {
 		bound.relevant = relevant
 	}
 	return bound
 }
 
-// need asks the decoder for columns, and returns their indexes: -1 for one that the table lacks.
+// need asks the source for columns, and returns their indexes: -1 for one that the table lacks.
 func (b *Binding) need(names []string, need row.Need) []int {
 	indexes := make([]int, len(names))
 	for i, name := range names {
@@ -150,7 +150,7 @@ func (b *Binding) Map(before, after row.Row, out *effect.List, missed func(rule 
 	}
 }
 
-// counts applies `when`, under which a row that cannot be judged counts.
+// counts says whether the row passes `when`. A row on which the test fails with an error passes.
 func (r *boundRule) counts(values row.Row) bool {
 	if values == nil {
 		return false

@@ -84,7 +84,8 @@ func (k *Key) setOperand(what, source string) (err error) {
 // fixed says that every row gives the same key, which is then k.prefix.
 func (k *Key) fixed() bool { return len(k.Template.Mentions()) == 0 }
 
-// mustStay says that deleting such a key would leave others stale: a counter would repeat a value, and a set forget its members.
+// mustStay says that deleting such a key would leave others stale: a counter would repeat a value, and a tag
+// set forget its members.
 func (k *Key) mustStay() bool {
 	return k.action == effect.RaiseCounter || k.action == effect.DeleteTagged
 }
@@ -147,7 +148,8 @@ func (s *Set) Has(action effect.Action) bool {
 	return slices.ContainsFunc(s.rules, func(rule *Rule) bool { return rule.Has(action) })
 }
 
-// FixedEffects are the effects of a sweep that need no key to be found.
+// FixedEffects are the effects of a sweep that need no scan: the rule's sweep messages, and raises of its
+// counters with fixed names.
 func (s *Set) FixedEffects(rule *Rule) (effects []effect.Effect) {
 	for _, key := range rule.allKeys {
 		if key.action == effect.Publish && key.Findable || key.action == effect.RaiseCounter && key.fixed() && !s.Protected(key.prefix) {
@@ -157,7 +159,7 @@ func (s *Set) FixedEffects(rule *Rule) (effects []effect.Effect) {
 	return effects
 }
 
-// Counters are those of a rule's Announcements that raise a counter.
+// Counters are those of a rule's FixedEffects that raise a counter.
 func (s *Set) Counters(rule *Rule) []effect.Effect {
 	return slices.DeleteFunc(s.FixedEffects(rule), func(e effect.Effect) bool { return e.Verb != effect.RaiseCounter })
 }

@@ -15,13 +15,13 @@ import (
 	"github.com/unstale/unstale/internal/rules/template"
 )
 
-// valueSeparator parts the Values of an effect.Lookup. It is not valid UTF-8, so no text column holds it.
+// valueSeparator separates the Values of an effect.Lookup. It is not valid UTF-8, so no text column holds it.
 const valueSeparator = "\xff\x00,\x00\xff"
 
 // Lookup finds keys in the rows of a related table.
 //
-// That table is also watched, by a rule of its own which heeds the matched columns. So a related row that is deleted or
-// pointed elsewhere before the query sees it gives its keys through its own change instead.
+// That table is also watched, by a hidden rule that reacts to the matched columns. So if a related row is deleted or pointed
+// elsewhere before the query runs, its keys come from its own change instead.
 type Lookup struct {
 	// Columns are those of the related table that are matched.
 	Columns []string
@@ -66,7 +66,7 @@ func (r *Rule) tableRules() []*Rule {
 	return tableRules
 }
 
-// declared is the rule that the policy has for r.
+// declared returns the policy's own rule: r, or its owner if r is the hidden rule of a lookup.
 func (r *Rule) declared() *Rule { return cmp.Or(r.owner, r) }
 
 // LookupFor returns the lookup that a request is for, and the values to look for. There are as many as the lookup has

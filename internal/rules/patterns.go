@@ -16,7 +16,8 @@ type Verdict uint8
 const (
 	// Foreign keys are left alone: they are protected, cannot come from the rule, or plainly come from another.
 	Foreign Verdict = iota
-	// Ambiguous keys may be the rule's or a bystander's. They are left, counted and reported.
+	// Ambiguous keys may be the rule's or somebody else's, as user:ann:cart is for user:#{name}. They are left,
+	// counted and reported.
 	Ambiguous
 	// Ours are deleted.
 	Ours
@@ -37,10 +38,11 @@ type Patterns struct {
 type form struct {
 	*Key
 
+	// possible fits every key of the template, and unambiguous only those with no separator, such as a colon, in a text value.
 	possible, unambiguous pattern.Shape
 	// field is the shape of a DeleteField's fields.
 	field pattern.Shape
-	// guessed says that the type of a column is unknown, so that even an unambiguous key may be a bystander.
+	// guessed says that the type of a column is unknown, so that even an unambiguous key may be somebody else's.
 	guessed bool
 }
 
@@ -111,6 +113,7 @@ func (f form) fitsUnambiguously(key string) bool {
 	return strings.HasPrefix(key, f.prefix) && pattern.Fits(f.unambiguous, key)
 }
 
+// identifies says that the key is surely one of this template's.
 func (f form) identifies(key string) bool {
 	return f.Findable && !f.guessed && f.fitsUnambiguously(key)
 }
@@ -155,7 +158,7 @@ func (p *Patterns) Match(rule *Rule, key string) Verdict {
 	case p.certainOwner(key) == nil:
 		return Ambiguous
 	case plain:
-		return Ours // only this rule's types are unknown, and it shares the key with one that vouches for it
+		return Ours // it fits this rule but for unknown column types, and another template is sure of it
 	}
 	return Foreign
 }
@@ -170,7 +173,8 @@ func (p *Patterns) Owner(key string) (*Rule, bool) {
 	}
 	for _, rule := range p.set.rules {
 		for _, f := range p.forms[rule.Index] {
-			// Neither the types nor the separators would vouch for an ambiguous key of a guessed form.
+			// If the column types are unknown and the key is ambiguous too, nothing shows that it is the
+			// rule's, short of ownsPattern.
 			if f.fitsUnambiguously(key) || (!f.guessed || rule.Sweep.OwnsPattern) && f.allows(key) {
 				return rule, true
 			}

@@ -34,9 +34,9 @@ type Rule struct {
 	// effects includes a LookUp for each of lookups.
 	effects []*Key
 	lookups []*Lookup
-	// allKeys holds all that the rule and its lookups do in Redis.
+	// allKeys holds the keys, values and effects of the rule and of its lookups.
 	allKeys []*Key
-	// owner is set on the rule that watches the table of one of owner's lookups.
+	// owner is set on the hidden rule that watches a lookup's related table. It is the rule that has the lookup.
 	owner    *Rule
 	when     *expression.Expression
 	schedule cron.Schedule
@@ -143,7 +143,7 @@ func compileKey(action effect.Action, source string) (*Key, error) {
 	return key, nil
 }
 
-// emitted returns all that a row of the rule's own table gives.
+// emitted returns the keys, values and effects that a row of the rule's own table gives.
 func (r *Rule) emitted() []*Key { return slices.Concat(r.templates, r.effects) }
 
 // Templates returns the rule's keys, then its values.
@@ -172,12 +172,13 @@ func (r *Rule) Sweepable() bool {
 	return !r.Sweep.Disabled && slices.ContainsFunc(r.allKeys, func(key *Key) bool { return key.Findable })
 }
 
-// Complete says whether a sweep can find all of the rule's keys. If not, a miss must be reported, swept or not.
+// Complete says whether a sweep can find all of the rule's keys. If not, status must say that some may be
+// stale, even after a sweep.
 func (r *Rule) Complete() bool {
 	return !r.Sweep.Disabled && !slices.ContainsFunc(r.allKeys, func(key *Key) bool { return !key.Findable })
 }
 
-// dependsOn says whether a change to the column counts.
+// dependsOn says whether an update of the column can make the rule's keys stale.
 func (r *Rule) dependsOn(column string) bool {
 	return len(r.Columns) == 0 || containsFold(r.Columns, column) || containsFold(r.whenColumns(), column) ||
 		slices.ContainsFunc(r.emitted(), func(key *Key) bool { return containsFold(key.Mentions(), column) || key.holds(column) })

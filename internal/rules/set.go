@@ -26,7 +26,7 @@ const (
 // Set is a policy's rules. It is immutable and safe for concurrent use.
 type Set struct {
 	rules []*Rule
-	// tableRules are the rules, and those that watch the tables of their lookups.
+	// tableRules are the policy's rules, and the hidden rules that watch the tables of their lookups.
 	tableRules []*Rule
 	// mustStay holds the counters and tag sets that have a fixed name. Nothing may delete those.
 	mustStay map[string]bool
@@ -77,7 +77,7 @@ func (s *Set) Watches(table row.TableName) bool {
 	return slices.ContainsFunc(s.tableRules, func(rule *Rule) bool { return rule.Watches(table) })
 }
 
-// Coverage is the same for sets that name the same tables.
+// Coverage is a digest that is the same for sets which name the same tables.
 func (s *Set) Coverage() string {
 	var names []string
 	for _, rule := range s.tableRules {

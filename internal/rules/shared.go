@@ -7,7 +7,8 @@ import (
 	"github.com/unstale/unstale/internal/rules/effect"
 )
 
-// reconcile settles what follows when two templates of a policy give the same keys.
+// reconcile handles templates that give the same keys. Their rules get the same leases and copies, and a rule that would delete a
+// counter or a tag set is refused.
 func (s *Set) reconcile() error {
 	for _, rule := range s.rules {
 		for _, key := range rule.allKeys {
@@ -21,7 +22,7 @@ func (s *Set) reconcile() error {
 				if key.mustStay() {
 					return fmt.Errorf("rule %q deletes %q, which rule %q needs for %s; remove it from keys and values", other.Name, key, rule.Name, key.action)
 				}
-				// Readers know a key, not the rule that deletes it.
+				// Whichever rule deletes the key must also delete the lease and the copies that its readers use.
 				other.Leases, other.Copies = other.Leases || rule.Leases, max(other.Copies, rule.Copies)
 			}
 		}

@@ -62,7 +62,7 @@ func (s *Set) planValues(spec *v1alpha1.PolicySpec) {
 			}
 		}
 	}
-	// We are then a reader with leases ourselves, and any rule may delete a key that another writes.
+	// unstale takes leases to write values. Every rule must then delete leases, since any may delete a key that another writes.
 	for _, rule := range s.rules {
 		rule.Leases = rule.Leases || writes
 	}
@@ -94,8 +94,8 @@ func (s *Set) Widened(before, after []*row.Table) (widened []*Rule) {
 // Test returns the rule's `when`, or nil.
 func (r *Rule) Test() *expression.Expression { return r.when }
 
-// holds says whether the key's content depends on a column. A whole row or a query may depend on any, but until we
-// write or audit one, `columns` decides alone.
+// holds says whether the key's content depends on a column. A whole row or a query may depend on any column, but that counts only
+// if unstale writes or audits the value. Otherwise the columns that the policy names decide.
 func (k *Key) holds(column string) bool {
 	return k.Value != nil && (k.Fetched && (k.Value.WholeRow() || k.Value.Query != nil) || containsFold(k.Value.Mentions(), column))
 }
@@ -118,7 +118,7 @@ func (r *Rule) checkValue(key *Key, table *row.Table) *problem.Problem {
 	return nil
 }
 
-// CanReadAgain says whether a row of the table can be selected again.
+// CanReadAgain says whether the table has a primary key by which a row can be selected exactly.
 func CanReadAgain(table *row.Table) bool {
 	return len(table.PrimaryKey) > 0 && !slices.ContainsFunc(table.PrimaryKey, func(i int) bool { return table.Columns[i].Unfit != "" })
 }
@@ -150,8 +150,8 @@ func AppendOrigin(arg []byte, template int, table *row.Table, values row.Row) ([
 	return arg, true
 }
 
-// bindValue asks for what a value needs of a changed row, and returns the columns of which a change counts even
-// for a choosy rule: one with `columns`.
+// bindValue asks for what a value needs of a changed row. If the rule lists `columns`, it returns the columns that the value
+// holds, since an update of those must count too.
 func (b *Binding) bindValue(key *boundKey, listsColumns bool) (relevant []int) {
 	if key.refreshable = key.Fetched && CanReadAgain(b.table); key.refreshable {
 		for _, column := range b.table.PrimaryKey {

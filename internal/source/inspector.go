@@ -24,8 +24,8 @@ type Inspector interface {
 	Tables(ctx context.Context, database string) ([]*row.Table, error)
 	// Indexes lists those by which a table's rows can be found.
 	Indexes(context.Context, *row.Table) ([]Index, error)
-	// Search is Find for guesses. Values has a list for each column of By, of which a row must have one. Rows that are
-	// alike come once, and values that the table cannot hold find nothing.
+	// Search is Find for values that are only guessed. Values has a list for each column of By, and a row must have a value from
+	// each list. Duplicate rows come once, and a value that the table cannot hold finds nothing.
 	Search(context.Context, Match) ([]row.Row, error)
 }
 

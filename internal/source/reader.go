@@ -13,13 +13,13 @@ const MaxAnswerBytes = 8 << 20
 // ErrTooLarge is wrapped by the error of a read whose answer was cut off.
 var ErrTooLarge = fmt.Errorf("the answer is larger than %d bytes", MaxAnswerBytes)
 
-// Reader reads the current rows. Values are spelt as they are in the log, and the caller may keep them. A row of a table is
-// indexed like the table's columns, and those that were not asked for are absent.
+// Reader reads the current rows. Values have the same text as they have in the log, and the caller may keep them. A row of a
+// table is indexed like the table's columns, and those that were not asked for are absent.
 type Reader interface {
 	// Find returns the rows that match.
 	Find(context.Context, Match) ([]row.Row, error)
-	// Get returns the primary key and the named columns of the rows with the given primary keys. Each row shows every
-	// change that the log has told of; one for which that is in doubt is left out.
+	// Get returns the primary key and the named columns of the rows with the given primary keys. Each row shows every change that
+	// the log has told of; a row for which that is in doubt is left out.
 	Get(ctx context.Context, table *row.Table, columns []string, primaryKeys [][]string) ([]row.Row, error)
 	// Page returns rows in the order of their primary key.
 	Page(context.Context, Page) ([]row.Row, error)
@@ -48,7 +48,7 @@ type Match struct {
 type Page struct {
 	Table   *row.Table
 	Columns []string
-	// After holds the first columns, or all, of the primary key that the stretch follows. It is nil at the start.
+	// After is the primary key that the page starts after, or its first columns. It is nil for the first page.
 	After [][]byte
 	// Where is a condition that a policy's author wrote, or empty.
 	Where string

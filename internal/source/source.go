@@ -28,8 +28,8 @@ type Log interface {
 
 	// Start returns the end of the log, with the definitions that hold exactly there.
 	Start(context.Context, Scope) (Bookmark, error)
-	// Resume says where to read so as to go on from a saved position. If changes may have been missed since, gap tells
-	// people why, and there is no position.
+	// Resume says where to read so as to go on from a saved position. If changes may have been missed since, gap says why, for
+	// people, and from is not to be used.
 	Resume(ctx context.Context, saved Position) (from Position, gap string, err error)
 	// Follow passes changes to the watcher until ctx ends, the connection fails or the watcher returns an error. Several
 	// calls may run at once. The bookmark's schema may have been made for another scope.
@@ -37,7 +37,7 @@ type Log interface {
 
 	// Head is the end of the log now.
 	Head(context.Context) (Position, error)
-	// Now reads the clock that the times of positions are by.
+	// Now reads the source's clock, which is the one that commit times are by.
 	Now(context.Context) (time.Time, error)
 
 	// AwaitVisible returns once a reader of the database sees every change up to the position. A log can tell of a

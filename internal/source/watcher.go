@@ -6,7 +6,7 @@ import "github.com/unstale/unstale/internal/row"
 type Scope interface {
 	Databases() []string
 	Watches(row.TableName) bool
-	// Coverage changes whenever the answers of Watches may.
+	// Coverage is a digest of the scope. It changes whenever the answers of Watches may.
 	Coverage() string
 }
 
@@ -17,8 +17,8 @@ type Watcher interface {
 	Scope
 	// Begin is called once, before anything else.
 	Begin(Cursor)
-	// Bind is called before the first rows of each definition of a watched table. The rows that each gets are borrowed:
-	// they are valid only during the call. before is nil for an insert, and after for a delete.
+	// Bind is called before the first rows of each definition of a watched table. The rows that are passed to the function each
+	// are valid only during the call. before is nil for an insert, and after for a delete.
 	Bind(t *row.Table) (needs []row.Need, each func(before, after row.Row) error)
 	// Unknown may be called very often with the same value.
 	Unknown(UnknownRows) error

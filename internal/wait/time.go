@@ -21,8 +21,8 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// Tick sleeps until the next multiple of the interval since the process began. Waking is most of what an idle worker
-// costs, and loops that keep to one grid wake it together.
+// Tick sleeps until the next multiple of the interval since the process began. Waking is most of what an idle worker costs, and
+// this way its loops wake at the same moments.
 func Tick(ctx context.Context, interval time.Duration) bool {
 	return Sleep(ctx, interval-time.Since(processStart)%interval)
 }

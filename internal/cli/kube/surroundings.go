@@ -14,7 +14,7 @@ import (
 	"github.com/unstale/unstale/internal/problem"
 )
 
-// surroundings are what a worker would find mounted.
+// surroundings reads from the API server the Secrets and ConfigMaps that a worker's pod would find mounted.
 type surroundings struct {
 	ctx        context.Context
 	namespace  *Namespace

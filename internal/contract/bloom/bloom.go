@@ -1,7 +1,8 @@
 // Package bloom is a rule's existence filter as it lies in Redis, for the syncer that keeps it and the clients that ask it.
 //
-// One string holds three 64-bit numbers and then the bits, so eviction and rollback take all or nothing. The numbers are the
-// build that made it, that build's last step, and the time by Redis's clock until which the filter may deny a key.
+// One string holds three 64-bit numbers and then the bits, so eviction and rollback take all or nothing. The numbers are a random
+// ID of the build (one filling from the tables), the number of that build's last write, and the time by Redis's clock until which
+// the filter may deny a key.
 package bloom
 
 import (
@@ -65,8 +66,8 @@ return 0`
 if redis.call('EXISTS', filter) == 1 then add(ARGV[1]) end
 return 0`
 
-	// StepScript carries out a Step. It returns Redis's time in milliseconds, or 0 if the filter is not what the step needs.
-	// A filter that nobody keeps any longer goes after an hour.
+	// StepScript carries out a Step. It returns Redis's time in milliseconds, or 0 if the filter is not what the step needs. A
+	// filter expires an hour after its last step.
 	StepScript = "#!lua\n" + prelude + `
 local build, after, step, bits, trusted, members = ARGV[1]:match('(%d+) (%d+) (%d+) (%d+) (%d+) (%x*)')
 if after == '0' then
@@ -83,10 +84,12 @@ redis.call('EXPIRE', filter, 3600)
 return now()`
 )
 
-// Step is one write of a filter's keeper. Its numbers must fit Lua's 53 bits.
+// Step is one of the numbered writes by which the syncer builds a filter and keeps it trusted. Its numbers must
+// fit Lua's 53 bits.
 type Step struct {
 	Build int64
-	// After is a step of the build that Redis must have. With 0, the step makes an empty filter of Bits.
+	// After is the Number of an earlier step of the build, which Redis must still have. With 0, the step makes
+	// an empty filter of Bits.
 	After, Number int64
 	Bits          int
 	// TrustedUntil, if set, lets the filter deny keys until then.

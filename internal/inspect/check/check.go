@@ -24,7 +24,7 @@ type Finding struct {
 	Example string `json:"example,omitempty"`
 }
 
-// Servers opens those that have more than one kind.
+// Servers opens the source and the retry queue, of which there is more than one kind.
 type Servers struct {
 	Source func(context.Context) (source.Inspector, error)
 	Queue  func() (retry.Queue, error)

@@ -12,11 +12,11 @@ import (
 	"github.com/unstale/unstale/internal/source"
 )
 
-// Change is a Report on something in the binlog.
+// Change is a Report on something in the source's log.
 type Change struct {
 	// Time is that of the transaction, by the source's clock.
 	Time time.Time `json:"time"`
-	// Kind is insert, update, delete, or unknown for a change whose rows are not in the binlog.
+	// Kind is insert, update, delete, or unknown for a change whose rows are not in the log.
 	Kind string `json:"kind"`
 	Report
 }

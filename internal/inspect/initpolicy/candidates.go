@@ -19,7 +19,7 @@ const (
 	maxProbeLength = 200
 	maxPieceWords  = 8
 	valuePrefix    = 4 << 10
-	// shortestCachedText is the least text whose presence in a cached value is more than chance.
+	// shortestCachedText is the shortest column text that counts as evidence when it is found in a cached value.
 	shortestCachedText = 3
 )
 
@@ -107,7 +107,7 @@ func spellings(c row.Column, value row.Value) map[string]string {
 	}
 }
 
-// place returns each layout once for every further place at which the key holds the row's column.
+// place extends each layout (a list of slots) by a slot for the column, once for every free place where the key holds its value.
 func (p *probe) place(layouts [][]slot, t *table, values row.Row, column int) (extended [][]slot) {
 	for format, text := range spellings(t.Columns[column], values[column]) {
 		for _, start := range p.pieces[text] {

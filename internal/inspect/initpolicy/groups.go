@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// manyWords is the number of different words at one place of a key from which they are taken for values.
+	// If the keys have at least manyWords different words at one place, those words are taken for values, and become *.
 	manyWords = 16
-	// commonWord is the number of keys from which a word is taken for a name all the same.
+	// A word that at least commonWord keys have at that place stays literal all the same.
 	commonWord = 3
 	maxTokens  = 48
 	// valueEnds are the characters up to which a value is taken to run.

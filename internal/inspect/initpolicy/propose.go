@@ -1,7 +1,7 @@
 // Package initpolicy writes a first policy, by matching the keys in a cache with the rows of a database.
 //
-// Pieces of a few keys are looked up in every index, and each row that turns up suggests templates (candidates.go). Those
-// that a name or a cached value vouches for (names.go) are then tried on all keys, as the syncer would render them (trial.go).
+// Pieces of a few keys are looked up in every index, and each row that turns up suggests templates (candidates.go). Those that a
+// table's name (names.go) or a cached value supports are then tried on all keys, as the syncer would render them (trial.go).
 package initpolicy
 
 import (

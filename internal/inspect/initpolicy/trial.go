@@ -15,7 +15,8 @@ import (
 
 const (
 	keysPerQuery = 500
-	// A template must explain one in leastShare of the keys that are like its own. The rest may be cached absences.
+	// A template must give at least one in leastShare of the keys of its form. The rest may cache "not found"
+	// for rows that do not exist.
 	leastShare = 4
 )
 
@@ -24,7 +25,7 @@ type candidate struct {
 	table    *table
 	by       index
 	template string
-	// slots are those of the first key that voted for it, and literals the text around them.
+	// slots are those of the first key that suggested the template, and literals the text around them. voters are all such keys.
 	slots    []slot
 	literals []string
 
@@ -64,7 +65,7 @@ func (c *candidate) vote(key string, slots []slot, cachedText string) {
 	}
 }
 
-// shortlist keeps the candidates that are more than chance. Small numbers are ids in every table, so it takes the
+// shortlist keeps the candidates that are more than chance. Small numbers are ids in every table, so a candidate needs the
 // table's name in the key, or the row's text in the cached value. For unique text, the column's name will do.
 func (m *matcher) shortlist(suggested candidateSet) (kept []*candidate) {
 	for _, source := range slices.Sorted(maps.Keys(suggested)) {
@@ -106,7 +107,7 @@ func (m *matcher) hint(c *candidate, named bool) {
 	}
 }
 
-// byEvidence puts first the candidate that more speaks for.
+// byEvidence puts first the candidate with more evidence.
 func byEvidence(a, b *candidate) int {
 	return cmp.Or(b.affinity-a.affinity, len(b.cachedTexts)-len(a.cachedTexts), len(b.voters)-len(a.voters))
 }

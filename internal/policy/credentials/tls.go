@@ -10,8 +10,9 @@ import (
 	"github.com/unstale/unstale/internal/problem"
 )
 
-// TLSFor returns the settings for one new connection to address, or nil when spec is nil. Where sentinels or a cluster
-// chose the address, namedBy are the policy's own addresses: a client certificate that may go to those may follow their word.
+// TLSFor returns the settings for one new connection to address, or nil when spec is nil. Where sentinels or a
+// cluster chose the address, namedBy are the policy's own addresses: a client certificate that may be sent to
+// those may also be sent to the server that they name.
 func TLSFor(store Store, spec *v1alpha1.TLS, address string, namedBy ...string) (*tls.Config, error) {
 	if spec == nil {
 		return nil, nil

@@ -111,7 +111,7 @@ func checkSyntax(text []byte) error {
 	}
 }
 
-// commonMistakes come with pasted text, and the parser names none of them.
+// commonMistakes come with pasted text, and the YAML parser's errors name none of them.
 var commonMistakes = []struct {
 	pattern *regexp.Regexp
 	advice  string

@@ -45,7 +45,7 @@ func Load(path, stateFile string) (*policy.Policy, error) {
 	return p, nil
 }
 
-// file gives the surroundings that a policy file now holds.
+// file implements policy.Surroundings: it gives the Secrets, ConfigMaps and annotations that the policy file holds now.
 type file struct {
 	startMarker
 

@@ -22,8 +22,9 @@ const (
 	Publish
 	// Lease takes the lease of Key. The parts of Arg are a token, a lifetime in milliseconds and a condition.
 	Lease
-	// Store gives back the lease of Key, and writes Key if nothing has happened to either. The parts of Arg are the token,
-	// a lifetime in milliseconds or 0, and then a string, the fields and values of a hash, or nothing.
+	// Store gives back the lease of Key, and writes Key if the lease was still held and nobody has written Key
+	// since it was taken. The parts of Arg are the token, a lifetime in milliseconds or 0, and then a string,
+	// the fields and values of a hash, or nothing.
 	Store
 	// AddToFilter adds the members Arg to the existence filter Key.
 	AddToFilter

@@ -2,7 +2,7 @@ package effect
 
 import "slices"
 
-// verbNames are stored in the retry queue, so a name never changes. A verb that is never queued has none.
+// verbNames are stored in the retry queue, so a name never changes. A verb without a name is never queued.
 var verbNames = [Read + 1]string{
 	Delete:       "delete",
 	DeleteLeased: "deleteLeased",

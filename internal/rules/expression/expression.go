@@ -95,7 +95,7 @@ func (e *Expression) Check(t *row.Table) error {
 	return err
 }
 
-// typed serves diagnosis and shapes only. The program dispatches on values, so one program serves every table.
+// typed type-checks the expression, which only Check and Shape need. The program dispatches on values, so it serves every table.
 func (e *Expression) typed(t *row.Table) (*ast.AST, error) {
 	base, err := environment()
 	if err != nil {

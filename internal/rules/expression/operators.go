@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// ownPrefix marks our version of a standard function. No source can spell it.
+	// ownPrefix marks our version of a standard function. No expression in a policy can write that name.
 	ownPrefix = "@sql"
 	// notNull passes a value on, and fails with ErrNull for NULL.
 	notNull = "@notNull"

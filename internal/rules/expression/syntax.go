@@ -49,7 +49,7 @@ func Unquote(word string) (name string, quoted bool) {
 	return strings.ReplaceAll(word[1:len(word)-1], "``", "`"), true
 }
 
-// A column has two variables, which no source can spell: its typed value, and its text.
+// A column has two variables, whose names no expression in a policy can write: its typed value, and its text.
 func valueVariable(column int) string { return "@" + strconv.Itoa(column) }
 func textVariable(column int) string  { return valueVariable(column) + "text" }
 
@@ -189,7 +189,8 @@ func applySQLSemantics(root ast.Expr, givesText bool) {
 	renumber(root)
 }
 
-// preferText makes a column that is only passed on, to where text is wanted, keep the spelling that SELECT gives it.
+// preferText is for a place where text is wanted. A column that is passed there unchanged keeps the text that SELECT gives it,
+// such as 007 under ZEROFILL.
 func preferText(e ast.Expr) {
 	if column, ok := columnOf(e); ok {
 		e.SetKindCase(factory.NewIdent(0, textVariable(column)))

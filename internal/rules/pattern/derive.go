@@ -8,8 +8,9 @@ import (
 // separators are the characters that people put between the parts of a key.
 const separators = ":/|._-#@,;=~$"
 
-// Unambiguous narrows a shape to the members whose free text holds no separator. A colon always is one; so is the
-// punctuation that the shape puts just before the text or, at the start of a key, just after it.
+// Unambiguous narrows a shape to the members whose free text holds no separator. A colon always is one; so is the punctuation
+// that the shape puts just before the text or, at the start of a key, just after it. So for user:#{name}, user:ann is unambiguous
+// and user:ann:cart is not.
 func Unambiguous(s Shape) Shape { return narrow(s, ":") }
 
 func narrow(s Shape, except string) Shape {

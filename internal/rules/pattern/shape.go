@@ -1,4 +1,4 @@
-// Package pattern describes the keys that a template can produce, so that a sweep can tell them from bystanders.
+// Package pattern describes the keys that a template can produce, so that a sweep can tell them from other keys.
 package pattern
 
 import (

@@ -206,6 +206,6 @@ func encode(typed any) string {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(typed) // its numbers are MySQL's or CEL's, and its raw JSON has been checked
+	_ = encoder.Encode(typed) // its numbers are the source's or CEL's, and its raw JSON has been checked
 	return strings.TrimSuffix(text.String(), "\n")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/unstale/unstale/internal/source"
 )
 
-// Where visibility is assumed, a pending commit is waited for this long, then twice as long, up to the last pause.
+// Without GTIDs, Get polls for a pending commit. Its pause doubles from firstPause to lastPause.
 const (
 	firstPause = time.Millisecond
 	lastPause  = 32 * time.Millisecond
@@ -18,9 +18,9 @@ const (
 
 // Get reads rows by their primary keys, such that they show every change that the binlog has told of.
 //
-// Without GTIDs nothing confirms a commit, so a SELECT can come before it.
-// Such a change already shows in an uncommitted read, and holds
-// its row's lock. So a row is safe once it reads as it did uncommitted, or has had a commit since; the rest are left out.
+// Without GTIDs nothing confirms a commit, so a SELECT may miss a change that is already in the binlog. Such a change does show
+// under READ UNCOMMITTED, and holds its row's lock. So Get reads uncommitted first. A row is then safe once a normal read gives
+// the same, or the row differs between two normal reads, which shows a commit. The other rows are left out.
 func (s *Source) Get(ctx context.Context, table *row.Table, columns []string, primaryKeys [][]string) ([]row.Row, error) {
 	selected := withPrimaryKey(table, columns)
 	sql := selected.statement(selected.among(primaryKeys))

@@ -17,7 +17,7 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 )
 
-// shortRetention is less than an outage that begins in the evening can last.
+// shortRetention is the least binlog retention that covers an outage which lasts overnight.
 const shortRetention = 12 * time.Hour
 
 // Warnings leaves out the settings that Connect refuses.
@@ -103,7 +103,7 @@ func (s *Source) Indexes(ctx context.Context, table *row.Table) (indexes []sourc
 	return indexes, err
 }
 
-// Search takes a refusal for no rows, as when the table's character set lacks a letter of some value.
+// Search treats an error from the server as no rows, as when the table's character set lacks a letter of some value.
 func (s *Source) Search(ctx context.Context, m source.Match) ([]row.Row, error) {
 	selected := selection{m.Table, m.Columns}
 	conditions := make([]string, len(m.By))

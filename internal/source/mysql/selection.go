@@ -57,7 +57,8 @@ func (s selection) widen(rows []row.Row) []row.Row {
 	return rows
 }
 
-// among is the condition that a row has one of the primary keys. Those from before a change of the table's are left out.
+// among is the condition that a row has one of the primary keys. A key with the wrong number of columns, from
+// before an ALTER TABLE, is left out.
 func (s selection) among(primaryKeys [][]string) string {
 	columns, choices := s.table.PrimaryKey, []string{"FALSE"}
 	var singles []string
@@ -84,7 +85,8 @@ func (s selection) equalities(parts []string) (terms []string) {
 	return terms
 }
 
-// inOrderAfter spells the comparison out, since servers use no index for one of tuples.
+// inOrderAfter gives the condition and ORDER BY for the rows after a primary key. It writes a > 1 OR a = 1 AND b > 2, since
+// servers use no index for (a, b) > (1, 2).
 func (s selection) inOrderAfter(after [][]byte) string {
 	var order, parts, choices []string
 	for i, column := range s.table.PrimaryKey {

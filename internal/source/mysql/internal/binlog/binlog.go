@@ -13,8 +13,8 @@ import (
 type Handler interface {
 	// Begin is called once, before anything else.
 	Begin(*Cursor)
-	// Table is asked before a table map's first rows, and again after any Statement or Unknown. Equal maps are mostly
-	// the same pointer.
+	// Table says whether a table's rows are wanted. It is called before a table map's first rows, and again after any Statement
+	// or Unknown. Equal maps are mostly the same pointer.
 	Table(m *rowimage.TableMap) (wanted bool)
 	// Rows gets the rows of wanted tables, which are valid only during the call. Those of an XA transaction come when
 	// it commits. Rows that a savepoint rolled back may come too. An event too large to hold comes with an empty Body.
@@ -55,7 +55,7 @@ func Read(ctx context.Context, server *conn.Server, from conn.Position, h Handle
 	return r.run()
 }
 
-// events is a *source.Stream.
+// events is what the reader needs of a *conn.Stream.
 type events interface {
 	io.Reader
 	Next() (event []byte, whole bool, err error)

@@ -11,7 +11,7 @@ type Cursor struct {
 	server string
 	// seen is after the latest event, done after the latest that left no transaction open.
 	seen, done place
-	// offsetsFrom and gtidsFrom are those of the stream's source.Plan.
+	// offsetsFrom and gtidsFrom come from the stream's conn.Plan. Where set, positions before them have no offset, or no GTIDs.
 	offsetsFrom, gtidsFrom conn.Position
 
 	// gtids holds the finished transactions, and is nil without GTIDs. text, unless empty, is its String.

@@ -85,7 +85,7 @@ func (r *reader) gather(start []byte, event io.Reader, size int64, verify func()
 		return verify()
 	}
 	if size > largestEvent && isRows {
-		// Passed on without its rows, it is malformed, and so a miss of its own table only.
+		// Passed on without its rows, the event is malformed, so the handler reports unknown rows of this one table, not of all.
 		prefix := bytes.Clone(start[headerSize : headerSize+rowsPrefix])
 		if err := verify(); err != nil {
 			return err

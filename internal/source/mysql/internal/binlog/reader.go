@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// anchorLimit keeps anchors cheap to fetch again.
+	// anchorLimit is the largest event that serves as a conn.Anchor. Resuming fetches that event again, to recognise the binlog.
 	anchorLimit = 4096
 	// heartbeatsPerCheck makes an idle stream cost the source one query in 2 s.
 	heartbeatsPerCheck = 4
@@ -25,7 +25,7 @@ type reader struct {
 	handler Handler
 	mariaDB bool
 	cursor  Cursor
-	// checkHistory is called at every so many heartbeats.
+	// checkHistory fails if the binlog has been reset under the stream. It is called every heartbeatsPerCheck heartbeats.
 	checkHistory func() error
 	heartbeats   int
 	// skipTo, unless 0, is an offset past 4 GiB that the server could not be asked to start at.

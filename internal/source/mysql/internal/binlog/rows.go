@@ -22,7 +22,7 @@ type tableMaps struct {
 	// byBody finds a table again under the new ID that it gets whenever the server reopens it.
 	byBody map[string]*table
 	size   int
-	// round counts the times that the handler's answers were voided.
+	// round rises whenever the handler must be asked again which tables it wants.
 	round uint64
 }
 
@@ -30,7 +30,7 @@ type table struct {
 	body     string
 	tableMap *rowimage.TableMap
 	wanted   bool
-	// askedIn is the round of that answer, plus one.
+	// askedIn is the round in which wanted was set, plus one, so that 0 means never.
 	askedIn uint64
 }
 

@@ -65,7 +65,7 @@ func (r *reader) mysqlGTID(h header, body []byte) error {
 		return nil
 	}
 	if r.cursor.gtids != nil {
-		// The barrier would pass this transaction without waiting for it.
+		// This transaction has no GTID, so AwaitVisible, which waits by GTIDs, would not wait for it.
 		return problem.Passing(v1alpha1.ReasonSourceUnreachable, "GTIDs were switched off on the source; connecting again")
 	}
 	r.begin(gtid.ID{}, committed, true)

@@ -36,7 +36,8 @@ func (s *Server) visible(ctx context.Context, c *conn, p Position) (bool, error)
 	if !s.info.MariaDB {
 		return awaitGTIDs(ctx, c, p.GTIDs)
 	}
-	// A stream tells no file until it has passed a head, and all before a head is visible.
+	// A stream that was opened by GTID gives no file until it reaches what was then the head, and all before
+	// that head is visible.
 	if p.File == "" {
 		return true, nil
 	}

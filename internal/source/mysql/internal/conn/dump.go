@@ -33,10 +33,11 @@ const (
 type Plan struct {
 	// GTIDs are the transactions before that position.
 	GTIDs *gtid.Set
-	// OffsetsFrom, unless zero, says that the server leaves those out wherever they are in its binlog, so offsets mean
-	// nothing until there. Otherwise the stream starts in the position's file, at or before its offset.
+	// OffsetsFrom is set for a stream that is opened by GTID. The server then skips the transactions in GTIDs
+	// wherever they are in its binlog, so offsets mean nothing before OffsetsFrom. Any other stream starts in
+	// the position's file, at or before its offset.
 	OffsetsFrom Position
-	// GTIDsFrom, unless zero, says that GTIDs runs ahead of the stream until there.
+	// GTIDsFrom, unless zero, says that GTIDs also holds transactions that the stream has yet to read, up to this position.
 	GTIDsFrom Position
 }
 
@@ -61,7 +62,7 @@ func (s *Server) Stream(ctx context.Context, from Position, idle func() error) (
 	return s.newStream(ctx, c, from, idle), plan, nil
 }
 
-// byGTID says whether offsets will not do. They are preferred, since the server need not search for them.
+// byGTID says whether the stream must be opened by GTID. Offsets are preferred, since the server need not search for them.
 func (s *Server) byGTID(from Position) bool {
 	return s.info.GTIDs && from.GTIDs != "" && (from.File == "" || from.Sampled)
 }
@@ -129,7 +130,7 @@ func (s *Server) requestDump(ctx context.Context, c *conn, from Position, flags 
 	return nil
 }
 
-// probe shows more the start of each event from a position on, until it says false or the binlog ends.
+// probe passes the start of each event from a position on to more, until that returns false or the binlog ends.
 func (s *Server) probe(ctx context.Context, from Position, more func(event []byte) bool) error {
 	c, err := s.dial(ctx)
 	if err != nil {

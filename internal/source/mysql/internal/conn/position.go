@@ -18,8 +18,8 @@ type Position struct {
 	GTIDs  string `json:"gtids,omitempty"`
 	// Time is when the last transaction was committed, in Unix milliseconds by the source's clock; 0 is unknown.
 	Time int64 `json:"time,omitempty"`
-	// Sampled marks a position that was asked for, not reached by reading. Its GTIDs may lack transactions that were
-	// logged before Offset but not yet committed.
+	// Sampled marks a position that came from a status query, not from reading the binlog. Its GTIDs may lack transactions that
+	// were logged before Offset but not yet committed.
 	Sampled bool   `json:"sampled,omitempty"`
 	Anchor  Anchor `json:"anchor,omitzero"`
 }

@@ -57,7 +57,7 @@ func (p *pool) selectBounded(ctx context.Context, database, sql string) (source.
 	return selection, err
 }
 
-// readLimiter stops a reply that the client library would read into memory whole.
+// readLimiter cuts off a reply that is too long, since the client library would read it into memory whole.
 type readLimiter struct {
 	net.Conn
 	limited bool

@@ -137,7 +137,8 @@ func (s *Server) head(ctx context.Context, c *conn) (Position, error) {
 	return s.sampled(found.text(0, 1), found.text(1, 1))
 }
 
-// loggedEnd also counts transactions that are logged but not yet committed. executed, which only MySQL tells, does not.
+// loggedEnd also counts transactions that are logged but not yet committed. executed is the GTID set of only
+// the committed ones, and only MySQL gives it.
 func (s *Server) loggedEnd(ctx context.Context, c *conn) (end Position, executed string, err error) {
 	found, err := c.query(ctx, s.binlogStatus)
 	if err != nil {

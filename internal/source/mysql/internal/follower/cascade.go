@@ -14,7 +14,7 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
 
-// actions are the misses that foreign keys make of changes to a parent's rows.
+// actions lists the watched tables in which foreign keys may change unknown rows, when a parent's row is deleted or updated.
 type actions struct {
 	onDelete []source.UnknownRows
 	onUpdate []updateAction
@@ -52,7 +52,7 @@ func (f *follower) unloggedActions(parent row.TableName) actions {
 	return found
 }
 
-// Cascades gives all the misses that foreign keys can make of changes to parent, on a server that does not log them.
+// Cascades gives all the changes that foreign keys can pass on from parent to watched tables, on a server that does not log them.
 func Cascades(catalog *schema.Catalog, parent row.TableName) []source.UnknownRows {
 	return cascade(catalog, parent, true, []string{statement.AnyColumn})
 }
@@ -68,7 +68,8 @@ func CheckLogged(ctx context.Context, server *conn.Server, scope source.Scope, c
 	return server.CheckLogged(ctx, databases)
 }
 
-// watchReferenced puts a check for updates that set off an action in front of next, which may be nil, and adds to needs.
+// watchReferenced wraps next, which may be nil, so that an update of a column that a foreign key refers to also reports the
+// children's unknown rows. It adds those columns to needs.
 func (f *follower) watchReferenced(t *schema.Table, onUpdate []updateAction, needs []row.Need,
 	next func(before, after row.Row) error,
 ) func(before, after row.Row) error {
@@ -98,8 +99,8 @@ func unchanged(before, after row.Value) bool {
 	return after.State == row.Absent || after.State != row.Unreadable && before.State == after.State && bytes.Equal(before.Text, after.Text)
 }
 
-// cascade follows foreign keys to any depth, and gives a miss for each watched table that can change when rows of
-// parent are deleted or have some columns set.
+// cascade follows foreign keys to any depth, and gives an UnknownRows for each watched table that can change when rows of parent
+// are deleted or have some columns set.
 func cascade(catalog *schema.Catalog, parent row.TableName, deleted bool, columns []string) []source.UnknownRows {
 	type step struct {
 		table row.TableName

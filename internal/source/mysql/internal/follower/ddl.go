@@ -62,8 +62,8 @@ func (f *follower) created(s statement.CreateTable) *schema.Table {
 	return nil
 }
 
-// copyOfUnknownTable gives the definition of a table that was just created like one outside the catalog: today's, if the
-// binlog shows no change since.
+// copyOfUnknownTable gives the definition of a table that was created LIKE one whose definition we lack. It takes the server's
+// current definition if the binlog shows no change to the table since, and else gives nil.
 func (f *follower) copyOfUnknownTable(name row.TableName) *schema.Table {
 	today, err := schema.LoadTables(f.ctx, f.server, []row.TableName{name})
 	if err != nil || today.Tables[name] == nil || !lookAhead(f.ctx, f.server, f.cursor.stream.Done(), today.At)(name) {
@@ -179,7 +179,8 @@ func endsAt(renames statement.RenameTables, name row.TableName) (exists bool) {
 	return exists
 }
 
-// isOnlineSwap judges each half of a swap by itself, since gh-ost can also make them in two statements.
+// isOnlineSwap says whether a rename is one of the two that end an online schema change. It judges each by itself, since gh-ost
+// can also make them in two statements.
 func (f *follower) isOnlineSwap(r statement.Rename) bool {
 	if slices.Contains(originalsOf(r.From), r.To) {
 		return true
@@ -189,7 +190,7 @@ func (f *follower) isOnlineSwap(r statement.Rename) bool {
 }
 
 func (f *follower) dropTables(s statement.DropTables) error {
-	// A temporary table may have hidden a real one, which the sideWrite says nothing of.
+	// Forget what triggers or views these names had. That goes for a temporary table too, since it may have hidden a real one.
 	f.catalog = f.catalog.WithoutSideWrites(func(name row.TableName) bool { return slices.Contains(s.Tables, name) })
 	if s.Temporary {
 		return nil

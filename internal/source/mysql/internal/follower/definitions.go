@@ -13,10 +13,11 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
 
-// definitions keeps the catalog true to the stream's position.
+// definitions keeps the catalog of table definitions as they are at the stream's position in the binlog.
 //
-// The catalog is carried forward through DDL. The server can show only today's definitions, so a snapshot of them waits
-// until the stream has reached it. Then it settles the tables that we were unsure of, and checks the others.
+// Each DDL statement is applied to the catalog. The server can show only its current definitions, so a snapshot
+// of them is held until the stream reaches the snapshot's position. It then replaces the definitions that we
+// were unsure of, and checks the others.
 type definitions struct {
 	ctx     context.Context
 	server  *conn.Server
@@ -54,7 +55,7 @@ func (d *definitions) resume(from conn.Position, catalog *schema.Catalog) error 
 	return d.recheck(from, names(d.catalog.All())...)
 }
 
-// rescope fits the catalog to other rules. The tables that they bring in are known only as they are today.
+// rescope fits the catalog to edited rules. For a table that they add, only the server's current definition is known.
 func (d *definitions) rescope(from conn.Position, today *schema.Snapshot) {
 	d.catalog = d.catalog.WithCoverage(d.scope.Coverage())
 	for database, charset := range today.Charsets {
@@ -109,7 +110,7 @@ func (d *definitions) prune() {
 	d.catalog = d.catalog.Without(slices.DeleteFunc(all, func(name row.TableName) bool { return needed[name] })...)
 }
 
-// recheck sees to it that a snapshot at or after now holds the tables.
+// recheck makes sure that a snapshot at or after the position now holds the tables, and takes one if none does.
 func (d *definitions) recheck(now conn.Position, tables ...row.TableName) error {
 	var unread []row.TableName
 	for _, name := range tables {
@@ -182,7 +183,8 @@ func (d *definitions) fromSnapshotAhead(name row.TableName) *schema.Table {
 	return nil
 }
 
-// applySnapshot takes a snapshot that the stream has reached for the truth. It returns the watched tables that we were wrong about.
+// applySnapshot puts a snapshot that the stream has reached into the catalog. It returns the watched tables whose definitions
+// there turn out to have been wrong.
 func (d *definitions) applySnapshot(s *schema.Snapshot) (wrong []row.TableName) {
 	var present []*schema.Table
 	var absent []row.TableName

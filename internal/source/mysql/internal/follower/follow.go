@@ -1,5 +1,5 @@
-// Package follower says what the binlog means for the watched tables. Each change to one is either given row by row, read
-// with the columns that were in force when it was written, or reported as missed.
+// Package follower says what the binlog means for the watched tables. Each change to one is either given row by row, read with
+// the columns that were in force when it was written, or reported as source.UnknownRows.
 package follower
 
 import (

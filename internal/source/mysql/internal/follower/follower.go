@@ -79,8 +79,8 @@ func (f *follower) recheckInTurn() error {
 	return f.recheck(f.cursor.stream.Seen(), turn...)
 }
 
-// applyReachedSnapshots adopts the snapshots that the stream has reached. It must run before any DDL past them is applied, but can wait
-// until then, which keeps it off the path of rows.
+// applyReachedSnapshots applies the snapshots of definitions that the stream has reached. It must run before any later DDL is
+// applied, but can wait until then, so it need not run for each rows event.
 func (f *follower) applyReachedSnapshots() error {
 	for len(f.ahead) > 0 && f.cursor.stream.Done().Covers(f.ahead[0].At) {
 		wrong := f.applySnapshot(f.ahead[0])
@@ -95,7 +95,7 @@ func (f *follower) applyReachedSnapshots() error {
 	return nil
 }
 
-// reportTable reports a whole table, if it is watched. The cause has a %s for its name.
+// reportTable reports that any row of a table may have changed, if the table is watched. The cause has a %s for its name.
 func (f *follower) reportTable(name row.TableName, cause string) error {
 	return f.report(source.UnknownRows{Table: name, Cause: fmt.Sprintf(cause, name)})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
 
-// lookAheadLimit bounds how long streaming is put off in order to spare a sweep.
+// lookAheadLimit bounds how long streaming is held up by a look ahead, which only serves to avoid a sweep.
 const lookAheadLimit = 5 * time.Second
 
 var (
@@ -33,7 +33,7 @@ func lookAhead(ctx context.Context, server *conn.Server, from, until conn.Positi
 	}
 }
 
-// ddlScanner is the binlog.Handler of a look ahead.
+// ddlScanner is the binlog.Handler of a look ahead. It skips rows, and notes the tables that DDL redefines.
 type ddlScanner struct {
 	dialect statement.Dialect
 	cursor  *binlog.Cursor

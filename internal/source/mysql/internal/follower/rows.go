@@ -10,7 +10,7 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 )
 
-// route is what the rows of one table map lead to, worked out once.
+// route says how to handle the rows of one table map. It is worked out once.
 type route struct {
 	name row.TableName
 	// decoder is nil if no value of the rows is needed.
@@ -18,7 +18,7 @@ type route struct {
 	each    func(before, after row.Row) error
 	// unsure says that the table's definition waits for a snapshot.
 	unsure bool
-	// unknownByKind is what rows of each kind miss without being read.
+	// unknownByKind holds what to report for each kind of rows event, whatever its rows hold, such as the cascades of a DELETE.
 	unknownByKind [rowimage.Delete + 1][]source.UnknownRows
 }
 

@@ -7,9 +7,9 @@ import (
 	"github.com/unstale/unstale/internal/row"
 )
 
-// An online schema change fills a shadow of the table, then renames the table away and the shadow into its place.
-// gh-ost calls them _t_gho and _t_del, the latter perhaps with a timestamp. pt-online-schema-change calls them _t_new and
-// _t_old, with further underscores in front for as long as the name is taken.
+// An online schema change fills a shadow copy of the table, then renames the table away and the shadow into its place. gh-ost
+// calls them _t_gho and _t_del, the latter perhaps with a timestamp. pt-online-schema-change calls them _t_new and _t_old, with
+// further underscores in front for as long as the name is taken.
 var (
 	shadowName  = regexp.MustCompile(`^_(.+)_gho$|^_(.+)_new$`)
 	retiredName = regexp.MustCompile(`^_(.+?)(?:_[0-9]{14})?_del$|^_(.+)_old$`)
@@ -18,7 +18,7 @@ var (
 // originalsOf gives the tables that name may be the shadow of.
 func originalsOf(name row.TableName) []row.TableName { return namedAfter(name, shadowName) }
 
-// retiredFrom gives the tables that may be put away under name.
+// retiredFrom gives the tables that may have been renamed to name when a shadow took their place.
 func retiredFrom(name row.TableName) []row.TableName { return namedAfter(name, retiredName) }
 
 func namedAfter(name row.TableName, pattern *regexp.Regexp) []row.TableName {

@@ -20,7 +20,7 @@ type program struct {
 	routine bool
 }
 
-// knownReach is what the server showed of a program at some time between two positions.
+// knownReach is what a program may write, as the server showed it at some time between the positions before and after.
 type knownReach struct {
 	schema.Reach
 	before, after conn.Position
@@ -29,8 +29,9 @@ type knownReach struct {
 // maxKnownReaches bounds the knownReaches that are remembered.
 const maxKnownReaches = 4096
 
-// write handles a statement that was logged in place of its rows. It misses every table that the statement can reach,
-// directly or through views, triggers, routines and foreign keys. If any databases are given, it kept to those.
+// write handles a statement that was logged in place of its rows. It reports unknown rows in every table that
+// the statement can write, directly or through views, triggers, routines and foreign keys. If any databases are
+// given, the statement wrote only in those.
 func (f *follower) write(first statement.Write, databases []string) error {
 	exposed := []row.TableName{{}}
 	if len(databases) > 0 {
@@ -99,7 +100,7 @@ func (f *follower) reportHidden(tables []row.TableName, p program) error {
 	return nil
 }
 
-// reach finds the writes behind a program: from the stream where that has shown all, and otherwise from the server.
+// reach finds what a program may write: from the DDL that the stream has seen if that is complete, and otherwise from the server.
 func (f *follower) reach(p program) (schema.Reach, error) {
 	if !p.routine {
 		sideWrite, known := f.catalog.SideWrite(p.name)
@@ -144,8 +145,8 @@ func isHeartbeat(name row.TableName) bool {
 	return name.Database == "mysql" || strings.Contains(strings.ToLower(name.Name), "heartbeat")
 }
 
-// checkProgramChange catches a program that was dropped or redefined after a write, but before the server was asked about
-// it. The answer then said nothing about that write.
+// checkProgramChange catches DDL that dropped or redefined a program after a write, but before we asked the server what that
+// program writes. The answer then did not describe that write, so any table may have changed.
 func (f *follower) checkProgramChange(s statement.Statement) error {
 	var touches func(program) bool
 	named := func(names ...row.TableName) func(program) bool {

@@ -38,7 +38,7 @@ type Decoder struct {
 	// mariaDB and primaryKey serve to notice a REPLACE.
 	mariaDB    bool
 	primaryKey []int
-	// text holds the current row's spellings.
+	// text holds the current row's values, as SELECT would return them.
 	text []byte
 }
 
@@ -67,7 +67,7 @@ type image struct {
 	stored [][]byte
 }
 
-// maxKeptText is the most room for spellings that a decoder keeps between events.
+// maxKeptText is the largest text buffer that a decoder keeps between events.
 const maxKeptText = 64 << 10
 
 // NewDecoder prepares to read as much of each of t's columns as needs says. It fails if m cannot be t's table map.

@@ -15,7 +15,7 @@ import (
 // Catalog is what is known of the source's schema at one point of the binlog. It is immutable: a method that edits gives
 // a new one, or the same if nothing changed. The zero value is empty.
 type Catalog struct {
-	// coverage identifies the rules that chose the tables. Under them, a table that is not here does not exist.
+	// coverage identifies the rules that chose the tables. A table that those rules watch, and that is not here, does not exist.
 	coverage string
 	tables   map[row.TableName]*Table
 	// charsets are the defaults of databases.

@@ -56,7 +56,8 @@ func LoadDatabases(ctx context.Context, server *conn.Server, databases []string,
 	})
 }
 
-// atHead reads on both sides of the head. DDL cannot be held off, so only agreement shows what holds there.
+// atHead reads the definitions before and after it asks for the head of the binlog. DDL cannot be locked out, so they are known
+// to hold at that head only if both reads agree.
 func atHead(ctx context.Context, server *conn.Server, read func(*Snapshot) error) (*Snapshot, error) {
 	const attempts = 20
 	earlier := newSnapshot()

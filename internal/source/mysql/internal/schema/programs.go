@@ -10,7 +10,7 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
 
-// Reach is what the server shows today of the writes that hide behind a name.
+// Reach is what a view, a routine or a table's triggers may write, by the server's current definitions.
 type Reach struct {
 	Writes []statement.Write
 	// Known is false if there may be others.

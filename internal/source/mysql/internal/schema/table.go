@@ -20,7 +20,7 @@ type Table struct {
 	Charset string `json:"charset,omitempty"`
 	// Versioned says that MariaDB may log a delete as an update.
 	Versioned bool `json:"versioned,omitempty"`
-	// Watched is false for a table that only bears on watched ones.
+	// Watched is false for a table that only affects watched ones, such as the parent of a foreign key.
 	Watched bool `json:"watched,omitempty"`
 	// Unsure marks a definition from a later time, or none at all. Rows must not be read with it.
 	Unsure bool `json:"unsure,omitempty"`

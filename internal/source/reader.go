@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"iter"
 
 	"github.com/unstale/unstale/internal/row"
 )
@@ -16,8 +17,8 @@ var ErrTooLarge = fmt.Errorf("the answer is larger than %d bytes", MaxAnswerByte
 // Reader reads the current rows. Values have the same text as they have in the log, and the caller may keep them. A row of a
 // table is indexed like the table's columns, and those that were not asked for are absent.
 type Reader interface {
-	// Find returns the rows that match.
-	Find(context.Context, Match) ([]row.Row, error)
+	// Find returns the number of rows that match, and the rows. Each is valid only until the next, since there may be many.
+	Find(context.Context, Match) (int, iter.Seq[row.Row], error)
 	// Get returns the primary key and the named columns of the rows with the given primary keys. Each row shows every change that
 	// the log has told of; a row for which that is in doubt is left out.
 	Get(ctx context.Context, table *row.Table, columns []string, primaryKeys [][]string) ([]row.Row, error)

@@ -29,14 +29,14 @@ func (e *Explainer) Rows(ctx context.Context, table *row.Table, selectors []stri
 		return nil, false, err
 	}
 	binding := e.rules.Bind(table)
-	rows, err := e.selectRows(ctx, table, binding.Needs(), wanted)
+	count, rows, err := e.source.Find(ctx, matchFor(table, binding.Needs(), wanted))
 	if err != nil {
 		return nil, false, err
 	}
-	for _, values := range rows {
+	for values := range rows {
 		reports = append(reports, e.report(ctx, table, binding, tables, nil, values))
 	}
-	if len(rows) > 0 {
+	if count > 0 {
 		return reports, true, nil
 	}
 	imagined := e.report(ctx, table, binding, tables, nil, wanted)
@@ -75,12 +75,12 @@ func parseSelectors(table *row.Table, selectors []string) (row.Row, error) {
 	return wanted, nil
 }
 
-func (e *Explainer) selectRows(ctx context.Context, table *row.Table, needs []row.Need, wanted row.Row) ([]row.Row, error) {
+func matchFor(table *row.Table, needs []row.Need, wanted row.Row) source.Match {
 	match := source.Match{Table: table, Columns: slices.Concat(table.PrimaryKey, row.Spelt(needs)), Values: [][]string{nil}, Limit: MaxRows}
 	for i, value := range wanted {
 		if value.State == row.Present {
 			match.By, match.Values[0] = append(match.By, i), append(match.Values[0], string(value.Text))
 		}
 	}
-	return e.source.Find(ctx, match)
+	return match
 }

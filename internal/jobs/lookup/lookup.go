@@ -64,18 +64,18 @@ func (r Resolver) run(ctx context.Context, lookup *rules.Lookup, values [][]stri
 			return errors.New("a binary value cannot be told from the next")
 		}
 		match.Values = chunk
-		rows, err := r.Source.Find(ctx, match)
+		count, rows, err := r.Source.Find(ctx, match)
 		switch {
 		case err != nil:
 			return err
-		case len(rows) > lookup.MaxRows && len(chunk) > 1:
+		case count > lookup.MaxRows && len(chunk) > 1:
 			// The cap is for each changed row, however they happen to be batched.
 			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
 			continue
-		case len(rows) > lookup.MaxRows:
+		case count > lookup.MaxRows:
 			return fmt.Errorf("a changed row has over %d related rows; raise maxRows to spare such sweeps", lookup.MaxRows)
 		}
-		for _, selected := range rows {
+		for selected := range rows {
 			if binding.Map(nil, selected, found, r.Unknown); found.Len() > maxEffects || found.Size() > maxBytes {
 				return errTooMany
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 )
 
 // Find has no DISTINCT, which would merge values that the collation takes for one, though they give different keys.
-func (s *Source) Find(ctx context.Context, m source.Match) ([]row.Row, error) {
+func (s *Source) Find(ctx context.Context, m source.Match) (int, iter.Seq[row.Row], error) {
 	selected := selection{m.Table, m.Columns}
 	tuples := make([]string, len(m.Values))
 	for i, texts := range m.Values {
@@ -26,7 +27,7 @@ func (s *Source) Find(ctx context.Context, m source.Match) ([]row.Row, error) {
 		tuples[i] = "(" + strings.Join(literals, ",") + ")"
 	}
 	rows, err := s.server.Query(ctx, selected.statement(fmt.Sprintf("(%s) IN (%s) LIMIT %d", selected.list(m.By), strings.Join(tuples, ","), m.Limit)))
-	return selected.widen(rows), err
+	return len(rows), selected.widenInTurn(rows), err
 }
 
 // Page reads rows in the order of their primary key.

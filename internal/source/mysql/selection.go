@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -50,11 +51,27 @@ func (s selection) from() string {
 func (s selection) widen(rows []row.Row) []row.Row {
 	for i, narrow := range rows {
 		rows[i] = make(row.Row, len(s.table.Columns))
-		for j, column := range s.columns {
-			rows[i][column] = narrow[j]
-		}
+		s.place(narrow, rows[i])
 	}
 	return rows
+}
+
+// widenInTurn reuses one row, so that the memory does not grow with the columns that were not selected.
+func (s selection) widenInTurn(rows []row.Row) iter.Seq[row.Row] {
+	return func(yield func(row.Row) bool) {
+		wide := make(row.Row, len(s.table.Columns))
+		for _, narrow := range rows {
+			if s.place(narrow, wide); !yield(wide) {
+				return
+			}
+		}
+	}
+}
+
+func (s selection) place(narrow, wide row.Row) {
+	for i, column := range s.columns {
+		wide[column] = narrow[i]
+	}
 }
 
 // among is the condition that a row has one of the primary keys. A key with the wrong number of columns, from

@@ -67,3 +67,29 @@ func TestAFormerCheckpointThatARestartBringsBackIsDropped(t *testing.T) {
 		require.Len(w.t, checkpoints(), 1, "it would make every later repair of this master go back to it")
 	})
 }
+
+func TestARepairThatKeepsFailingTakesASweepOverOnce(t *testing.T) {
+	scenario(t, func(w *world) {
+		first, second := w.leader(), w.standby()
+		behind := w.cache.Shards()[(slices.Index(w.cache.Shards(), w.lockShard())+1)%len(w.cache.Shards())]
+		mend := second.links[behind.Addresses()[0]].Cut()
+		w.database.Truncate("offer")
+		w.pass(secondDeleteDelay - 100*time.Millisecond) // the sweep is in the checkpoint, and still waits for slow readers
+		first.kill()
+		for !second.leads() {
+			w.pass(50 * time.Millisecond)
+		}
+		w.database.Write(0, []simsource.Row{allRows[0].Row}, nil)
+		w.database.Full.Store(true)
+		mend()
+
+		w.pass(10 * time.Second)
+		swept := second.status().Sweeps
+		w.pass(10 * time.Second)
+		require.Len(w.t, swept, 1)
+		require.Equal(w.t, swept, second.status().Sweeps)
+
+		w.database.Full.Store(false)
+		w.settle()
+	})
+}

@@ -71,6 +71,8 @@ type Progress struct {
 	encoder   *checkpoint.Encoder
 	// name tells the checkpoints of this leader from those of others.
 	name string
+	// takenOver holds the states that the last attempt at a repair read. It belongs to KeepRepairing.
+	takenOver []checkpoint.State
 
 	repairProblems, retentionProblems problem.Latest
 	// caughtUp is when the checkpoint was last seen at the source's head. It belongs to the caller of CheckRetention.

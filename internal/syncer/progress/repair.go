@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/unstale/unstale/internal/cache"
@@ -48,16 +50,7 @@ func (p *Progress) repair(ctx context.Context, repair *cache.Repair, settled sou
 	if err != nil {
 		return err
 	}
-	for _, saved := range checkpoints {
-		if repair.MayHaveLostWrites {
-			p.config.Jobs.RolledBack(saved.State)
-		}
-		// Another leader may have moved its checkpoint past a change, such as a TRUNCATE, whose sweep it did not finish. Resuming
-		// from that checkpoint is safe only if we take over the sweep.
-		if repair.MayHaveLostWrites || saved.State.Writer != p.name {
-			p.config.Jobs.TakeOver(saved.State)
-		}
-	}
+	p.takeOverJobs(checkpoints, repair.MayHaveLostWrites)
 	if repair.SlotsMoved {
 		checkpoints = checkpoint.Insert(checkpoints, checkpoint.Checkpoint{Bookmark: *p.positions.saved.Load()})
 	}
@@ -72,6 +65,24 @@ func (p *Progress) repair(ctx context.Context, repair *cache.Repair, settled sou
 		}
 	}
 	return p.store(ctx, settled, repair.Finish)
+}
+
+// takeOverJobs adds the unfinished work of the checkpoints. Another leader may have moved one past a change, such as a TRUNCATE,
+// whose sweep it did not finish. A repair that keeps failing reads the same checkpoints again, and must not sweep each time.
+func (p *Progress) takeOverJobs(checkpoints []checkpoint.Checkpoint, mayHaveLostWrites bool) {
+	before := p.takenOver
+	p.takenOver = nil
+	for _, saved := range checkpoints {
+		if mayHaveLostWrites {
+			p.config.Jobs.RolledBack(saved.State)
+		}
+		known := saved.State.Writer == p.name ||
+			slices.ContainsFunc(before, func(state checkpoint.State) bool { return reflect.DeepEqual(state, saved.State) })
+		if mayHaveLostWrites || !known {
+			p.config.Jobs.TakeOver(saved.State)
+		}
+		p.takenOver = append(p.takenOver, saved.State)
+	}
 }
 
 func (p *Progress) replay(ctx context.Context, repair *cache.Repair, from source.Bookmark, through source.Position) error {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/unstale/unstale/internal/row"
@@ -38,6 +39,8 @@ type transaction struct {
 type Database struct {
 	// Commits keeps logged transactions from becoming visible, as semi-synchronous replication can.
 	Commits simnet.Gate
+	// Full refuses a second stream to a Source that has one, as a server at max_connections would.
+	Full atomic.Bool
 
 	schema *schema
 

@@ -21,6 +21,10 @@ func (c *cursor) CommitTime() int64     { return c.seen.Time }
 
 // Follow tells of each transaction as soon as it is logged.
 func (s *Source) Follow(ctx context.Context, from source.Bookmark, w source.Watcher) error {
+	defer s.streams.Add(-1)
+	if s.streams.Add(1) > 1 && s.db.Full.Load() {
+		return errors.New("too many connections")
+	}
 	c := &cursor{done: from, seen: from.Position.(Position)}
 	w.Begin(c)
 	bound := map[string]func(before, after row.Row) error{}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/unstale/unstale/internal/problem"
@@ -34,6 +35,7 @@ type Source struct {
 	process *simnet.Process
 	broken  <-chan struct{}
 	server  int
+	streams atomic.Int32
 }
 
 // Connect returns a Source that fails once the link has been reset or the database has failed over.

@@ -82,8 +82,13 @@ func (w *world) play(round []fault, total *tally) {
 		if w.failure == nil && !maySweep {
 			w.failure = errors.New("the items were swept for nothing")
 		}
+		w.pass(saveTime) // a sweep whose end is not in the checkpoint is rightly repeated after the next round's crash
 	}
 }
 
-// noticeTime is how long an idle syncer may take to notice that a master has lost writes.
-const noticeTime = 2500 * time.Millisecond
+const (
+	// noticeTime is how long an idle syncer may take to notice that a master has lost writes.
+	noticeTime = 2500 * time.Millisecond
+	// saveTime is how long an idle syncer may take to save its checkpoint.
+	saveTime = 1250 * time.Millisecond
+)

@@ -25,10 +25,20 @@ func scenario(t *testing.T, play func(w *world)) {
 	})
 }
 
+func (w *world) shardWithoutLock() *simredis.Shard {
+	shards := w.cache.Shards()
+	return shards[(slices.Index(shards, w.lockShard())+1)%len(shards)]
+}
+
+func (w *world) passUntil(met func() bool) {
+	for !met() {
+		w.pass(50 * time.Millisecond)
+	}
+}
+
 func TestASweepThatOnlyTheOtherLeaderKnewOfIsTakenOver(t *testing.T) {
 	scenario(t, func(w *world) {
-		first, second, locked := w.leader(), w.standby(), w.lockShard()
-		behind := w.cache.Shards()[(slices.Index(w.cache.Shards(), locked)+1)%len(w.cache.Shards())]
+		first, second, locked, behind := w.leader(), w.standby(), w.lockShard(), w.shardWithoutLock()
 		w.fill()
 		mend := first.links[behind.Addresses()[0]].Cut()
 		for _, r := range allRows {
@@ -40,9 +50,7 @@ func TestASweepThatOnlyTheOtherLeaderKnewOfIsTakenOver(t *testing.T) {
 		// The second machine cannot reach the lock, and so leads too. It finds the gap, moves the checkpoint of the
 		// master that is behind, and dies before it has swept.
 		second.links[locked.Addresses()[0]].Cut()
-		for !second.leads() {
-			w.pass(50 * time.Millisecond)
-		}
+		w.passUntil(second.leads)
 		second.kill()
 		mend()
 		w.settle()
@@ -70,15 +78,12 @@ func TestAFormerCheckpointThatARestartBringsBackIsDropped(t *testing.T) {
 
 func TestARepairThatKeepsFailingTakesASweepOverOnce(t *testing.T) {
 	scenario(t, func(w *world) {
-		first, second := w.leader(), w.standby()
-		behind := w.cache.Shards()[(slices.Index(w.cache.Shards(), w.lockShard())+1)%len(w.cache.Shards())]
+		first, second, behind := w.leader(), w.standby(), w.shardWithoutLock()
 		mend := second.links[behind.Addresses()[0]].Cut()
 		w.database.Truncate("offer")
 		w.pass(secondDeleteDelay - 100*time.Millisecond) // the sweep is in the checkpoint, and still waits for slow readers
 		first.kill()
-		for !second.leads() {
-			w.pass(50 * time.Millisecond)
-		}
+		w.passUntil(second.leads)
 		w.database.Write(0, []simsource.Row{allRows[0].Row}, nil)
 		w.database.Full.Store(true)
 		mend()

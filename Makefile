@@ -9,6 +9,7 @@ TOOLS := $(CACHE)/tools
 export GOLANGCI_LINT_CACHE := $(CACHE)/lint$(CURDIR)
 GENERATED := api charts config docs
 PACKAGES ?= ./...
+FUZZTIME ?= 15s
 POLICIES ?= 100,1000
 # make test leaves these to make test-all.
 MUTANT_TESTS := ^TestCheckerCatches|^TestMutants
@@ -45,6 +46,10 @@ test-race: ## Run the unit tests, the short fault schedule and a short simulatio
 	hack/test.sh -race ./api/... ./cacheaside/... ./controllers/... ./internal/...
 	hack/test.sh -race -run '$(FAULT_TESTS)' ./test/faults
 	go test -race -count=1 -run '^TestSimulation$$' ./test/simulation -faults 400
+
+.PHONY: fuzz
+fuzz: ## Run every fuzz test for FUZZTIME. PACKAGES narrows the run.
+	hack/fuzz.sh '$(FUZZTIME)' $(PACKAGES)
 
 .PHONY: test-upgrade
 test-upgrade: build ## Hand a running policy from each release to this build, and back. Needs Git's history.
@@ -88,7 +93,7 @@ soak-servers: build ## Run the long fault schedule on real servers, with every R
 	go test -tags soak -count=1 -timeout 2h -v ./test/faults -run TestSoak $(ARGS)
 
 .PHONY: e2e
-e2e: ## Build the image, and test it with real pods on a cluster of its own. Needs root.
+e2e: build ## Build the image, and test it with real pods on a cluster of its own. Needs root.
 	hack/e2e.sh
 
 .PHONY: bench-operator

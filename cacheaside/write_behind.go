@@ -24,11 +24,12 @@ var ErrBacklogFull = errors.New("cacheaside: the write-behind backlog is full; s
 
 // The scripts' keys are the lock, a sorted set with the order, a hash of "sequence:value" by key, and the last sequence.
 var (
-	// putScript takes the sequence from Redis's clock, so that it goes on rising after Redis has lost its data.
+	// putScript takes the sequence from Redis's clock, so that it goes on rising after Redis has lost its data. Where TIME is
+	// refused in scripts, it takes the caller's.
 	putScript = redis.NewScript(`
 if redis.call('ZCARD', KEYS[2]) >= tonumber(ARGV[3]) and not redis.call('ZSCORE', KEYS[2], ARGV[1]) then return 0 end
-local now = redis.call('TIME')
-local sequence = string.format('%.0f', math.max(now[1] * 1e6 + now[2], (redis.call('GET', KEYS[4]) or 0) + 1))
+local time = redis.pcall('TIME')
+local sequence = string.format('%.0f', math.max(time.err and ARGV[4] or time[1] * 1e6 + time[2], (redis.call('GET', KEYS[4]) or 0) + 1))
 redis.call('SET', KEYS[4], sequence)
 redis.call('HSET', KEYS[3], ARGV[1], sequence .. ':' .. ARGV[2])
 redis.call('ZADD', KEYS[2], 'NX', sequence, ARGV[1])
@@ -92,7 +93,7 @@ func (w *WriteBehind[V]) Put(ctx context.Context, key string, value V) error {
 		return err
 	}
 	return w.cache.Update(ctx, key, func(ctx context.Context) error {
-		accepted, err := w.run(ctx, putScript, key, data, maxPendingWrites).Bool()
+		accepted, err := w.run(ctx, putScript, key, data, maxPendingWrites, time.Now().UnixMicro()).Bool()
 		if err == nil && !accepted {
 			return ErrBacklogFull
 		}

@@ -128,3 +128,14 @@ func TestAFullBacklogOfFormat1TakesOnlyKeysThatWait(t *testing.T) {
 	require.NoError(t, backlog.Put(ctx, "2", "merged"))
 	require.Equal(t, []string{"1=stored", "2=merged"}, flushed(t, backlog))
 }
+
+func TestWriteBehindWorksWhereScriptsMayNotAskTheTime(t *testing.T) {
+	server := testbed.StartRedis(t)
+	server.Do(t, "ACL", "SETUSER", "default", "-time")
+	backlog := newCache(t, server.Client, cacheaside.Options{}).WriteBehind("items")
+	before := time.Now().UnixMicro()
+	require.NoError(t, backlog.Put(ctx, "k", "1"))
+	var batch writes
+	require.NoError(t, backlog.Flush(ctx, func(_ context.Context, taken writes) error { batch = taken; return nil }))
+	require.GreaterOrEqual(t, batch[0].Sequence, before)
+}

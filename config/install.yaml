@@ -42,6 +42,12 @@ spec:
     - jsonPath: .status.failedDeletes.deadLettered
       name: Dead-Lettered
       type: integer
+    - jsonPath: .status.conditions[?(@.type=="Fresh")].status
+      name: Fresh
+      type: string
+    - jsonPath: .status.staleness
+      name: Staleness
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -92,6 +98,14 @@ spec:
                   DryRun follows the binlog and counts the keys that would have been hit, but changes none. It has a checkpoint, lock
                   and queue of its own, so a real run with the same StateID is not disturbed, and resumes where it stopped.
                 type: boolean
+              maxStaleness:
+                default: 5s
+                description: MaxStaleness is the most staleness at which the condition
+                  Fresh is true.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 1s to 24h, such as 5s
+                  rule: duration(self) >= duration('1s') && duration(self) <= duration('24h')
               retry:
                 default: {}
                 description: Retry says what becomes of a key that Redis refuses.
@@ -277,6 +291,15 @@ spec:
                                 description: ServerName is the name that the certificate
                                   must carry. The default is the host that is dialled.
                                 maxLength: 253
+                                type: string
+                              verify:
+                                description: |-
+                                  Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                                  only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                                  subject alternative names, such as the one that MySQL makes for itself.
+                                enum:
+                                - Full
+                                - CA
                                 type: string
                             type: object
                           vhost:
@@ -484,6 +507,15 @@ spec:
                                 description: ServerName is the name that the certificate
                                   must carry. The default is the host that is dialled.
                                 maxLength: 253
+                                type: string
+                              verify:
+                                description: |-
+                                  Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                                  only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                                  subject alternative names, such as the one that MySQL makes for itself.
+                                enum:
+                                - Full
+                                - CA
                                 type: string
                             type: object
                         type: object
@@ -1226,6 +1258,15 @@ spec:
                               must carry. The default is the host that is dialled.
                             maxLength: 253
                             type: string
+                          verify:
+                            description: |-
+                              Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                              only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                              subject alternative names, such as the one that MySQL makes for itself.
+                            enum:
+                            - Full
+                            - CA
+                            type: string
                         type: object
                     required:
                     - database
@@ -1290,7 +1331,7 @@ spec:
               sweep:
                 default: {}
                 description: Sweep paces the scans that follow a change whose rows
-                  are unknown.
+                  are unknown, and can ask for more of them.
                 properties:
                   keysPerSecond:
                     default: 5000
@@ -1300,6 +1341,14 @@ spec:
                     maximum: 1000000
                     minimum: 1
                     type: integer
+                  onFirstStart:
+                    description: OnFirstStart sweeps every rule when the policy first
+                      starts, for a cache that may be stale already.
+                    type: boolean
+                  onRuleChange:
+                    description: OnRuleChange sweeps a rule that an edit has added,
+                      or has given other tables, keys, values or conditions.
+                    type: boolean
                 type: object
               syncer:
                 default: {}
@@ -1585,6 +1634,15 @@ spec:
                               must carry. The default is the host that is dialled.
                             maxLength: 253
                             type: string
+                          verify:
+                            description: |-
+                              Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                              only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                              subject alternative names, such as the one that MySQL makes for itself.
+                            enum:
+                            - Full
+                            - CA
+                            type: string
                         type: object
                     type: object
                     x-kubernetes-validations:
@@ -1680,8 +1738,8 @@ spec:
                   resume, shortened for people.
                 type: string
               conditions:
-                description: Conditions are Ready, Reconciling, Stalled, Lagging and
-                  Degraded.
+                description: Conditions are Ready, Reconciling, Stalled, Fresh, Lagging
+                  and Degraded.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1834,8 +1892,9 @@ spec:
                 description: Rules holds what each rule has done since the leading
                   syncer's process began.
                 items:
-                  description: RuleStatus counts a rule's first effects. Second deletes,
-                    replays and sweeps are left out.
+                  description: RuleStatus says how fresh a rule's keys are, and counts
+                    its first effects. Second deletes, replays and sweeps are not
+                    counted.
                   properties:
                     deletes:
                       description: Deletes counts the effects that delete one key
@@ -1862,8 +1921,19 @@ spec:
                         up so that 0 means never. It is absent before the first delete.
                       format: int32
                       type: integer
+                    message:
+                      description: Message describes that cause.
+                      type: string
                     name:
                       description: Name is the rule's name.
+                      type: string
+                    reason:
+                      description: Reason is set unless staleness is zero, and names
+                        the cause in one word.
+                      type: string
+                    staleness:
+                      description: Staleness is that of the policy, for this rule
+                        alone.
                       type: string
                     warning:
                       description: Warning is set while the rule is busy and has never
@@ -1877,6 +1947,14 @@ spec:
                   - name
                   type: object
                 type: array
+              staleness:
+                description: |-
+                  Staleness is the age of the oldest committed change whose keys may still lack their first effect, for any reason. An overdue
+                  second delete counts from when it was due.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration, such as 12ms
+                  rule: duration(self) >= duration('0s')
               startedAt:
                 description: StartedAt is when the operator first saw a checkpoint.
                   From then on a missing checkpoint is a gap, and is swept.

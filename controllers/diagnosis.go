@@ -31,7 +31,8 @@ func (w workerPod) trouble(now time.Time) *problem.Problem {
 		return nil
 	}
 	return problem.Passing(v1alpha1.ReasonWorkerUnreachable,
-		"the operator cannot read the status of pod %s at %s: %w; if a NetworkPolicy or a mesh guards the namespace, let the operator reach TCP port %d",
+		"the operator cannot read the status of pod %s at %s: %w; if a NetworkPolicy or a mesh guards the namespace, let the operator reach TCP port %d; "+
+			`under Istio's STRICT mTLS, add traffic.sidecar.istio.io/excludeInboundPorts: "%[4]d" to the chart's workers.podAnnotations`,
 		w.Name, address, w.err, workerPort)
 }
 

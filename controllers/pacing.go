@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
@@ -42,9 +43,13 @@ func sameVerdict(a, b v1alpha1.PolicyStatus) bool {
 		})
 }
 
-// withoutNoise blanks what moves while all is well: the checkpoint, which follows unwatched traffic too, and the rules' counts.
+// withoutNoise blanks what moves while all is well: the checkpoint, which follows unwatched traffic too, the rules' counts, and
+// a staleness within its bound.
 func withoutNoise(status v1alpha1.PolicyStatus) v1alpha1.PolicyStatus {
 	status.ObservedAt, status.Checkpoint = nil, ""
+	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionFresh) {
+		status.Staleness = nil
+	}
 	var warnings []v1alpha1.RuleStatus
 	for _, rule := range status.Rules {
 		if rule.Warning != "" {

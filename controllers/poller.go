@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	workerpolicy "github.com/unstale/unstale/internal/policy"
 )
 
 const (
@@ -60,6 +61,27 @@ type watch struct {
 	workers []workerPod
 	answers map[types.UID]answer
 	lastLed time.Time
+	// bound is spec.maxStaleness. awaited is the value of the wait annotation, and awaitedSince when that was first seen.
+	bound        time.Duration
+	awaited      string
+	awaitedSince time.Time
+}
+
+// jitteredPollInterval is at most pollInterval, which with answerTimeout makes the default of spec.maxStaleness.
+func jitteredPollInterval() time.Duration { return wait.Jitter(pollInterval*9/10, 0.1) }
+
+// interval is the time until the next poll of a policy with a leader. It is short while Fresh may be about to turn false, and
+// while somebody has just begun to wait.
+func (w *watch) interval(leader *v1alpha1.PolicyStatus) time.Duration {
+	if w.awaited != leader.HandledRequests[v1alpha1.AnnotationWait] && time.Since(w.awaitedSince) < eagerPeriod {
+		return eagerPollInterval
+	}
+	interval := jitteredPollInterval()
+	if leader.Staleness != nil && leader.Staleness.Duration <= w.bound {
+		// The syncer notices a change up to a second late.
+		return min(interval, max(w.bound-leader.Staleness.Duration-time.Second, eagerPollInterval))
+	}
+	return interval
 }
 
 func newPoller(ctx context.Context, notify func(client.ObjectKey)) *poller {
@@ -84,6 +106,10 @@ func (p *poller) follow(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.P
 		w = &watch{cancel: cancel, hurry: make(chan struct{}, 1), lastLed: time.Now()}
 		p.watches[key] = w
 		p.running.Go(func() { p.poll(ctx, key, w) })
+	}
+	w.bound = workerpolicy.MaxStaleness(&policy.Spec)
+	if awaited := policy.Annotations[v1alpha1.AnnotationWait]; awaited != w.awaited {
+		w.awaited, w.awaitedSince = awaited, time.Now()
 	}
 	if !slices.EqualFunc(w.workers, workers, func(a, b workerPod) bool { return a.ResourceVersion == b.ResourceVersion }) {
 		select {
@@ -120,30 +146,28 @@ func (p *poller) poll(ctx context.Context, policy client.ObjectKey, w *watch) {
 		workers := slices.Clone(w.workers)
 		p.mu.Unlock()
 
-		answers, led := askAll(ctx, workers)
+		asked := time.Now()
+		answers, leader := askAll(ctx, workers)
 
 		p.mu.Lock()
 		w.answers = answers
-		if led {
-			w.lastLed = time.Now()
+		interval := jitteredPollInterval()
+		if leader != nil {
+			w.lastLed, interval = time.Now(), w.interval(leader)
+		} else if time.Since(w.lastLed) < eagerPeriod {
+			interval = eagerPollInterval
 		}
-		eager := !led && time.Since(w.lastLed) < eagerPeriod
 		p.mu.Unlock()
 		p.notify(policy)
 
-		switch {
-		case len(workers) == 0:
-			due = nil
-		case eager:
-			due = time.After(eagerPollInterval)
-		default:
-			due = time.After(wait.Jitter(pollInterval, 0.1))
+		if due = nil; len(workers) > 0 {
+			due = time.After(interval - time.Since(asked))
 		}
 	}
 }
 
 // askAll asks all running pods at one moment, so that a leader is not missed between two of them.
-func askAll(ctx context.Context, workers []workerPod) (answers map[types.UID]answer, led bool) {
+func askAll(ctx context.Context, workers []workerPod) (answers map[types.UID]answer, leader *v1alpha1.PolicyStatus) {
 	var asking sync.WaitGroup
 	for i := range workers {
 		if address, ok := addressOf(workers[i].Pod); ok {
@@ -154,9 +178,11 @@ func askAll(ctx context.Context, workers []workerPod) (answers map[types.UID]ans
 	answers = make(map[types.UID]answer, len(workers))
 	for _, w := range workers {
 		answers[w.UID] = w.answer
-		led = led || w.role() == syncer && isReady(w.report)
+		if w.role() == syncer && isReady(w.report) {
+			leader = w.report
+		}
 	}
-	return answers, led
+	return answers, leader
 }
 
 // workersOf picks the pods that speak for a policy: not those that have ended, nor those of an earlier policy of its name.

@@ -31,11 +31,17 @@ type observation struct {
 // nextStatus makes a policy's next status. It is not conclusive while there is reason to wait for the workers' next answers.
 func nextStatus(policy *v1alpha1.CacheConsistencyPolicy, seen observation) (status v1alpha1.PolicyStatus, conclusive bool) {
 	fault := seen.fault(policy)
-	if policy.Status.ObservedGeneration == policy.Generation && (!seen.polled || isReady(&policy.Status) && seen.handingOver(fault)) {
+	if policy.Status.ObservedGeneration == policy.Generation && !seen.polled {
 		return status, false
+	}
+	if policy.Status.ObservedGeneration == policy.Generation && isReady(&policy.Status) && seen.handingOver(fault) {
+		return duringHandover(policy, seen.now)
 	}
 
 	status = seen.figures()
+	if fault != nil {
+		forgetStaleness(&status)
+	}
 	reported := status.Conditions
 	status.ObservedGeneration = policy.Generation
 	status.ObservedAt = &metav1.Time{Time: seen.now}
@@ -51,6 +57,26 @@ func nextStatus(policy *v1alpha1.CacheConsistencyPolicy, seen observation) (stat
 	}
 	worker.Stamp(status.Conditions, policy.Status.Conditions, policy.Generation, *status.ObservedAt)
 	return status, true
+}
+
+// duringHandover keeps the stored status, which is Ready, but for its freshness: nobody vouches for that without a leader.
+func duringHandover(policy *v1alpha1.CacheConsistencyPolicy, now time.Time) (status v1alpha1.PolicyStatus, conclusive bool) {
+	if !meta.IsStatusConditionTrue(policy.Status.Conditions, v1alpha1.ConditionFresh) {
+		return status, false
+	}
+	status = *policy.Status.DeepCopy()
+	status.ObservedAt = &metav1.Time{Time: now}
+	forgetStaleness(&status)
+	meta.SetStatusCondition(&status.Conditions, worker.NotFresh(v1alpha1.ReasonStarting, "the staleness of every rule is unknown, while another syncer takes over"))
+	worker.Stamp(status.Conditions, policy.Status.Conditions, policy.Generation, *status.ObservedAt)
+	return status, true
+}
+
+func forgetStaleness(status *v1alpha1.PolicyStatus) {
+	status.Staleness = nil
+	for i := range status.Rules {
+		status.Rules[i].Staleness = nil
+	}
 }
 
 // fault says why the policy is not Ready, and is nil when a leader of its present generation streams.
@@ -136,8 +162,10 @@ func (seen observation) figures() v1alpha1.PolicyStatus {
 			status.HandledRequests = merged(w.report.HandledRequests, status.HandledRequests)
 		}
 	}
-	if status.Lag != nil {
-		status.Lag.Duration = rounded(status.Lag.Duration)
+	for _, age := range []*metav1.Duration{status.Lag, status.Staleness} {
+		if age != nil {
+			age.Duration = rounded(age.Duration)
+		}
 	}
 	return status
 }
@@ -146,6 +174,7 @@ func (seen observation) figures() v1alpha1.PolicyStatus {
 func (seen observation) conditions(fault *problem.Problem, reported []metav1.Condition) []metav1.Condition {
 	var conditions []metav1.Condition
 	degraded := meta.FindStatusCondition(reported, v1alpha1.ConditionDegraded)
+	fresh := meta.FindStatusCondition(reported, v1alpha1.ConditionFresh)
 	if fault == nil {
 		conditions = append(conditions, *meta.FindStatusCondition(reported, v1alpha1.ConditionReady))
 		degraded = seen.withSideTrouble(degraded)
@@ -158,9 +187,9 @@ func (seen observation) conditions(fault *problem.Problem, reported []metav1.Con
 		} else if fault.Stalled {
 			cause.Type = v1alpha1.ConditionStalled
 		}
-		conditions = append(conditions, ready, cause)
+		conditions, fresh = append(conditions, ready, cause), new(worker.NotStreaming(fault.Reason))
 	}
-	for _, condition := range []*metav1.Condition{meta.FindStatusCondition(reported, v1alpha1.ConditionLagging), degraded} {
+	for _, condition := range []*metav1.Condition{fresh, meta.FindStatusCondition(reported, v1alpha1.ConditionLagging), degraded} {
 		if condition != nil {
 			conditions = append(conditions, *condition)
 		}

@@ -20,4 +20,6 @@ const (
 	AnnotationAcknowledgeMisses = AnnotationPrefix + "acknowledge-misses"
 	// AnnotationReplayDeadLetters puts all dead letters back into the retry queue.
 	AnnotationReplayDeadLetters = AnnotationPrefix + "replay-dead-letters"
+	// AnnotationWait is echoed only once every change that was committed before it was set has had its first effect.
+	AnnotationWait = AnnotationPrefix + "wait"
 )

@@ -12,6 +12,8 @@ const (
 	ConditionLagging = "Lagging"
 	// ConditionDegraded is true while the policy streams, but some keys may be stale or are at risk.
 	ConditionDegraded = "Degraded"
+	// ConditionFresh is true while staleness is known, and at most spec.maxStaleness.
+	ConditionFresh = "Fresh"
 )
 
 // The reasons of a healthy worker.
@@ -44,9 +46,12 @@ const (
 	ReasonSourceMisconfigured = "SourceMisconfigured"
 	ReasonGrantMissing        = "GrantMissing"
 	ReasonTableMissing        = "TableMissing"
+	ReasonTableUnreadable     = "TableUnreadable"
 	ReasonColumnMissing       = "ColumnMissing"
 	ReasonColumnUnsupported   = "ColumnUnsupported"
 	ReasonReplicaBehind       = "ReplicaBehind"
+	ReasonReplicationStopped  = "ReplicationStopped"
+	ReasonReplicationUnknown  = "ReplicationUnknown"
 	ReasonRetentionAtRisk     = "RetentionAtRisk"
 )
 
@@ -69,6 +74,18 @@ const (
 	ReasonRefreshFailed = "RefreshFailed"
 	ReasonWarmUpFailing = "WarmUpFailing"
 	ReasonTTLNotApplied = "TTLNotApplied"
+)
+
+// The reasons that name what a rule's keys wait for. Fresh can also have the reason of any fault.
+const (
+	ReasonSourceBehind        = "SourceBehind"
+	ReasonDefinitionPending   = "DefinitionPending"
+	ReasonLookupPending       = "LookupPending"
+	ReasonRefreshPending      = "RefreshPending"
+	ReasonSweeping            = "Sweeping"
+	ReasonRetrying            = "Retrying"
+	ReasonRepairing           = "Repairing"
+	ReasonSecondDeleteOverdue = "SecondDeleteOverdue"
 )
 
 // ReasonSuspended says that spec.suspend has stopped the workers.

@@ -44,7 +44,21 @@ type TLS struct {
 	// ServerName is the name that the certificate must carry. The default is the host that is dialled.
 	// +kubebuilder:validation:MaxLength=253
 	ServerName string `json:"serverName,omitempty"`
+	// Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+	// only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+	// subject alternative names, such as the one that MySQL makes for itself.
+	Verify TLSVerify `json:"verify,omitempty"`
 }
+
+// TLSVerify is how much of a server's certificate is checked.
+// +kubebuilder:validation:Enum=Full;CA
+type TLSVerify string
+
+// The ways to verify.
+const (
+	TLSVerifyFull TLSVerify = "Full"
+	TLSVerifyCA   TLSVerify = "CA"
+)
 
 // CA is a PEM bundle in either a Secret or a ConfigMap.
 // +kubebuilder:validation:XValidation:rule="has(self.secretRef) != has(self.configMapRef)",message="give exactly one of secretRef and configMapRef"

@@ -12,6 +12,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Lag",type=string,JSONPath=`.status.lag`
 // +kubebuilder:printcolumn:name="Retrying",type=integer,JSONPath=`.status.failedDeletes.retrying`
 // +kubebuilder:printcolumn:name="Dead-Lettered",type=integer,JSONPath=`.status.failedDeletes.deadLettered`
+// +kubebuilder:printcolumn:name="Fresh",type=string,JSONPath=`.status.conditions[?(@.type=="Fresh")].status`
+// +kubebuilder:printcolumn:name="Staleness",type=string,JSONPath=`.status.staleness`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type CacheConsistencyPolicy struct {
@@ -43,12 +45,16 @@ type PolicySpec struct {
 	// Strategy says what a change does to its keys.
 	// +kubebuilder:default={}
 	Strategy Strategy `json:"strategy,omitzero,omitempty"`
+	// MaxStaleness is the most staleness at which the condition Fresh is true.
+	// +kubebuilder:default="5s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s') && duration(self) <= duration('24h')",message="must be a duration from 1s to 24h, such as 5s"
+	MaxStaleness *metav1.Duration `json:"maxStaleness,omitempty"`
 	// TTL is the lifetime of what unstale writes, and a backstop on the rules' other keys. Unset, no lifetime is given.
 	TTL *TTL `json:"ttl,omitempty"`
 	// Retry says what becomes of a key that Redis refuses.
 	// +kubebuilder:default={}
 	Retry Retry `json:"retry,omitzero,omitempty"`
-	// Sweep paces the scans that follow a change whose rows are unknown.
+	// Sweep paces the scans that follow a change whose rows are unknown, and can ask for more of them.
 	// +kubebuilder:default={}
 	Sweep Sweep `json:"sweep,omitzero,omitempty"`
 	// Audit turns the auditor on.
@@ -124,11 +130,15 @@ type TTL struct {
 	JitterPercent int32 `json:"jitterPercent"`
 }
 
-// Sweep paces sweeps.
+// Sweep says how fast sweeps go, and which are made beyond those that a change calls for.
 type Sweep struct {
 	// KeysPerSecond is how many keys of the target a sweep looks at in a second.
 	// +kubebuilder:default=5000
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
 	KeysPerSecond int32 `json:"keysPerSecond,omitempty"`
+	// OnFirstStart sweeps every rule when the policy first starts, for a cache that may be stale already.
+	OnFirstStart bool `json:"onFirstStart,omitempty"`
+	// OnRuleChange sweeps a rule that an edit has added, or has given other tables, keys, values or conditions.
+	OnRuleChange bool `json:"onRuleChange,omitempty"`
 }

@@ -6,13 +6,17 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 type PolicyStatus struct {
 	// ObservedGeneration is the generation that this status speaks of.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, Reconciling, Stalled, Lagging and Degraded.
+	// Conditions are Ready, Reconciling, Stalled, Fresh, Lagging and Degraded.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// Lag is the age of the oldest change committed on the source that is neither applied nor queued.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration, such as 12ms"
 	Lag *metav1.Duration `json:"lag,omitempty"`
+	// Staleness is the age of the oldest committed change whose keys may still lack their first effect, for any reason. An overdue
+	// second delete counts from when it was due.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration, such as 12ms"
+	Staleness *metav1.Duration `json:"staleness,omitempty"`
 	// ObservedAt is when the figures were taken.
 	ObservedAt *metav1.Time `json:"observedAt,omitempty"`
 	// FailedDeletes counts the keys that Redis refused and that are not yet gone.
@@ -49,10 +53,16 @@ type FailedDeletes struct {
 	DeadLettered int64 `json:"deadLettered"`
 }
 
-// RuleStatus counts a rule's first effects. Second deletes, replays and sweeps are left out.
+// RuleStatus says how fresh a rule's keys are, and counts its first effects. Second deletes, replays and sweeps are not counted.
 type RuleStatus struct {
 	// Name is the rule's name.
 	Name string `json:"name"`
+	// Staleness is that of the policy, for this rule alone.
+	Staleness *metav1.Duration `json:"staleness,omitempty"`
+	// Reason is set unless staleness is zero, and names the cause in one word.
+	Reason string `json:"reason,omitempty"`
+	// Message describes that cause.
+	Message string `json:"message,omitempty"`
 	// Effects counts the deletes and other effects that were carried out.
 	Effects int64 `json:"effects"`
 	// EffectsPerMinute counts those of the last minute.

@@ -83,6 +83,23 @@ tests:
     eval_time: 30m
     exp_samples: [{labels: '{alertname="UnstaleRuleFindsNothing", severity="warning", rule="typo"}', value: 1}]
 
+- name: a leader that is not fresh, and not its standby, a dry run or a short sweep
+  interval: 1m
+  input_series:
+  - {series: 'unstale_condition{policy="stale", type="Ready", reason="Streaming"}', values: 1x15}
+  - {series: 'unstale_condition{policy="stale", type="Fresh", reason="Sweeping"}', values: 0x15}
+  - {series: 'unstale_condition{policy="pair", type="Ready", reason="Streaming"}', values: 1x15}
+  - {series: 'unstale_condition{policy="pair", type="Fresh", reason="AsExpected"}', values: 1x15}
+  - {series: 'unstale_condition{policy="pair", type="Fresh", reason="Standby"}', values: 0x15}
+  - {series: 'unstale_condition{policy="dry", type="Ready", reason="DryRun"}', values: 1x15}
+  - {series: 'unstale_condition{policy="dry", type="Fresh", reason="DryRun"}', values: 0x15}
+  - {series: 'unstale_condition{policy="short", type="Ready", reason="Streaming"}', values: 1x15}
+  - {series: 'unstale_condition{policy="short", type="Fresh"}', values: 1x6 0x8}
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 12m
+    exp_samples: [{labels: '{alertname="UnstaleNotFresh", severity="warning", policy="stale"}', value: 1}]
+
 - name: a halted upgrade, and a forgotten dry run
   interval: 1m
   input_series:

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/unstale/unstale/internal/cache/redisclient"
+	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 )
 
@@ -38,11 +40,14 @@ type StoredCheckpoint struct {
 	replicationID string
 }
 
-func (t *Target) checkpointKey(slot int) string {
+func (t *Target) checkpointKey(slot int) string { return t.masterKey(slot, "checkpoint") }
+
+// masterKey names a key of which each master has its own.
+func (t *Target) masterKey(slot int, name string) string {
 	if !t.clustered() {
-		return keyspace.State(t.stateID, "checkpoint")
+		return keyspace.State(t.stateID, name)
 	}
-	return keyspace.Prefix + "{" + keyspace.TagFor(slot) + "}:" + t.stateID + ":checkpoint"
+	return keyspace.Prefix + "{" + keyspace.TagFor(slot) + "}:" + t.stateID + ":" + name
 }
 
 func (t *Target) countField() string { return "count:" + t.instance }
@@ -51,6 +56,7 @@ func digest(data []byte) string { return strconv.FormatUint(xxhash.Sum64(data), 
 
 // Save writes the checkpoint of every shard that is not in debt. It returns an error unless every shard has saved.
 func (t *Target) Save(ctx context.Context, progress, catalog []byte) error {
+	t.checkHiddenShards(ctx)
 	current := t.layout.Load()
 	err := saveAll(current.shards, func(s *Shard) error {
 		s.sending.Lock()
@@ -86,7 +92,8 @@ func (s *Shard) save(ctx context.Context, progress, catalog []byte) error {
 	if err := s.reachable(); err != nil {
 		return err
 	}
-	replicationID, err := s.askReplicationID(ctx, s.client)
+	began := time.Now()
+	replicationID, err := s.replicationIDIn(ctx, s.client.Info(ctx, "replication"))
 	if err != nil {
 		return err
 	}
@@ -107,6 +114,7 @@ func (s *Shard) save(ctx context.Context, progress, catalog []byte) error {
 		}
 		s.counted(next, reply != 0)
 		if reply == 1 {
+			s.verified.Store(&began)
 			return nil
 		}
 		fields = append(fields, catalog)
@@ -151,13 +159,17 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, slots Slots)
 	if err := s.reachable(); err != nil {
 		return nil, err
 	}
-	pipe, replies := s.client.Pipeline(), map[int]*redis.SliceCmd{}
-	for slot := range slots.all {
-		if current.owners[slot] == s {
-			replies[slot] = pipe.HMGet(ctx, s.target.checkpointKey(slot), "slots", "lineage", "progress", "catalog")
+	replies := map[int]*redis.SliceCmd{}
+	err = s.read(ctx, s.client, func(pipe redis.Pipeliner) {
+		for slot := range slots.all {
+			if current.owners[slot] == s {
+				replies[slot] = pipe.HMGet(ctx, s.target.checkpointKey(slot), "slots", "lineage", "progress", "catalog")
+			}
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
-	_, _ = pipe.Exec(ctx) // each command has its own error
 	for slot, reply := range replies {
 		var fields struct {
 			Slots         []byte `redis:"slots"`
@@ -185,7 +197,8 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, slots Slots)
 func (t *Target) dropFormerCheckpoints(ctx context.Context, current *layout) {
 	for slot := range t.knownCheckpointSlots().all {
 		s := current.owners[slot]
-		if t.layout.Load() == current && current.slots[s].checkpointSlot() != slot && s.client.Unlink(ctx, t.checkpointKey(slot)).Err() == nil {
+		if t.layout.Load() == current && current.slots[s].checkpointSlot() != slot &&
+			s.client.Unlink(ctx, t.masterKey(slot, contract.FreshnessName)).Err() == nil && s.client.Unlink(ctx, t.checkpointKey(slot)).Err() == nil {
 			t.mu.Lock()
 			delete(t.checkpointSlots, slot)
 			t.mu.Unlock()

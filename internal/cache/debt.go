@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -38,6 +39,69 @@ func (s *Shard) inDebt() bool {
 	return s.debt.causes != s.debt.repaired
 }
 
+func (s *Shard) debtCauses() uint64 {
+	s.debt.mu.Lock()
+	defer s.debt.mu.Unlock()
+	return s.debt.causes
+}
+
+// clearShards returns those that are not in debt, each with its count of causes.
+func (t *Target) clearShards() map[*Shard]uint64 {
+	causes := map[*Shard]uint64{}
+	for _, s := range t.Shards() {
+		s.debt.mu.Lock()
+		if s.debt.causes == s.debt.repaired {
+			causes[s] = s.debt.causes
+		}
+		s.debt.mu.Unlock()
+	}
+	return causes
+}
+
+// Debts are those that the shards had at one moment.
+type Debts struct {
+	target *Target
+	layout *layout
+	causes map[*Shard]uint64
+}
+
+// Debts returns those of now.
+func (t *Target) Debts() Debts {
+	d := Debts{target: t, layout: t.layout.Load(), causes: map[*Shard]uint64{}}
+	for _, s := range d.layout.shards {
+		d.causes[s] = s.debtCauses()
+	}
+	return d
+}
+
+// Moved reports whether slots have moved since, which passes debts on to other shards.
+func (d Debts) Moved() bool { return d.target.layout.Load() != d.layout }
+
+// Repaired reports whether all of them are over. The shards may be in debt again, for later causes.
+func (d Debts) Repaired() bool {
+	for s, causes := range d.causes {
+		if !s.repairedThrough(causes) {
+			return false
+		}
+	}
+	return !d.Moved()
+}
+
+func (s *Shard) repairedThrough(causes uint64) bool {
+	s.debt.mu.Lock()
+	defer s.debt.mu.Unlock()
+	return s.debt.repaired >= causes
+}
+
+// VerifiedAt is a time at which every master was found to have all writes that it had acknowledged. It is zero if there is none.
+func (t *Target) VerifiedAt() time.Time {
+	oldest := time.Now()
+	for _, s := range t.Shards() {
+		oldest = effect.Earlier(oldest, *cmp.Or(s.verified.Load(), new(time.Time)))
+	}
+	return oldest
+}
+
 // InDebt reports whether any shard may lack effects.
 func (t *Target) InDebt() bool { return slices.ContainsFunc(t.Shards(), (*Shard).inDebt) }
 
@@ -64,7 +128,8 @@ func (t *Target) OweAll(since time.Time) {
 }
 
 // OwedSince is the commit time of the oldest change whose first effect some shard may lack, or zero.
-func (t *Target) OwedSince() (since time.Time) {
+func (t *Target) OwedSince() time.Time {
+	since := t.unaccountedSince()
 	for _, s := range t.Shards() {
 		since = Earliest(since, s.owedSince())
 	}

@@ -83,6 +83,11 @@ func (s *Shard) heldSlots(ctx context.Context) (held Slots, err error) {
 	if err != nil && !redisclient.Refused(err) {
 		return nil, s.fail(ctx, err)
 	}
+	return ownSlotsIn(nodes), nil
+}
+
+// ownSlotsIn reads a reply to CLUSTER NODES.
+func ownSlotsIn(nodes string) (held Slots) {
 	const flags, firstSlot = 2, 8
 	for line := range strings.Lines(nodes) {
 		if fields := strings.Fields(line); len(fields) > firstSlot && strings.Contains(fields[flags], "myself") {
@@ -94,7 +99,7 @@ func (s *Shard) heldSlots(ctx context.Context) (held Slots, err error) {
 			}
 		}
 	}
-	return held, nil
+	return held
 }
 
 // resolve completes an address that a node gave without a host, which means its own.

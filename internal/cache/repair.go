@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
@@ -18,6 +19,9 @@ if redis.call('HLEN', KEYS[1]) > 32 then
 end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 return found`
+
+// ErrNotDelivered says that a master is in debt for some effects, and that the others were delivered.
+var ErrNotDelivered = errors.New("some keys reached neither Redis nor the retry queue")
 
 // Repair is an attempt to bring shards out of debt, which is the state in which they may lack effects. The caller reads the
 // source's log again from the oldest of Checkpoints, carries out the effects that the repair Covers, and calls Finish.
@@ -40,21 +44,24 @@ type Repair struct {
 	slots  slotSet
 	// causes holds each shard's count of causes when the repair began. A later cause needs another repair.
 	causes map[*Shard]uint64
+	// covered holds the slots that are replayed for each shard, and failed the shards for which the replay was not whole.
+	covered map[*Shard]Slots
+	failed  map[*Shard]bool
 }
 
-// BeginRepair starts a repair of the shards that are in debt. It returns nil if there are none, and an error if none of them
-// answers. Only one repair may be under way.
-func (t *Target) BeginRepair(ctx context.Context) (*Repair, error) {
+// BeginRepair starts a repair of the shards that are in debt, but for those that are busy, which may be nil. It returns nil if there
+// are none, and an error if none of them answers. Only one goroutine may call it, and a shard may be under only one repair.
+func (t *Target) BeginRepair(ctx context.Context, busy func(*Shard) bool) (*Repair, error) {
 	if !t.InDebt() {
 		return nil, nil
 	}
-	r := &Repair{target: t, causes: map[*Shard]uint64{}}
+	r := &Repair{target: t, causes: map[*Shard]uint64{}, covered: map[*Shard]Slots{}, failed: map[*Shard]bool{}}
 	// Under the lock, the debts are exactly those of this layout.
 	t.mu.Lock()
 	current := t.layout.Load()
 	for _, s := range current.shards {
 		s.debt.mu.Lock()
-		if s.debt.causes != s.debt.repaired {
+		if s.debt.causes != s.debt.repaired && (busy == nil || !busy(s)) {
 			r.causes[s] = s.debt.causes
 			s.debt.repairing, s.debt.since = Earliest(s.debt.repairing, s.debt.since), time.Time{}
 		}
@@ -78,10 +85,11 @@ func (t *Target) BeginRepair(ctx context.Context) (*Repair, error) {
 			continue
 		}
 		r.shards = append(r.shards, s)
-		r.slots.include(current.slots[s])
 		if !intact {
-			r.slots.include(held)
+			s.importing = held
 		}
+		r.covered[s] = slices.Concat(current.slots[s], s.importing)
+		r.slots.include(r.covered[s])
 		r.MayHaveLostWrites = r.MayHaveLostWrites || !intact
 		r.LacksFirstEffects = r.LacksFirstEffects || !intact || !s.owedSince().IsZero()
 		sameServers = sameServers && replicationID != "" && replicationID == s.replicationID
@@ -118,15 +126,21 @@ func (s *Shard) restartCount(ctx context.Context, slots Slots) (intact bool, err
 	if err := s.reachable(); err != nil {
 		return false, err
 	}
-	replicationID, err := s.askReplicationID(ctx, s.client)
+	// One pipeline is one connection, so both replies are of one server.
+	pipe, next := s.client.Pipeline(), s.target.counts.Add(1)
+	info := pipe.Info(ctx, "replication")
+	restarted := pipe.Eval(ctx, restartCountScript, []string{s.target.checkpointKey(slots.checkpointSlot())}, s.target.countField(), next)
+	_, _ = pipe.Exec(ctx) // each command has its own error
+	found, err := restarted.Int64()
+	var replicationID string
 	if err != nil {
-		return false, err
+		err = s.fail(ctx, err)
+	} else {
+		replicationID, err = s.replicationIDIn(ctx, info)
 	}
-	next := s.target.counts.Add(1)
-	found, err := s.client.Eval(ctx, restartCountScript, []string{s.target.checkpointKey(slots.checkpointSlot())}, s.target.countField(), next).Int64()
 	if err != nil {
 		s.count = 0 // the script may have run, and overwritten the count that would show lost writes
-		return false, s.fail(ctx, err)
+		return false, err
 	}
 	intact = s.count != 0 && found >= s.count && replicationID == s.replicationID
 	s.claimed, s.replicationID, s.count = slots, replicationID, next
@@ -163,19 +177,46 @@ func (r *Repair) Reached(committed time.Time) {
 	})
 }
 
-// Finish saves the shards' checkpoints, and ends the debts that they had when the repair began.
+// Shards returns those under repair.
+func (r *Repair) Shards() []*Shard { return r.shards }
+
+// Fail notes that an effect of the replay on a key was neither carried out nor queued.
+func (r *Repair) Fail(key string) {
+	slot := r.target.slot(key)
+	for s, covered := range r.covered {
+		r.failed[s] = r.failed[s] || covered.overlaps(Slots{{slot, slot}})
+	}
+}
+
+// FailAll is Fail for an effect that bears on the keys of every master.
+func (r *Repair) FailAll() {
+	for _, s := range r.shards {
+		r.failed[s] = true
+	}
+}
+
+// Finish saves the checkpoint of each shard whose replay was whole, and ends the debt that it had when the repair began. It
+// returns an error unless that is every shard.
 func (r *Repair) Finish(ctx context.Context, progress, catalog []byte) error {
-	err := saveAll(r.shards, func(s *Shard) error {
+	return saveAll(r.shards, func(s *Shard) error {
+		if r.failed[s] {
+			return ErrNotDelivered
+		}
 		s.sending.Lock()
 		defer s.sending.Unlock()
-		return s.save(ctx, progress, catalog)
+		if err := s.save(ctx, progress, catalog); err != nil {
+			return err
+		}
+		s.importing = nil
+		s.debt.mu.Lock()
+		defer s.debt.mu.Unlock()
+		s.debt.repaired, s.debt.repairing = r.causes[s], time.Time{}
+		return nil
 	})
-	if err != nil {
-		return err
-	}
-	r.eachDebt(func(s *Shard) { s.debt.repaired, s.debt.repairing = r.causes[s], time.Time{} })
-	return nil
 }
+
+// Repaired reports whether Finish has succeeded for a shard.
+func (r *Repair) Repaired(s *Shard) bool { return s.repairedThrough(r.causes[s]) }
 
 // abandon gives up the repair. restartCount has overwritten the write counts and replication IDs that showed lost writes or a new
 // server, so they are cleared, for the next repair to find the same.

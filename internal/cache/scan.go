@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/unstale/unstale/internal/cache/redisclient"
 )
 
@@ -23,7 +25,11 @@ func (s *Shard) Scan(ctx context.Context, from Cursor, glob string, count int, v
 	// One connection is one server: a failover cannot slip in between two steps.
 	conn := s.client.Conn()
 	defer conn.Close()
-	replicationID, err := s.askReplicationID(ctx, conn)
+	var info *redis.StringCmd
+	if err := s.read(ctx, conn, func(pipe redis.Pipeliner) { info = pipe.Info(ctx, "replication") }); err != nil {
+		return err
+	}
+	replicationID, err := s.replicationIDIn(ctx, info)
 	if err != nil {
 		return err
 	}
@@ -56,7 +62,11 @@ func (t *Target) Size(ctx context.Context) (keys int64) {
 // ScanFields passes the fields of a hash to visit, about count at a time. A key of another type has none.
 func (s *Shard) ScanFields(ctx context.Context, key string, count int, visit func(fields []string) error) error {
 	for cursor := uint64(0); ; {
-		pairs, next, err := s.client.HScan(ctx, key, cursor, "", int64(count)).Result()
+		var reply *redis.ScanCmd
+		if err := s.read(ctx, s.client, func(pipe redis.Pipeliner) { reply = pipe.HScan(ctx, key, cursor, "", int64(count)) }); err != nil {
+			return err
+		}
+		pairs, next, err := reply.Result()
 		switch {
 		case redisclient.Code(err) == "WRONGTYPE":
 			return nil

@@ -2,12 +2,13 @@ package cache
 
 import (
 	"context"
-	"strings"
+	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/wait"
@@ -17,7 +18,6 @@ import (
 // refuse the whole script, which tells an outage from a refused key.
 const (
 	scriptHeader = "#!lua flags=allow-oom\n"
-	probeScript  = scriptHeader + "return 1"
 
 	// Every pipeline that writes to a master ends by raising a count in its checkpoint hash, so a count that is lower than
 	// expected shows that the master has lost writes. countCheck ends a script with 0 unless field ARGV[1] has reached ARGV[2],
@@ -28,6 +28,8 @@ redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])
 `
 	countScript = scriptHeader + countCheck + "return 1"
 )
+
+var errLacksWrites = problem.Passing(v1alpha1.ReasonStarting, "the Redis that answered lacks writes that were acknowledged; repeating them")
 
 // Shard is one master.
 type Shard struct {
@@ -49,6 +51,12 @@ type Shard struct {
 	count int64
 
 	debt debt
+	// importing holds the further slots whose deletes the master may have lost, until a repair succeeds. It belongs to that repair.
+	importing Slots
+	// verified is when the last save began that found every write in place.
+	verified atomic.Pointer[time.Time]
+	// clock is guarded by sending.
+	clock masterClock
 }
 
 type outage struct {
@@ -61,11 +69,20 @@ func newShard(t *Target, address string, client *redis.Client) *Shard {
 }
 
 func (s *Shard) probe(ctx context.Context) {
-	if err := s.client.Eval(ctx, probeScript, nil).Err(); err != nil {
+	if err := redisclient.Probe(ctx, s.client, s.probeKey()); err != nil {
 		_ = s.fail(ctx, err)
 		return
 	}
 	s.outage.Store(nil)
+}
+
+// probeKey is one that the master owns, unless it has only begun to import slots.
+func (s *Shard) probeKey() string {
+	slots := s.target.layout.Load().slots[s]
+	if slots == nil {
+		slots = allSlots
+	}
+	return s.target.checkpointKey(slots.checkpointSlot())
 }
 
 // reachable returns the shard's outage, if it has one.
@@ -110,7 +127,7 @@ func (s *Shard) send(ctx context.Context, commands []*command) error {
 	if counting {
 		last = pipe.Eval(ctx, countScript, []string{s.checkpointKey()}, s.target.countField(), s.count, next)
 	} else {
-		last = pipe.Eval(ctx, probeScript, nil)
+		last = pipe.Eval(ctx, redisclient.ProbeScript, []string{s.probeKey()})
 	}
 	_, _ = pipe.Exec(ctx) // each command has its own error
 	reply, err := last.Int()
@@ -119,6 +136,32 @@ func (s *Shard) send(ctx context.Context, commands []*command) error {
 	}
 	if counting {
 		s.counted(next, reply != 0)
+	}
+	return nil
+}
+
+// read runs commands that change nothing on one connection of conn, each with its own error. After a move of the address,
+// connections lead to two servers, and what one says is no ground for writes to the other. So read fails unless the server has every
+// write that was acknowledged.
+func (s *Shard) read(ctx context.Context, conn redis.Cmdable, queue func(redis.Pipeliner)) error {
+	pipe := conn.Pipeline()
+	queue(pipe)
+	var count *redis.StringCmd
+	s.sending.Lock()
+	expected := s.count
+	if expected != 0 {
+		count = pipe.HGet(ctx, s.checkpointKey(), s.target.countField())
+	}
+	s.sending.Unlock()
+	_, _ = pipe.Exec(ctx)
+	if expected == 0 {
+		return nil
+	}
+	if found, err := count.Int64(); errors.Is(err, redis.Nil) || err == nil && found < expected {
+		s.sending.Lock()
+		defer s.sending.Unlock()
+		s.counted(0, false)
+		return errLacksWrites
 	}
 	return nil
 }
@@ -134,13 +177,12 @@ func (s *Shard) counted(next int64, expected bool) {
 
 func (s *Shard) checkpointKey() string { return s.target.checkpointKey(s.claimed.checkpointSlot()) }
 
-// askReplicationID returns a name that changes with every restart and failover of the master. It is "" where INFO is denied.
-func (s *Shard) askReplicationID(ctx context.Context, conn redis.Cmdable) (string, error) {
-	info, err := conn.Info(ctx, "replication").Result()
+// replicationIDIn finds, in a reply to INFO replication, a name that changes with every restart and failover of the master. It is
+// "" where INFO is denied.
+func (s *Shard) replicationIDIn(ctx context.Context, reply *redis.StringCmd) (string, error) {
+	info, err := reply.Result()
 	if err != nil && !redisclient.Refused(err) {
 		return "", s.fail(ctx, err)
 	}
-	_, rest, _ := strings.Cut(info, "master_replid:")
-	replicationID, _, _ := strings.Cut(rest, "\r")
-	return replicationID, nil
+	return redisclient.InfoField(info, "master_replid"), nil
 }

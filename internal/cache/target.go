@@ -33,6 +33,12 @@ type Target struct {
 	// count than expected.
 	counts atomic.Int64
 
+	address *redisclient.AddressWatch
+	// addressChecked is when Stayed last began, and moved is raised by it.
+	addressChecked atomic.Pointer[time.Time]
+	moved          wait.Signal
+	hidden         hiddenShards
+
 	layout atomic.Pointer[layout]
 	// lastSavedBy is the layout under which every shard last saved its checkpoint.
 	lastSavedBy atomic.Pointer[layout]
@@ -52,8 +58,9 @@ type Target struct {
 func Connect(ctx context.Context, connector *redisclient.Connector, stateID string, dryRun bool) (_ *Target, err error) {
 	t := &Target{
 		connector: connector, stateID: stateID, dryRun: dryRun, instance: rand.Text(),
-		wake: make(chan struct{}, 1), shards: map[string]*Shard{}, checkpointSlots: map[int]bool{},
+		wake: make(chan struct{}, 1), moved: wait.NewSignal(), shards: map[string]*Shard{}, checkpointSlots: map[int]bool{},
 	}
+	t.address, t.hidden.mu = connector.WatchAddress(ctx, t.workingClient), wait.NewMutex()
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	t.stop = stop
 	if t.clustered() {
@@ -79,6 +86,7 @@ func Connect(ctx context.Context, connector *redisclient.Connector, stateID stri
 func (t *Target) Close() {
 	t.stop()
 	t.watcher.Wait()
+	t.address.Close()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, s := range t.shards {

@@ -91,5 +91,6 @@ func TestDeadLettersCommands(t *testing.T) {
 	require.Equal(t, "[]\n", output("list", "-o", "json"))
 	stats, err := queue.Stats(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, retry.Stats{Retrying: 1}, stats)
+	require.EqualValues(t, 1, stats.Retrying)
+	require.Zero(t, stats.DeadLettered)
 }

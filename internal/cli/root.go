@@ -22,6 +22,7 @@ func NewCommand() *cobra.Command {
 		newCheckCommand(),
 		newExplainCommand(),
 		newStatusCommand(),
+		newWaitCommand(),
 		newRunCommand(),
 		newSyncerCommand(),
 		newRetryWorkerCommand(),

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache"
@@ -26,6 +27,9 @@ func openSource(ctx context.Context, spec *v1alpha1.PolicySpec, store credential
 	opened, err := mysql.Connect(ctx, spec.Source.MySQL, store)
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(spec.Rules, func(rule v1alpha1.Rule) bool { return len(rule.Lookups) > 0 }) {
+		opened.KeepConnectionForFind(ctx)
 	}
 	return opened, nil
 }

@@ -26,10 +26,9 @@ const (
 )
 
 type statusOptions struct {
-	policyFlags
-	output             format
-	watch              bool
-	address, stateFile string
+	runFlags
+	output       format
+	watch, fresh bool
 }
 
 // policyReport is one policy's screen.
@@ -37,6 +36,8 @@ type policyReport struct {
 	Name string `json:"name"`
 	// Healthy says Ready, and neither Degraded nor Lagging.
 	Healthy bool `json:"healthy"`
+	// Fresh says that the condition of that name is true, and not outdated.
+	Fresh bool `json:"fresh"`
 	// Outdated says that the status is that of an earlier spec, or has not been renewed.
 	Outdated bool                  `json:"outdated,omitempty"`
 	Status   v1alpha1.PolicyStatus `json:"status"`
@@ -47,13 +48,15 @@ func newStatusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status [-f FILE | POLICY]",
 		Short: "Show how a policy is doing",
-		Long: `Show a policy's conditions, lag, failed deletes, rules, sweeps, warm-ups, audit results and findings.
+		Long: `Show a policy's conditions, staleness, lag, failed deletes, rules, sweeps, warm-ups, audit results and findings.
 
 With -f, ask the unstale run that was given FILE. With neither FILE nor POLICY, show every policy of the namespace.
 
-The exit code is 2 unless each policy is Ready, and neither Degraded nor Lagging.`,
+The exit code is 2 unless each policy is Ready, and neither Degraded nor Lagging. With --fresh, it is 2 unless each
+policy is Fresh.`,
 		Example: `  unstale status -f shop.yaml --watch
   unstale status shop -n shop -o json
+  unstale status shop --fresh
   unstale status --address 127.0.0.1:8080`,
 		RunE: o.run,
 	}
@@ -61,8 +64,7 @@ The exit code is 2 unless each policy is Ready, and neither Degraded nor Lagging
 	o.register(command, flags)
 	o.output.register(command, flags)
 	flags.BoolVarP(&o.watch, "watch", "w", false, "show it again every second, until Ctrl-C")
-	flags.StringVar(&o.address, "address", "", "ask the unstale run that has this --listen address")
-	flags.StringVar(&o.stateFile, "state-file", "", "with -f: the --state-file that unstale run was given, if any")
+	flags.BoolVar(&o.fresh, "fresh", false, "let the exit code say only whether the condition Fresh is true")
 	return command
 }
 
@@ -89,7 +91,8 @@ func (o *statusOptions) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	err = o.output.print(command.OutOrStdout(), reports, func(out io.Writer) { describePolicies(out, reports, false) })
-	return cmp.Or(err, verdict(!slices.ContainsFunc(reports, func(r policyReport) bool { return !r.Healthy })))
+	bad := func(r policyReport) bool { return o.fresh && !r.Fresh || !o.fresh && !r.Healthy }
+	return cmp.Or(err, verdict(!slices.ContainsFunc(reports, bad)))
 }
 
 type asker func(context.Context) ([]policyReport, error)
@@ -124,12 +127,9 @@ func (o *statusOptions) keepShowing(command *cobra.Command, ask asker) error {
 }
 
 func (o *statusOptions) askRun(ctx context.Context) ([]policyReport, error) {
-	address := o.address
-	if address == "" {
-		var running bool
-		if address, running = worker.Announced(addressFile(o.file, o.stateFile)); !running {
-			return nil, fmt.Errorf("found no unstale run for %s on this machine; start one with unstale run -f %[1]s, or give its --state-file or --address", o.file)
-		}
+	address, err := o.findRun()
+	if err != nil {
+		return nil, err
 	}
 	status, err := worker.AskStatus(ctx, address)
 	return []policyReport{reportOf(cmp.Or(o.file, address), status.ObservedGeneration, status)}, err
@@ -167,5 +167,5 @@ func reportOf(name string, generation int64, status v1alpha1.PolicyStatus) polic
 	outdated := status.ObservedGeneration != generation ||
 		holds(v1alpha1.ConditionReady) && status.ObservedAt != nil && time.Since(status.ObservedAt.Time) > statusLife
 	healthy := holds(v1alpha1.ConditionReady) && !holds(v1alpha1.ConditionDegraded) && !holds(v1alpha1.ConditionLagging) && !outdated
-	return policyReport{Name: name, Healthy: healthy, Outdated: outdated, Status: status}
+	return policyReport{Name: name, Healthy: healthy, Fresh: holds(v1alpha1.ConditionFresh) && !outdated, Outdated: outdated, Status: status}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -48,6 +49,8 @@ func describeConditions(out io.Writer, status *v1alpha1.PolicyStatus) {
 		switch holds := c.Status == metav1.ConditionTrue; {
 		case c.Type == v1alpha1.ConditionReady && !holds:
 			fmt.Fprintf(out, "Not ready\t%s: %s\n", c.Reason, c.Message)
+		case c.Type == v1alpha1.ConditionFresh && !holds:
+			fmt.Fprintf(out, "Not fresh\t%s: %s\n", c.Reason, c.Message)
 		case holds && c.Type != v1alpha1.ConditionStalled && c.Type != v1alpha1.ConditionReconciling:
 			fmt.Fprintf(out, "%s\t%s: %s\n", c.Type, c.Reason, c.Message)
 		}
@@ -58,11 +61,7 @@ func describeConditions(out io.Writer, status *v1alpha1.PolicyStatus) {
 }
 
 func describeFigures(out io.Writer, status *v1alpha1.PolicyStatus) {
-	if status.Lag == nil {
-		fmt.Fprintln(out, "Lag\tunknown")
-	} else {
-		fmt.Fprintf(out, "Lag\t%s\n", status.Lag.Duration)
-	}
+	fmt.Fprintf(out, "Lag\t%s\nStaleness\t%s\n", orUnknown(status.Lag), orUnknown(status.Staleness))
 	if failed := status.FailedDeletes; failed != nil {
 		fmt.Fprintf(out, "Failed deletes\t%d retrying, %d dead-lettered\n", failed.Retrying, failed.DeadLettered)
 	}
@@ -76,14 +75,15 @@ func describeFigures(out io.Writer, status *v1alpha1.PolicyStatus) {
 
 func describeRules(out io.Writer, rules []v1alpha1.RuleStatus) {
 	if len(rules) > 0 {
-		fmt.Fprintln(out, "\nRULE\tEFFECTS\tPER MINUTE\tDELETES\tFOUND A KEY")
+		fmt.Fprintln(out, "\nRULE\tEFFECTS\tPER MINUTE\tDELETES\tFOUND A KEY\tSTALENESS\tWAITS FOR")
 	}
 	for _, rule := range rules {
 		found := "-"
 		if rule.FoundPercent != nil {
 			found = fmt.Sprintf("%d%%", *rule.FoundPercent)
 		}
-		fmt.Fprintf(out, "%s\t%d\t%d\t%d\t%s\n", rule.Name, rule.Effects, rule.EffectsPerMinute, rule.Deletes, found)
+		fmt.Fprintf(out, "%s\t%d\t%d\t%d\t%s\t%s\t%s\n", rule.Name, rule.Effects, rule.EffectsPerMinute, rule.Deletes, found,
+			orUnknown(rule.Staleness), cmp.Or(rule.Reason, "-"))
 	}
 	for _, rule := range rules {
 		if rule.Warning != "" {
@@ -127,6 +127,13 @@ func describeAudit(out io.Writer, results []v1alpha1.AuditStatus) {
 		}
 		fmt.Fprintf(out, "%s\t%d\t%d\t%d\t%s\t%s\n", a.Rule, a.Checked, a.Stale, a.Unjudged, last, a.Message)
 	}
+}
+
+func orUnknown(age *metav1.Duration) string {
+	if age == nil {
+		return "unknown"
+	}
+	return age.Duration.String()
 }
 
 func progressBar(percent int32) string {

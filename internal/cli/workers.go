@@ -20,6 +20,10 @@ import (
 type newWorker func(*policy.Policy, *slog.Logger, prometheus.Registerer) worker.Service
 
 func newSyncer(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
+	return syncerOf(p, log, registry)
+}
+
+func syncerOf(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) *syncer.Syncer {
 	return syncer.New(p, servers{p}.forSyncer(), log.With("worker", "syncer"), registry)
 }
 
@@ -28,7 +32,7 @@ func newRetryWorker(p *policy.Policy, log *slog.Logger, registry prometheus.Regi
 }
 
 func newPair(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
-	return worker.Pair{Syncer: newSyncer(p, log, registry), RetryWorker: newRetryWorker(p, log, registry)}
+	return worker.Pair{Syncer: syncerOf(p, log, registry), RetryWorker: newRetryWorker(p, log, registry)}
 }
 
 func newSyncerCommand() *cobra.Command {

@@ -32,6 +32,8 @@ const (
 	StartedFile = "_started"
 	// AssignmentVersion is the format of AssignmentFile and of the folders beside it.
 	AssignmentVersion = 1
+	// kubeletPrefix starts the names with which the kubelet swaps a volume's content in one step.
+	kubeletPrefix = ".."
 )
 
 // Assignment is what the operator gives a pod to do.
@@ -68,7 +70,8 @@ type mounts struct {
 	namespace  string
 	restricted bool
 	// started bridges the time until the operator has seen the checkpoint and written StartedFile.
-	started atomic.Bool
+	started    atomic.Bool
+	hadLiveDir atomic.Bool
 }
 
 func (m *mounts) Secret(name string) (map[string][]byte, error) {
@@ -94,15 +97,26 @@ func (m *mounts) object(folder, name, kind, kubectlKind string) (map[string][]by
 	return data, nil
 }
 
-func (m *mounts) Requests() map[string]string {
-	// A request that cannot be read now is still there for the next call.
-	files, _ := readVolume(filepath.Join(m.dir, LiveDir))
-	delete(files, StartedFile)
-	requests := make(map[string]string, len(files))
-	for name, value := range files {
-		requests[v1alpha1.AnnotationPrefix+name] = string(value)
+// Requests fails unless it can read them all: one that seems to be removed is carried out again when it is back.
+func (m *mounts) Requests() (map[string]string, error) {
+	dir := filepath.Join(m.dir, LiveDir)
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) && !m.hadLiveDir.Load() {
+		return map[string]string{}, nil
 	}
-	return requests
+	m.hadLiveDir.Store(true)
+	requests := map[string]string{}
+	for _, entry := range entries {
+		if name := entry.Name(); err == nil && name != StartedFile && !strings.HasPrefix(name, kubeletPrefix) {
+			var value []byte
+			value, err = os.ReadFile(filepath.Join(dir, name))
+			requests[v1alpha1.AnnotationPrefix+name] = string(value)
+		}
+	}
+	if err != nil {
+		return nil, problem.Passing(v1alpha1.ReasonStateUnreadable, "the policy's annotations cannot be read: %w; if that lasts, delete the pod", err)
+	}
+	return requests, nil
 }
 
 func (m *mounts) Started() (bool, error) {
@@ -129,7 +143,7 @@ func readVolume(dir string) (map[string][]byte, error) {
 	}
 	data := map[string][]byte{}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "..") { // the kubelet's own, for swapping the content in one step
+		if strings.HasPrefix(entry.Name(), kubeletPrefix) {
 			continue
 		}
 		value, err := os.ReadFile(filepath.Join(dir, entry.Name()))

@@ -35,7 +35,9 @@ func TestMountsOfFormat1(t *testing.T) {
 	require.Equal(t, "product", p.Spec.Rules[0].Name)
 	require.True(t, p.RestrictsSecrets())
 
-	require.Empty(t, p.Requests())
+	requests, err := p.Requests()
+	require.NoError(t, err)
+	require.Empty(t, requests)
 	started, err := p.Started()
 	require.NoError(t, err)
 	require.False(t, started)
@@ -45,7 +47,9 @@ func TestMountsOfFormat1(t *testing.T) {
 
 	mountVolume(t, dir+"/live", map[string]string{"_started": "true", "sweep": "now"})
 	mountVolume(t, dir+"/secrets/mysql", map[string]string{"password": "pw\n", ".hidden": ""})
-	require.Equal(t, map[string]string{v1alpha1.AnnotationSweep: "now"}, p.Requests())
+	requests, err = p.Requests()
+	require.NoError(t, err)
+	require.Equal(t, map[string]string{v1alpha1.AnnotationSweep: "now"}, requests)
 	started, err = p.Started()
 	require.NoError(t, err)
 	require.True(t, started)

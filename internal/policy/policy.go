@@ -19,7 +19,7 @@ type Surroundings interface {
 	credentials.Store
 
 	// Requests returns the policy's annotations that start with v1alpha1.AnnotationPrefix.
-	Requests() map[string]string
+	Requests() (map[string]string, error)
 	// Started tells a lost checkpoint from a first start: it is true once a checkpoint has been written.
 	Started() (bool, error)
 	// MarkStarted records that a checkpoint has been written.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 )
@@ -15,6 +16,14 @@ func DefaultDatabase(spec *v1alpha1.PolicySpec) string { return spec.Source.MySQ
 func QueueInTarget(spec *v1alpha1.PolicySpec) bool {
 	queue := spec.Retry.Queue
 	return queue == v1alpha1.RetryQueue{MaxEntries: queue.MaxEntries}
+}
+
+// MaxStaleness allows for a policy that was stored under a CRD without that field.
+func MaxStaleness(spec *v1alpha1.PolicySpec) time.Duration {
+	if spec.MaxStaleness == nil {
+		return 5 * time.Second
+	}
+	return spec.MaxStaleness.Duration
 }
 
 // Fingerprint tells whether a checkpoint was written under the same policy, in the ways that matter to the syncer.

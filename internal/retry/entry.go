@@ -38,6 +38,8 @@ type Entry struct {
 	Error         string    `json:"error,omitempty"`
 	FirstFailedAt time.Time `json:"firstFailedAt"`
 	LastFailedAt  time.Time `json:"lastFailedAt"`
+	// Waited is how long the key had been stale at FirstFailedAt. It is stored as text, since Lua would round a large number.
+	Waited time.Duration `json:"waited,omitempty,string"`
 }
 
 // EntryFor is the entry for an effect of the named rule that Redis has just refused.
@@ -69,6 +71,9 @@ func (e Entry) Failed(reason string) Entry {
 	}
 	return e
 }
+
+// StaleSince is the time of the change that the entry is for.
+func (e Entry) StaleSince() time.Time { return e.FirstFailedAt.Add(-max(e.Waited, 0)) }
 
 // Revived returns a dead letter with its count of attempts reset.
 func (e Entry) Revived() Entry {
@@ -104,6 +109,9 @@ func Decode(data []byte) Entry {
 func parseRecord(data []byte) (Entry, bool) {
 	var r record
 	err := json.Unmarshal(data, &r)
+	if err == nil {
+		_, err = json.Marshal([]time.Time{r.FirstFailedAt, r.LastFailedAt}) // some times can be read, and not written again
+	}
 	return r.Entry, err == nil && r.Version == formatVersion && (r.Verb != "" || r.Error != "")
 }
 

@@ -32,17 +32,6 @@ type Queue interface {
 	Close() error
 }
 
-// Stats counts a queue's entries.
-type Stats struct{ Retrying, DeadLettered int64 }
-
-// FailedDeletes gives the counts as status shows them. It is nil if s is.
-func (s *Stats) FailedDeletes() *v1alpha1.FailedDeletes {
-	if s == nil {
-		return nil
-	}
-	return &v1alpha1.FailedDeletes{Retrying: s.Retrying, DeadLettered: s.DeadLettered}
-}
-
 // Fate is what becomes of an entry after an attempt.
 type Fate string
 

@@ -20,6 +20,8 @@ type Table struct {
 	PrimaryKey []int `json:"primaryKey,omitempty"`
 	// PartialRowAdvice tells a person why a changed row can lack a value, and how to get whole rows.
 	PartialRowAdvice string `json:"-"`
+	// Unread, unless empty, says why the definition of a table that exists could not be read. The table then has no columns.
+	Unread string `json:"-"`
 }
 
 // Column is a column's definition, as far as spelling its values needs.

@@ -141,7 +141,7 @@ func (b *Binding) Map(before, after row.Row, out *effect.List, missed func(rule 
 				err = b.emitEffect(rule.Index, key, before, second, out)
 			}
 			if err != nil {
-				cause = b.cause(key, err)
+				cause = b.cause(key, err, before, current)
 			}
 		}
 		if cause != "" {
@@ -216,15 +216,26 @@ func (b *Binding) add(rule uint16, key []byte, out *effect.List) {
 	}
 }
 
-func (b *Binding) cause(key *boundKey, err error) string {
+func (b *Binding) cause(key *boundKey, err error, images ...row.Row) string {
 	why := "its expression failed"
 	switch {
 	case errors.Is(err, expression.ErrUnknown):
-		why = b.table.PartialRowAdvice
-	case errors.Is(err, expression.ErrCost):
-		why = expression.ErrCost.Error()
+		why = b.whyUnknown(key, images)
+	case expression.LimitIn(err) != nil:
+		why = expression.LimitIn(err).Error()
 	case errors.Is(err, template.ErrTooLong):
 		why = template.ErrTooLong.Error()
 	}
 	return fmt.Sprintf("key %.200q is unknown for a row of %s: %s", key.String(), b.table.TableName, why)
+}
+
+func (b *Binding) whyUnknown(key *boundKey, images []row.Row) string {
+	for _, values := range images {
+		for _, column := range key.columns {
+			if values != nil && values[column].State == row.Unreadable {
+				return fmt.Sprintf("column %q is too large or cannot be read, or else %s", b.table.Columns[column].Name, b.table.PartialRowAdvice)
+			}
+		}
+	}
+	return b.table.PartialRowAdvice
 }

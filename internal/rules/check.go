@@ -61,6 +61,9 @@ func (r *Rule) missingTable(tables []*row.Table) *problem.Problem {
 
 // CheckTable returns the rule's first problem with one table that it watches, or nil.
 func (r *Rule) CheckTable(table *row.Table) *problem.Problem {
+	if table.Unread != "" {
+		return problem.Passing(v1alpha1.ReasonTableUnreadable, "rule %q: the definition of %s could not be read: %s", r.Name, table.TableName, table.Unread)
+	}
 	for _, key := range r.emitted() {
 		if found := r.checkKey(key, table); found != nil {
 			return found

@@ -30,14 +30,14 @@ type Lookup struct {
 	related *Rule
 }
 
-func (r *Rule) addLookup(given v1alpha1.Lookup) error {
+func (r *Rule) addLookup(given v1alpha1.Lookup, spent *budget) error {
 	columns := slices.Sorted(maps.Keys(given.Match))
 	if len(columns) == 0 {
 		return errors.New("match needs a column of the related table and one of the rule's, such as {brand_id: id}")
 	}
 	related, err := compileRule(v1alpha1.Rule{
 		Name: r.Name, Database: given.Database, Table: given.Table, Keys: given.Keys, Effects: given.Effects, Columns: columns,
-	}, r.database, r.foldNames)
+	}, r.database, r.foldNames, spent)
 	if err != nil {
 		return err
 	}

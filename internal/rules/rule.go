@@ -62,7 +62,7 @@ type Key struct {
 	members, sweepMessage string
 }
 
-func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool) (*Rule, error) {
+func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool, spent *budget) (*Rule, error) {
 	rule := &Rule{Rule: given, foldNames: foldNames}
 	rule.database = rule.fold(cmp.Or(given.Database, defaultDatabase))
 	switch count := len(given.Keys) + len(given.Values); {
@@ -75,6 +75,9 @@ func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool) (*
 	}
 	var err error
 	if given.TablePattern != "" {
+		if err := cmp.Or(expression.CheckRegexp(given.TablePattern), spent.spend(expression.RegexpWeight(given.TablePattern))); err != nil {
+			return nil, fmt.Errorf("tablePattern: %w", err)
+		}
 		if rule.tablePattern, err = wholeName(given.TablePattern, foldNames); err != nil {
 			return nil, fmt.Errorf("tablePattern needs a regular expression, such as order_[0-9]+: %w", err)
 		}
@@ -83,14 +86,17 @@ func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool) (*
 		if rule.when, err = expression.CompileTest(given.When); err != nil {
 			return nil, fmt.Errorf("when %q: %w", given.When, err)
 		}
+		if err := spent.spend(rule.when.Weight()); err != nil {
+			return nil, err
+		}
 	}
 	for _, source := range given.Keys {
-		if err := rule.addTemplate(source); err != nil {
+		if err := rule.addTemplate(source, spent); err != nil {
 			return nil, err
 		}
 	}
 	for _, spec := range given.Values {
-		if err := rule.addValue(spec); err != nil {
+		if err := rule.addValue(spec, spent); err != nil {
 			return nil, err
 		}
 	}
@@ -99,11 +105,14 @@ func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool) (*
 		if err != nil {
 			return nil, err
 		}
+		if err := spent.spend(key.weight()); err != nil {
+			return nil, err
+		}
 		rule.effects = append(rule.effects, key)
 	}
 	rule.allKeys = rule.emitted()
 	for _, lookup := range given.Lookups {
-		if err := rule.addLookup(lookup); err != nil {
+		if err := rule.addLookup(lookup, spent); err != nil {
 			return nil, fmt.Errorf("lookup in %q: %w", lookup.Table, err)
 		}
 	}
@@ -121,13 +130,13 @@ func wholeName(expr string, ignoreCase bool) (*regexp.Regexp, error) {
 	return regexp.Compile("^(?:" + expr + ")$")
 }
 
-func (r *Rule) addTemplate(source string) error {
+func (r *Rule) addTemplate(source string, spent *budget) error {
 	key, err := compileKey(effect.Delete, source)
 	if err != nil {
 		return err
 	}
 	r.templates = append(r.templates, key)
-	return nil
+	return spent.spend(key.weight())
 }
 
 func compileKey(action effect.Action, source string) (*Key, error) {

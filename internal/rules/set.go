@@ -3,6 +3,7 @@ package rules
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,18 +38,36 @@ type Set struct {
 // Compile makes every check that needs no server. foldTableNames says that the server ignores the case of the names of
 // databases and tables.
 func Compile(spec *v1alpha1.PolicySpec, foldTableNames bool) (*Set, error) {
+	return CompileSound(spec, foldTableNames, func(_ string, err error) error { return err })
+}
+
+// CompileSound is Compile that calls broken for each rule with a fault of its own, and leaves that rule out unless broken
+// returns an error.
+func CompileSound(spec *v1alpha1.PolicySpec, foldTableNames bool, broken func(rule string, err error) error) (*Set, error) {
 	if len(spec.Rules) > MaxRules {
 		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy,
 			"the policy has %d rules, and the limit is %d; use tablePattern, or split the policy", len(spec.Rules), MaxRules)
 	}
 	set := &Set{mustStay: map[string]bool{}, protect: append([]string{keyspace.Prefix + "*"}, spec.Target.Redis.Protect...)}
-	for i, given := range spec.Rules {
-		rule, err := compileRule(given, policy.DefaultDatabase(spec), foldTableNames)
+	var spent budget
+	for _, given := range spec.Rules {
+		rule, err := compileRule(given, policy.DefaultDatabase(spec), foldTableNames, &spent)
+		switch {
+		case errors.Is(err, errTooHeavy):
+			return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "at rule %q, %w", given.Name, errTooHeavy)
+		case err != nil:
+			err = fmt.Errorf("rule %q: %w", given.Name, err)
+		default:
+			err = checkMustStay([]*Rule{rule})
+		}
 		if err != nil {
-			return nil, problem.Stalled(v1alpha1.ReasonInvalidRule, "rule %q: %w", given.Name, err)
+			if err := broken(given.Name, problem.Stalled(v1alpha1.ReasonInvalidRule, "%w", err)); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		for _, tableRule := range rule.tableRules() {
-			tableRule.Index, set.tableRules = uint16(i), append(set.tableRules, tableRule)
+			tableRule.Index, set.tableRules = uint16(len(set.rules)), append(set.tableRules, tableRule)
 		}
 		set.rules = append(set.rules, rule)
 	}

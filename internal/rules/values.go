@@ -18,15 +18,15 @@ import (
 	"github.com/unstale/unstale/internal/rules/value"
 )
 
-func (r *Rule) addValue(given v1alpha1.Value) (err error) {
-	if err := r.addTemplate(given.Key); err != nil {
+func (r *Rule) addValue(given v1alpha1.Value, spent *budget) (err error) {
+	if err := r.addTemplate(given.Key, spent); err != nil {
 		return err
 	}
 	key := r.templates[len(r.templates)-1]
 	if key.Value, err = value.Compile(given); err != nil {
 		return fmt.Errorf("value %.200q: %w", given.Key, err)
 	}
-	return nil
+	return spent.spend(key.Value.Weight())
 }
 
 func (r *Rule) compileWarmUp() (err error) {

@@ -14,7 +14,7 @@ type Inspector interface {
 	// Warnings names the settings under which a syncer runs, but less well.
 	Warnings(context.Context) ([]*problem.Problem, error)
 	// UnloggedCascades lists the foreign keys' parents whose changes reach watched tables without showing in the log.
-	UnloggedCascades(Schema) []Cascade
+	UnloggedCascades(context.Context, Schema) ([]Cascade, error)
 	// LooseColumns lists the columns in which different spellings, such as Ann and ann, count as one value.
 	LooseColumns(context.Context, *row.Table) ([]LooseColumn, error)
 
@@ -34,7 +34,9 @@ type Cascade struct {
 	Parent row.TableName
 	// Readable is false if the account cannot read the parent, whose own parents are then unknown.
 	Readable bool
-	Changes  []UnknownRows
+	// UpToPrimary says that the source is a replica, which logs the changes if its primary does.
+	UpToPrimary bool
+	Changes     []UnknownRows
 }
 
 // LooseColumn is a column, and the collation that makes it loose.

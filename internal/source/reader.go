@@ -2,17 +2,22 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
 	"github.com/unstale/unstale/internal/row"
 )
 
-// MaxAnswerBytes bounds the answer to Get, Page and Run.
+// MaxAnswerBytes bounds the answer to Find, Get, Page and Run.
 const MaxAnswerBytes = 8 << 20
 
 // ErrTooLarge is wrapped by the error of a read whose answer was cut off.
 var ErrTooLarge = fmt.Errorf("the answer is larger than %d bytes", MaxAnswerBytes)
+
+// ErrBusy is wrapped by the error of a read that waited in vain for a lock or a connection, or ran out of time. The same read
+// may work later.
+var ErrBusy = errors.New("the source is busy")
 
 // Reader reads the current rows. Values have the same text as they have in the log, and the caller may keep them. A row of a
 // table is indexed like the table's columns, and those that were not asked for are absent.

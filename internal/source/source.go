@@ -3,10 +3,15 @@ package source
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/unstale/unstale/internal/problem"
 )
+
+// ErrMoved is wrapped by an error that no retry on this Source will end, as when its address now leads to another server.
+// Close it, connect again, and Resume. Any other error of Head or Upstream may pass.
+var ErrMoved = errors.New("the source must be connected to again")
 
 // Source is a connected database. It is safe for concurrent use, and its errors hold no row values.
 type Source interface {
@@ -37,6 +42,8 @@ type Log interface {
 
 	// Head is the end of the log now.
 	Head(context.Context) (Position, error)
+	// Upstream says how far a source that is itself a replica is behind its primary. Call it before Head.
+	Upstream(context.Context) (Upstream, error)
 	// Now reads the source's clock, which is the one that commit times are by.
 	Now(context.Context) (time.Time, error)
 
@@ -46,10 +53,22 @@ type Log interface {
 	// AwaitReplicas returns once every read replica has all changes up to the position. It fails only when ctx ends.
 	AwaitReplicas(context.Context, Position) error
 
+	// ConnectionProblem says why new connections cannot be made while the open ones go on working, or is nil.
+	ConnectionProblem() *problem.Problem
 	// ReplicaProblem names a read replica that AwaitReplicas has long been waiting for, or is nil.
 	ReplicaProblem() *problem.Problem
 	// RetentionProblem warns that a checkpoint of that age will soon be older than the log, or is nil.
 	RetentionProblem(ctx context.Context, age time.Duration) *problem.Problem
+}
+
+// Upstream is the delay of a source behind its primary. It is the zero value for a source that is no replica.
+type Upstream struct {
+	// Delay, unless Unknown, is such that a Head read after the call covers every change that the primary had committed
+	// Delay before the call.
+	Delay   time.Duration
+	Unknown bool
+	// Problem says why the delay is unknown, and what to run.
+	Problem *problem.Problem
 }
 
 // Traits are the ways in which sources differ. They hold for the life of a Source.

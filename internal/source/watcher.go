@@ -2,7 +2,7 @@ package source
 
 import "github.com/unstale/unstale/internal/row"
 
-// Scope says which tables are watched. Names are folded as the server folds them.
+// Scope says which tables are watched. Names are folded as the server folds them. It must be safe for concurrent use.
 type Scope interface {
 	Databases() []string
 	Watches(row.TableName) bool
@@ -36,6 +36,8 @@ type UnknownRows struct {
 	Columns []string
 	// Cause is for people, and holds no values and no SQL.
 	Cause string
+	// OnlyDeletes says that rows were deleted, and none was added or changed.
+	OnlyDeletes bool
 	// OnlineSwap marks the last step of an online schema change, in which a copy takes the table's place.
 	OnlineSwap bool
 }
@@ -43,10 +45,24 @@ type UnknownRows struct {
 // Cursor tells how far Follow has come. It is valid inside any call of the Watcher. A position is built when it is asked
 // for, so ask once a batch and not once a row.
 type Cursor interface {
-	// Done is the end of the last whole transaction.
+	// Done is the end of the last whole transaction. While the source waits for an answer that it needs to pass on a change,
+	// Done stays before that change for some seconds at most, and Seen goes on.
 	Done() Bookmark
 	// Seen also counts the open transaction. It is for waiting on, never for resuming at.
 	Seen() Position
+	// Schema holds at Seen, and so is newer than that of Done while Done stays behind. It is for querying the source.
+	Schema() Schema
 	// CommitTime is that of Seen, without the cost of a position.
 	CommitTime() int64
+	// Pending lists the watched tables of which some change up to Done may not have been passed to the Watcher yet, as rows or as
+	// UnknownRows. It is cheap, and the slice is never changed. When the list changes, Commit and Idle follow soon, also on an
+	// idle log. A table leaves the list only after its UnknownRows. A restart from Done loses nothing.
+	Pending() []Pending
+}
+
+// Pending is a table whose changes the source cannot vouch for yet, as while its definition awaits a check.
+type Pending struct {
+	Table row.TableName
+	// Cause is for people, and holds no values and no SQL.
+	Cause string
 }

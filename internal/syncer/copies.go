@@ -13,7 +13,7 @@ func countCopies(set *rules.Set, before map[string]checkpoint.Copies, sweeper *s
 	for _, rule := range set.Rules() {
 		was := before[rule.Name]
 		if rule.Copies > was.Now && was.Most > was.Now {
-			sweeper.Note([]*rules.Rule{rule}, "copies were lowered and raised again", nil)
+			sweeper.NoteGap([]*rules.Rule{rule}, "copies were lowered and raised again", nil)
 			was.Most = 0
 		}
 		if most := max(was.Most, rule.Copies); most > 0 {

@@ -3,8 +3,10 @@ package syncer
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache"
@@ -33,10 +35,15 @@ type jobsConfig struct {
 	target      *cache.Target
 	sender      *cache.Sender
 	// tables returns the watched tables as they are now.
-	tables   func() []*row.Table
-	waits    waits
-	counters counters
-	log      *slog.Logger
+	tables func() []*row.Table
+	// misfits says, by the rules' indexes, why each does not fit them.
+	misfits func() []*problem.Problem
+	// watermarks and waitsFor are those of freshness.Tracker.
+	watermarks func() []time.Time
+	waitsFor   func(committed time.Time) []string
+	waits      waits
+	counters   counters
+	log        *slog.Logger
 
 	deliverSwept, deliverAudited func(context.Context, []effect.Effect) error
 }
@@ -46,6 +53,9 @@ type jobs struct {
 	rules       *rules.Set
 	fingerprint policy.Fingerprint
 	dryRun      bool
+	sweep       v1alpha1.Sweep
+	records     ruleRecords
+	misfits     func() []*problem.Problem
 
 	sweeper      *sweep.Sweeper
 	filters      existence.Filters
@@ -63,7 +73,10 @@ type jobs struct {
 
 func newJobs(c jobsConfig) *jobs {
 	spec := &c.policy.Spec
-	j := &jobs{rules: c.rules, fingerprint: c.fingerprint, dryRun: spec.DryRun, auditResults: c.counters.audit}
+	j := &jobs{
+		rules: c.rules, fingerprint: c.fingerprint, dryRun: spec.DryRun, sweep: spec.Sweep,
+		records: recordsOf(spec), misfits: c.misfits, auditResults: c.counters.audit,
+	}
 	if !spec.DryRun {
 		j.filters = existence.New(c.rules.Rules(), existence.Config{
 			StateID: c.policy.StateID(), Source: c.source, Sender: c.sender, Target: c.target, Log: c.log,
@@ -72,7 +85,7 @@ func newJobs(c jobsConfig) *jobs {
 	}
 	j.sweeper = sweep.New(sweep.Config{
 		Rules: c.rules, Target: c.target, KeysPerSecond: int(spec.Sweep.KeysPerSecond), Log: c.log,
-		Tables: c.tables, AwaitReaders: c.waits.readersDone, OnNote: j.filters.Invalidate, Deliver: c.deliverSwept,
+		Tables: c.tables, AwaitReaders: c.waits.readersDone, Watermarks: c.watermarks, Deliver: c.deliverSwept,
 	})
 	fetcher := fetch.New(c.source, c.rules, c.tables)
 	writer := &refresh.Writer{Fetcher: fetcher, TTL: ttlOf(spec), Sender: c.sender}
@@ -93,7 +106,9 @@ func newJobs(c jobsConfig) *jobs {
 			Sender: c.sender, AwaitSettled: c.waits.settled, Deliver: c.deliverAudited, Log: c.log,
 		})
 	}
-	j.requests = &requests{annotations: c.policy.Requests, rules: c.rules.Rules(), sweeper: j.sweeper, warmer: j.warmer}
+	j.requests = &requests{
+		annotations: c.policy.Requests, rules: c.rules.Rules(), sweeper: j.sweeper, filters: j.filters, warmer: j.warmer, waitsFor: c.waitsFor,
+	}
 	return j
 }
 
@@ -114,7 +129,10 @@ func (j *jobs) run(ctx context.Context) {
 	}
 }
 
-func (j *jobs) Restore(checkpoints []checkpoint.Checkpoint) {
+func (j *jobs) Restore(checkpoints []checkpoint.Checkpoint, firstStart bool) {
+	if firstStart && j.sweep.OnFirstStart {
+		j.sweeper.NoteGap(j.rules.Rules(), "this is the first start, and sweep.onFirstStart is set", nil)
+	}
 	if len(checkpoints) == 0 {
 		j.requests.beginAfresh()
 		j.copies = countCopies(j.rules, nil, j.sweeper)
@@ -129,6 +147,12 @@ func (j *jobs) Restore(checkpoints []checkpoint.Checkpoint) {
 	j.requests.restore(newest.Requests)
 	j.warmer.Restore(newest.WarmUps)
 	j.copies = countCopies(j.rules, newest.Copies, j.sweeper)
+	for _, saved := range checkpoints {
+		if j.sweep.OnRuleChange {
+			changed := j.records.changedSince(saved.State, j.rules, j.fingerprint)
+			j.sweeper.NoteGap(changed, "the rule was added or edited, and sweep.onRuleChange is set", nil)
+		}
+	}
 }
 
 func (j *jobs) RolledBack(to checkpoint.State) { j.sweeper.RolledBack(to.Sweeps) }
@@ -137,14 +161,27 @@ func (j *jobs) TakeOver(from checkpoint.State) { j.sweeper.TakeOver(from.Sweeps)
 
 // Save reads the sweeps last, so that a request is never stored as handled without the sweep that it asked for.
 func (j *jobs) Save(state *checkpoint.State) {
+	state.RuleRecords = maps.Clone(j.records)
+	for i, misfit := range j.misfits() {
+		if name := j.rules.Rules()[i].Name; misfit != nil {
+			record := state.RuleRecords[name]
+			record.Broken = true
+			state.RuleRecords[name] = record
+		}
+	}
 	state.Copies = j.copies
 	state.Requests = j.requests.handled()
 	state.WarmUps = j.warmer.State()
 	state.Sweeps = j.sweeper.State()
 }
 
+// SweepAll also has the filters and the warm values made anew.
 func (j *jobs) SweepAll(cause string, before []*row.Table) {
-	j.sweeper.Note(j.rules.Rules(), cause, before)
+	for _, rule := range j.rules.Rules() {
+		j.filters.Invalidate(rule.Index)
+	}
+	j.sweeper.NoteGap(j.rules.Rules(), cause, before)
+	j.warmer.Start(j.rules.Rules(), cause)
 }
 
 func (j *jobs) TakeRequests() { j.requests.takeAll() }

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/jobs/existence"
 	"github.com/unstale/unstale/internal/jobs/sweep"
 	"github.com/unstale/unstale/internal/jobs/values/warmup"
 	"github.com/unstale/unstale/internal/problem"
@@ -15,21 +17,29 @@ import (
 
 // requests are the annotations by which people ask for something, such as a sweep. Each new value is acted on once.
 type requests struct {
-	annotations func() map[string]string
+	annotations func() (map[string]string, error)
 	rules       []*rules.Rule
 	sweeper     *sweep.Sweeper
+	filters     existence.Filters
 	warmer      *warmup.Warmer
+	waitsFor    func(committed time.Time) []string
 	problems    problem.Latest
+
+	// afresh says that there was no checkpoint, and that the annotations have not been read since. An acknowledge-misses
+	// annotation that is already set then counts as handled: whoever set it has not seen what this start adds to status.misses.
+	afresh bool
+	// waiting is the value of the wait annotation that is not yet answered, and waitingSince when it was first read.
+	waiting      string
+	waitingSince time.Time
 
 	mu sync.Mutex
 	// values holds the value with which each annotation was last acted on.
 	values map[string]string
 }
 
-// beginAfresh is for a start without a checkpoint. An acknowledge-misses annotation that is already set counts as handled:
-// whoever set it has not seen the entries that this start may add to status.misses.
 func (r *requests) beginAfresh() {
-	r.restore(map[string]string{v1alpha1.AnnotationAcknowledgeMisses: r.annotations()[v1alpha1.AnnotationAcknowledgeMisses]})
+	r.restore(nil)
+	r.afresh = true
 }
 
 func (r *requests) restore(values map[string]string) {
@@ -61,14 +71,39 @@ func (r *requests) take(asked map[string]string, annotation string, do func()) {
 }
 
 func (r *requests) takeAll() {
-	asked := r.annotations()
+	asked, err := r.annotations()
+	if err != nil {
+		r.problems.Set(problem.From(err, v1alpha1.ReasonStateUnreadable))
+		return
+	}
+	if r.afresh {
+		r.afresh = false
+		r.take(asked, v1alpha1.AnnotationAcknowledgeMisses, func() {})
+	}
 	r.sweeper.SetPaused(strings.EqualFold(asked[v1alpha1.AnnotationPauseSweeps], "true"))
 	r.take(asked, v1alpha1.AnnotationAcknowledgeMisses, r.sweeper.Acknowledge)
 
 	chosen, trouble := r.chosenRules(asked, v1alpha1.AnnotationSweepRules)
 	r.problems.Set(trouble, r.takeWarmUpRequest(asked))
 	if trouble == nil {
-		r.take(asked, v1alpha1.AnnotationSweep, func() { r.sweeper.Note(chosen, "a sweep was asked for by annotation", nil) })
+		r.take(asked, v1alpha1.AnnotationSweep, func() {
+			for _, rule := range chosen {
+				r.filters.Invalidate(rule.Index)
+			}
+			r.sweeper.NoteRequest(chosen, "a sweep was asked for by annotation")
+		})
+	}
+	r.answerWait(asked[v1alpha1.AnnotationWait])
+}
+
+// answerWait keeps to one value until that is answered, so that no caller starves while others set the annotation.
+func (r *requests) answerWait(value string) {
+	if value == "" || r.waiting == "" && value != r.handled()[v1alpha1.AnnotationWait] {
+		r.waiting, r.waitingSince = value, time.Now()
+	}
+	if value == "" || r.waiting != "" && len(r.waitsFor(r.waitingSince)) == 0 {
+		r.take(map[string]string{v1alpha1.AnnotationWait: r.waiting}, v1alpha1.AnnotationWait, func() {})
+		r.waiting = ""
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/worker"
 )
@@ -34,7 +35,9 @@ func (t *term) report(status *v1alpha1.PolicyStatus) []metav1.Condition {
 	if obstacle == nil && status.DryRun {
 		conditions = []metav1.Condition{worker.DryRun()}
 	}
-	if lag, known := t.lag.Age(t.target.OwedSince()); known {
+	conditions = append(conditions, t.freshness.Report(status))
+	beside := cache.Earliest(t.stream.WaitingSince(), t.delivery.UnqueuedSince())
+	if lag, known := t.lag.Age(cache.Earliest(beside, t.target.OwedSince())); known {
 		status.Lag = &metav1.Duration{Duration: lag.Round(time.Millisecond)}
 		conditions = append(conditions, worker.Lagging(lag, laggingAfter))
 	}
@@ -44,8 +47,10 @@ func (t *term) report(status *v1alpha1.PolicyStatus) []metav1.Condition {
 	repair, retention := t.progress.Problems()
 	sweeps, requests, otherJobs := t.jobs.report(status)
 	// The first problem gives Degraded its reason, so those that leave the most keys stale come first.
-	problems := slices.Concat(t.definitions.Misfits(), []*problem.Problem{away}, sweeps, []*problem.Problem{t.source.ReplicaProblem()},
-		t.lock.problems.Get(), pushing, repair, queue, retention, requests, t.markerProblems.Get(), otherJobs)
+	problems := slices.Concat(
+		t.definitions.Misfits(), []*problem.Problem{away, t.target.AddressProblem()}, t.watermark.Problems(), sweeps,
+		[]*problem.Problem{t.source.ReplicaProblem()}, t.lock.problems.Get(), pushing, repair, queue, retention,
+		[]*problem.Problem{t.source.ConnectionProblem()}, requests, t.markerProblems.Get(), otherJobs)
 	return append(conditions, worker.Degraded(problems...))
 }
 
@@ -55,9 +60,8 @@ func (t *term) blocked() *problem.Problem {
 		return away
 	}
 	// A rule whose tablePattern matches no table yet is not stalled: it starts to work when one is created.
-	broken := t.definitions.Misfits()
-	if len(broken) == len(t.rules.Rules()) && !slices.ContainsFunc(broken, func(p *problem.Problem) bool { return !p.Stalled }) {
-		return broken[0]
+	if misfits := t.definitions.Misfits(); !slices.ContainsFunc(misfits, func(p *problem.Problem) bool { return p == nil || !p.Stalled }) {
+		return misfits[0]
 	}
 	return nil
 }

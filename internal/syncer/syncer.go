@@ -1,11 +1,12 @@
 // Package syncer follows a source's log and carries each change through to the cache. It knows no kind of source or queue.
 //
 // A Syncer connects (connection.go), stands by until it holds the lock (lock.go), and leads for one term (term.go), again
-// and again. A term has three parts, each a package, and jobs that run beside them (jobs.go):
+// and again. A term has four parts, each a package, and jobs that run beside them (jobs.go):
 //
-//	stream    reads the log, and has each change delivered once it is visible, and again after the delay
-//	delivery  gets effects to Redis or into the retry queue, or else marks their master for repair
-//	progress  saves the checkpoint behind both, and repairs a master by reading the log again
+//	stream     reads the log, and has each change delivered once it is visible, and again after the delay
+//	delivery   gets effects to Redis or into the retry queue, or else marks their master for repair
+//	progress   saves the checkpoint behind both, and repairs a master by reading the log again
+//	freshness  tells, from what all the others have outstanding, how stale each rule's keys may be
 package syncer
 
 import (
@@ -101,7 +102,11 @@ func (s *Syncer) attempt(ctx context.Context) error {
 		return err
 	}
 	defer c.close()
-	if err := c.checkRules(ctx, s.marker); err != nil {
+	return c.target.UntilMoved(ctx, func(ctx context.Context) error { return s.standByAndLead(ctx, c) })
+}
+
+func (s *Syncer) standByAndLead(ctx context.Context, c *connection) error {
+	if err := c.checkRules(ctx, s.policy, s.marker); err != nil {
 		return err
 	}
 	showWaiting := func(cause error) { s.showWaiting(ctx, cause) }
@@ -114,7 +119,7 @@ func (s *Syncer) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.resume(ctx, s.marker); err != nil {
+	if err := t.resume(ctx, s.marker, c.tables); err != nil {
 		return err
 	}
 	examine := func(ctx context.Context) []v1alpha1.Finding { return s.servers.Examine(ctx, c.source) }
@@ -157,10 +162,21 @@ func (s *Syncer) Status() v1alpha1.PolicyStatus {
 	if t != nil {
 		conditions = t.report(&status)
 	} else {
-		conditions = worker.Readiness(waiting)
+		conditions = append(worker.Readiness(waiting), worker.NotStreaming(waiting.Reason))
 	}
 	status.Conditions = s.conditions.Stamp(conditions, s.policy.Generation)
 	return status
+}
+
+// WaitsFor describes what keeps the changes that were committed before a time from having had their first effects.
+func (s *Syncer) WaitsFor(committed time.Time) []string {
+	s.mu.Lock()
+	waiting, t := s.waiting, s.term
+	s.mu.Unlock()
+	if t == nil {
+		return []string{"this syncer does not stream: " + waiting.Error()}
+	}
+	return t.waitsFor(committed)
 }
 
 // Ready reports whether the syncer streams, or stands by for one that does.

@@ -14,11 +14,14 @@ import (
 // pollInterval is how often a job looks whether the stream has come far enough.
 const pollInterval = 20 * time.Millisecond
 
-// waits let a job wait for all changes that the source has logged at the time of the call.
+// headRetry is the pause after the source has failed to give its head.
+const headRetry = time.Second
+
+// waits let a job wait for all changes that the source has logged at the time of the call. They fail only when ctx ends.
 type waits struct {
 	log               source.Log
 	target            *cache.Target
-	lag               *stream.Lag
+	watermark         *stream.Watermark
 	positions         *progress.Positions
 	secondDeleteDelay time.Duration
 }
@@ -26,33 +29,52 @@ type waits struct {
 // readersDone waits until the read replicas have those changes, and then for the second-delete delay. After that, no reader
 // should still be about to cache a row that it read before the changes.
 func (w waits) readersDone(ctx context.Context) error {
-	head, err := w.log.Head(ctx)
-	if err != nil {
-		return err
-	}
-	if err := w.log.AwaitReplicas(ctx, head); err != nil {
-		return err
+	if w.log.Traits().HasReplicas {
+		head, err := w.head(ctx)
+		if err != nil {
+			return err
+		}
+		if err := w.log.AwaitReplicas(ctx, head); err != nil {
+			return err
+		}
 	}
 	wait.Sleep(ctx, w.secondDeleteDelay)
 	return ctx.Err()
 }
 
-// applied returns when those changes have had their first pass. A master that missed some of it is then marked for repair.
-func (w waits) applied(ctx context.Context) error { return w.until(ctx, w.lag.Applied) }
+// read returns when those changes have had the live stream's first pass.
+func (w waits) read(ctx context.Context) error {
+	called := time.Now()
+	return until(ctx, func() bool { return w.watermark.Passed(called) })
+}
+
+// applied is read, and also covers what the source's primary has committed. A master that missed some of it is then marked for repair.
+func (w waits) applied(ctx context.Context) error {
+	called := time.Now()
+	return until(ctx, func() bool { return w.watermark.Time().After(called) })
+}
 
 // settled returns when those changes have had their last effect, and no master awaits a repair.
 func (w waits) settled(ctx context.Context) error {
-	return w.until(ctx, func(head source.Position) bool {
-		return w.positions.Settled().Position.Covers(head) && !w.target.InDebt()
-	})
-}
-
-func (w waits) until(ctx context.Context, reached func(head source.Position) bool) error {
-	head, err := w.log.Head(ctx)
+	head, err := w.head(ctx)
 	if err != nil {
 		return err
 	}
-	for ctx.Err() == nil && !reached(head) {
+	return until(ctx, func() bool { return w.positions.Settled().Position.Covers(head) && !w.target.InDebt() })
+}
+
+func (w waits) head(ctx context.Context) (source.Position, error) {
+	for {
+		if head, err := w.log.Head(ctx); err == nil {
+			return head, nil
+		} else if !wait.Sleep(ctx, headRetry) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func until(ctx context.Context, reached func() bool) error {
+	for ctx.Err() == nil && !reached() {
 		wait.Sleep(ctx, pollInterval)
 	}
 	return ctx.Err()

@@ -12,6 +12,16 @@ func Send[T any](ctx context.Context, to chan<- T, value T) error {
 	}
 }
 
+// Closed does not wait.
+func Closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Mutex is a lock that may be held across a call to a server. A sync.Mutex would do in production, but the clock of
 // testing/synctest stands still while a goroutine waits for one, so the simulation could never time that call out.
 type Mutex chan struct{}
@@ -24,3 +34,17 @@ func (m Mutex) Lock() { m <- struct{}{} }
 
 // Unlock lets the next waiter go on.
 func (m Mutex) Unlock() { <-m }
+
+// Signal wakes the one goroutine that receives from it. Several raises before it looks count as one.
+type Signal chan struct{}
+
+// NewSignal returns a Signal that is not raised.
+func NewSignal() Signal { return make(Signal, 1) }
+
+// Raise never blocks.
+func (s Signal) Raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}

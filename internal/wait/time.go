@@ -24,5 +24,10 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 // Tick sleeps until the next multiple of the interval since the process began. Waking is most of what an idle worker costs, and
 // this way its loops wake at the same moments.
 func Tick(ctx context.Context, interval time.Duration) bool {
-	return Sleep(ctx, interval-time.Since(processStart)%interval)
+	return Sleep(ctx, UntilTick(interval))
+}
+
+// UntilTick is how long Tick would sleep.
+func UntilTick(interval time.Duration) time.Duration {
+	return interval - time.Since(processStart)%interval
 }

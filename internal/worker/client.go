@@ -27,7 +27,11 @@ func (b BadAnswer) Error() string { return string(b) }
 
 // FetchStatus returns the body of /status at an address, if that has at most maxBytes.
 func FetchStatus(ctx context.Context, address string, maxBytes int) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/status", nil)
+	return fetch(ctx, "http://"+address+"/status", maxBytes)
+}
+
+func fetch(ctx context.Context, url string, maxBytes int) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err
 	}

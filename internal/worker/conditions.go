@@ -39,6 +39,21 @@ func DryRun() metav1.Condition {
 		"spec.dryRun is true: nothing is being deleted or written; status.rules counts the keys that would have been hit")
 }
 
+// Fresh is that condition while it holds. Like the others, its message leaves out the figure.
+func Fresh(bound time.Duration) metav1.Condition {
+	return condition(v1alpha1.ConditionFresh, true, v1alpha1.ReasonAsExpected, fmt.Sprintf("no key has been stale for over %s", bound))
+}
+
+// NotFresh is also for when staleness is unknown.
+func NotFresh(reason, message string) metav1.Condition {
+	return condition(v1alpha1.ConditionFresh, false, reason, message)
+}
+
+// NotStreaming is Fresh when no syncer streams, for the given reason.
+func NotStreaming(reason string) metav1.Condition {
+	return NotFresh(reason, "the staleness of every rule is unknown, since no syncer is seen to follow the binlog; see the condition Ready")
+}
+
 // Lagging leaves the figure out of its message, so that a steady lag is no change of condition.
 func Lagging(lag, limit time.Duration) metav1.Condition {
 	if lag > limit {

@@ -10,6 +10,10 @@ import (
 var (
 	lagMetric = prometheus.NewDesc("unstale_lag_seconds",
 		"Age of the oldest change that is neither applied nor queued. Absent while unknown.", nil, nil)
+	stalenessMetric = prometheus.NewDesc("unstale_staleness_seconds",
+		"Age of the oldest change whose keys may still lack their first effect, for any reason. Absent while unknown.", nil, nil)
+	ruleStalenessMetric = prometheus.NewDesc("unstale_rule_staleness_seconds",
+		"The same for one rule. Absent while unknown.", []string{"rule"}, nil)
 	conditionMetric = prometheus.NewDesc("unstale_condition",
 		"1 if the worker's condition is true, else 0.", []string{"type", "reason"}, nil)
 	failedDeletesMetric = prometheus.NewDesc("unstale_failed_deletes",
@@ -22,7 +26,7 @@ var (
 type statusCollector struct{ worker Service }
 
 func (statusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, metric := range []*prometheus.Desc{lagMetric, conditionMetric, failedDeletesMetric, sweepMetric} {
+	for _, metric := range []*prometheus.Desc{lagMetric, stalenessMetric, ruleStalenessMetric, conditionMetric, failedDeletesMetric, sweepMetric} {
 		out <- metric
 	}
 }
@@ -34,6 +38,14 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	status := c.worker.Status()
 	if status.Lag != nil {
 		gauge(lagMetric, status.Lag.Seconds())
+	}
+	if status.Staleness != nil {
+		gauge(stalenessMetric, status.Staleness.Seconds())
+	}
+	for _, rule := range status.Rules {
+		if rule.Staleness != nil {
+			gauge(ruleStalenessMetric, rule.Staleness.Seconds(), rule.Name)
+		}
 	}
 	for _, condition := range status.Conditions {
 		holds := 0.0

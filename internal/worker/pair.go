@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +13,13 @@ import (
 )
 
 // Pair is both of a policy's workers in one process.
-type Pair struct{ Syncer, RetryWorker Service }
+type Pair struct {
+	Syncer interface {
+		Service
+		Waiter
+	}
+	RetryWorker Service
+}
 
 // Run runs both until ctx ends.
 func (p Pair) Run(ctx context.Context) {
@@ -24,6 +31,9 @@ func (p Pair) Run(ctx context.Context) {
 
 // Ready is the syncer's: keys are handled without the retry worker.
 func (p Pair) Ready() bool { return p.Syncer.Ready() }
+
+// WaitsFor is the syncer's, which watches the retry queue.
+func (p Pair) WaitsFor(committed time.Time) []string { return p.Syncer.WaitsFor(committed) }
 
 // Status is the syncer's, with the retry worker's requests, and its trouble as Degraded.
 func (p Pair) Status() v1alpha1.PolicyStatus {

@@ -64,6 +64,9 @@ func routes(w Service, registry *prometheus.Registry) http.Handler {
 	})
 	// A restart mends no server, so the process is healthy for as long as it answers.
 	mux.HandleFunc("GET /healthz", func(reply http.ResponseWriter, _ *http.Request) { fmt.Fprintln(reply, "ok") })
+	if waiter, ok := w.(Waiter); ok {
+		mux.Handle("GET /wait", waitHandler(waiter))
+	}
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	return mux
 }

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -21,6 +22,9 @@ func (*Suspended) Run(ctx context.Context) { <-ctx.Done() }
 // Ready is false, since nothing streams.
 func (*Suspended) Ready() bool { return false }
 
+// WaitsFor never ends.
+func (*Suspended) WaitsFor(time.Time) []string { return []string{v1alpha1.MessageSuspended} }
+
 // Status says that the cache may be stale.
 func (s *Suspended) Status() v1alpha1.PolicyStatus {
 	return v1alpha1.PolicyStatus{
@@ -28,6 +32,7 @@ func (s *Suspended) Status() v1alpha1.PolicyStatus {
 		ObservedAt:         new(metav1.Now()),
 		Conditions: s.conditions.Stamp([]metav1.Condition{
 			condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended),
+			NotFresh(v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended),
 			condition(v1alpha1.ConditionDegraded, true, v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended),
 		}, s.Generation),
 	}

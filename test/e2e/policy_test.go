@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestAPolicysLife(t *testing.T) {
@@ -24,10 +25,18 @@ func TestAPolicysLife(t *testing.T) {
 	n.awaitCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretMissing)
 	s.createSecrets(n)
 	n.waitForReady()
-	require.Regexp(t, `NAME +READY +REASON +STRATEGY +LAG +RETRYING +DEAD-LETTERED +AGE\nshop +True +Streaming +DoubleDelete`, n.kubectl("get", "ccp"))
+	require.Regexp(t, `NAME +READY +REASON +STRATEGY +LAG +RETRYING +DEAD-LETTERED +FRESH +STALENESS +AGE\nshop +True +Streaming +DoubleDelete`, n.kubectl("get", "ccp"))
 
 	n.step("an UPDATE removes its key")
 	s.requireInvalidation(1)
+
+	n.step("wait returns behind a change, and the policy is Fresh")
+	s.cache(3)
+	s.update(3)
+	_, err := run("", testbed.Binary(t), "wait", "shop", "-n", n.name, "--timeout", patience.String())
+	require.NoError(t, err)
+	require.False(t, s.isCached(3))
+	n.kubectl("wait", "--for=condition=Fresh", "ccp/shop")
 
 	n.step("a row changes while there is no syncer")
 	n.kubectl("create", "quota", "no-pods", "--hard=pods=0")

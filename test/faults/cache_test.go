@@ -14,6 +14,8 @@ import (
 
 const shards = 3
 
+var redisUser = []string{"--user", testbed.User, "on", ">" + testbed.Password, "~*", "+@all"}
+
 // cache is the target Redis, in any mode.
 type cache struct {
 	t     *testing.T
@@ -22,6 +24,10 @@ type cache struct {
 	// client is the application's. It gives up soon on a node that does not answer.
 	client redis.UniversalClient
 
+	// address is unstale's way to a standalone Redis, and applicationLink the application's.
+	address         *testbed.Forwarder
+	applicationLink *testbed.Proxy
+
 	sentinel *testbed.Sentinel
 	cluster  *testbed.Cluster
 }
@@ -29,18 +35,19 @@ type cache struct {
 func startCache(t *testing.T, mode v1alpha1.RedisMode) *cache {
 	t.Helper()
 	c := &cache{t: t}
-	user := []string{"--user", testbed.User, "on", ">" + testbed.Password, "~*", "+@all"}
 	options := &redis.UniversalOptions{Protocol: 2, MaxRetries: -1, DialerRetries: 1, DialTimeout: time.Second, ReadTimeout: time.Second}
 	switch mode {
 	case v1alpha1.RedisStandalone:
-		c.nodes = []*testbed.Redis{testbed.StartRedis(t, user...)}
+		c.nodes = []*testbed.Redis{testbed.StartRedis(t, redisUser...)}
+		c.address, c.applicationLink = testbed.StartForwarder(t, c.nodes[0].Address), testbed.StartProxy(t, c.nodes[0].Address)
 		c.spec = c.nodes[0].Spec()
+		c.spec.Addresses = []string{c.applicationLink.Address}
 	case v1alpha1.RedisSentinel:
-		c.sentinel = testbed.StartSentinel(t, user...)
+		c.sentinel = testbed.StartSentinel(t, redisUser...)
 		c.nodes, c.spec = c.sentinel.Nodes, c.sentinel.Spec()
 		options.MasterName = c.spec.Sentinel.MasterName
 	case v1alpha1.RedisCluster:
-		c.cluster = testbed.StartCluster(t, shards, 1, user...)
+		c.cluster = testbed.StartCluster(t, shards, 1, redisUser...)
 		c.nodes, c.spec = c.cluster.Nodes, c.cluster.Spec()
 	}
 	options.Addrs = c.spec.Addresses

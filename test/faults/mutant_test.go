@@ -21,6 +21,11 @@ func TestCheckerCatchesAnUnnoticedRollback(t *testing.T) {
 	requireCaught(t, rollBack, mutant.UnnoticedRollback)
 }
 
+func TestCheckerCatchesAnUncountedSweep(t *testing.T) {
+	t.Parallel()
+	requireCaught(t, truncateAmongStrangers, mutant.UncountedSweeps)
+}
+
 // requireCaught repeats a fault until the checker finds stale keys. Once is enough, unless the machine stalls.
 func requireCaught(t *testing.T, f fault, m mutant.Mutant) {
 	t.Helper()

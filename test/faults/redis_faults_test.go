@@ -11,28 +11,32 @@ func standalone(c config) bool { return c.redis == v1alpha1.RedisStandalone }
 func replicated(c config) bool { return !standalone(c) }
 func clustered(c config) bool  { return c.redis == v1alpha1.RedisCluster }
 
+// The log of writes follows only the servers that were there at the start.
+func movable(c config) bool { return standalone(c) && c.workload != refreshed }
+
 // rollBack breaks no connection, so nothing but the rollback check can notice it.
-var rollBack = fault{"roll Redis back in place", "Redis", func(c config) bool { return standalone(c) && !c.rabbit }, func(w *world) func() {
+var rollBack = fault{name: "roll Redis back in place", parts: "Redis", fits: func(c config) bool { return standalone(c) && !c.rabbit }, begin: func(w *world) func() {
 	master := w.someMaster()
 	w.cache.save(master)
 	return func() { master.Do(w.t, "DEBUG", "RELOAD", "NOSAVE") }
 }}
 
 var redisFaults = []fault{
-	{"cut off Redis", "link", standalone, func(w *world) func() { return w.sever((*testbed.Proxy).Cut, w.redisLinks[:]...) }},
-	{"black-hole Redis", "link", standalone, func(w *world) func() { return w.sever((*testbed.Proxy).BlackHole, w.redisLinks[:]...) }},
-	{"black-hole Redis for the leader", "link", standalone, func(w *world) func() { return w.sever((*testbed.Proxy).BlackHole, w.redisLinks[w.leader]) }},
-	{"drop Redis's replies", "link", standalone, func(w *world) func() { return w.sever((*testbed.Proxy).DropReplies, w.redisLinks[:]...) }},
-	{"lock unstale out of a master", "Redis", replicated, lockOut},
-	{"freeze a master", "Redis", nil, func(w *world) func() { return w.freeze(w.someMaster().Process) }},
-	{"kill a shard", "Redis", nil, killShard},
-	{"restart a master from a snapshot", "Redis", nil, restartFromSnapshot},
-	{"restart Redis from an earlier round's snapshot", "Redis", standalone, func(w *world) func() { return w.kill(w.someMaster().Process) }},
+	{name: "cut off Redis", parts: "link", fits: standalone, begin: func(w *world) func() { return w.sever((*testbed.Proxy).Cut, w.redisLinks[:]...) }},
+	{name: "black-hole Redis", parts: "link", fits: standalone, begin: func(w *world) func() { return w.sever((*testbed.Proxy).BlackHole, w.redisLinks[:]...) }},
+	{name: "black-hole Redis for the leader", parts: "link", fits: standalone, begin: func(w *world) func() { return w.sever((*testbed.Proxy).BlackHole, w.redisLinks[w.leader]) }},
+	{name: "drop Redis's replies", parts: "link", fits: standalone, begin: func(w *world) func() { return w.sever((*testbed.Proxy).DropReplies, w.redisLinks[:]...) }},
+	{name: "lock unstale out of a master", parts: "Redis", fits: replicated, begin: lockOut},
+	{name: "freeze a master", parts: "Redis", begin: func(w *world) func() { return w.freeze(w.someMaster().Process) }},
+	{name: "kill a shard", parts: "Redis", begin: killShard},
+	{name: "restart a master from a snapshot", parts: "Redis", begin: restartFromSnapshot},
+	{name: "restart Redis from an earlier round's snapshot", parts: "Redis", fits: standalone, begin: func(w *world) func() { return w.kill(w.someMaster().Process) }},
 	rollBack,
-	{"evict unstale's own keys", "Redis", nil, evictState},
-	{"fail Redis over", "Redis", replicated, handOver},
-	{"fail Redis over, losing writes", "Redis", replicated, loseMaster},
-	{"reshard", "Redis", clustered, reshard},
+	{name: "move Redis's address to another server", parts: "Redis link ACL", fits: movable, begin: moveAddress},
+	{name: "evict unstale's own keys", parts: "Redis", begin: evictState},
+	{name: "fail Redis over", parts: "Redis", fits: replicated, begin: handOver},
+	{name: "fail Redis over, losing writes", parts: "Redis", fits: replicated, begin: loseMaster},
+	{name: "reshard", parts: "Redis", fits: clustered, begin: reshard},
 }
 
 func (w *world) someMaster() *testbed.Redis {
@@ -64,6 +68,22 @@ func restartFromSnapshot(w *world) func() {
 	master := w.someMaster()
 	w.cache.save(master)
 	return func() { w.kill(master.Process)() }
+}
+
+// moveAddress copies Redis, and later leads the application and unstale's new connections to the copy. The old server stays up.
+func moveAddress(w *world) func() {
+	old := w.someMaster()
+	next := testbed.StartRedis(w.t, redisUser...)
+	next.Do(w.t, "REPLICAOF", "127.0.0.1", testbed.Port(old.Address))
+	testbed.Eventually(w.t, "the copy is made", func() bool { return replication(next, "master_link_status") == "up" })
+	next.Do(w.t, "REPLICAOF", "NO", "ONE")
+	w.cache.save(next)
+	return func() {
+		w.cache.nodes[0] = next
+		w.cache.address.LeadTo(next.Address)
+		w.cache.applicationLink.PointAt(w.t, next.Address)
+		w.afterRound = append(w.afterRound, func() { old.Kill(w.t) })
+	}
 }
 
 func evictState(w *world) func() {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -34,15 +35,19 @@ func TestShortSchedule(t *testing.T) {
 
 // tally counts what a schedule did.
 type tally struct {
-	faults, rounds, writes int
+	faults, rounds int
 	// sweptRounds are those in which items were swept, which could have hidden a lost delete.
 	sweptRounds int
+	// sparedRounds are those in which the items had to stay fresh throughout.
+	sparedRounds int
 	// compared counts the cached values at the rounds' ends.
 	compared int
 	// stores counts the values that unstale wrote.
 	stores int
-	// longest is the longest that status was calm about a stale key.
+	// longest is the longest that a key had been stale when it was called fresh.
 	longest time.Duration
+	// rates holds the writes of each second.
+	rates []int
 }
 
 // runSideBySide runs a schedule on each config, all at once whatever -parallel says, since most of the time is waiting.
@@ -60,7 +65,7 @@ func runSideBySide(t *testing.T, seed uint64, faultsEach int, rerun string, conf
 				})
 				w := newWorld(t, c)
 				require.NoError(t, w.run(plan(c, seed, faultsEach), &tallies[i]))
-				t.Logf("%+v", tallies[i])
+				t.Logf("%d faults in %d rounds", tallies[i].faults, tallies[i].rounds)
 				require.Positive(t, tallies[i].compared)
 				require.Equal(t, c.workload == refreshed, tallies[i].stores > 0, "whether unstale was seen to store values")
 				require.Equal(t, c.workload == refreshed, w.checker.warmed, "whether a warm-up was seen")
@@ -93,6 +98,9 @@ func (w *world) run(rounds []round, total *tally) error {
 func (w *world) play(r round, total *tally) error {
 	w.dice = rand.New(rand.NewPCG(r.seed, 0))
 	w.warm()
+	if w.checker.sparesItems.Store(r.sparesItems()); r.sparesItems() {
+		total.sparedRounds++
+	}
 	traffic := w.startTraffic(r.seed)
 	defer traffic.stop()
 	watching, stopWatching := context.WithCancel(ctx)
@@ -106,6 +114,7 @@ func (w *world) play(r round, total *tally) error {
 	})
 
 	w.inflict(r, traffic)
+	w.afterFaults = callAll(w.afterFaults)
 	traffic.finish()
 	stopWatching()
 	if err := watcher.Wait(); err != nil {
@@ -116,12 +125,21 @@ func (w *world) play(r round, total *tally) error {
 		return err
 	}
 	compared, err := w.settle()
-	total.writes, total.compared = total.writes+traffic.writes, total.compared+compared
-	if err == nil && r.breaks(truncate.part) {
-		w.stock(offers)
+	total.compared += compared
+	total.rates, w.afterRound = append(total.rates, traffic.rates...), callAll(w.afterRound)
+	if err == nil && r.breaks(truncate.parts) {
+		w.stock(shelfRows, offers)
 		_, err = w.settle()
 	}
 	return err
+}
+
+// callAll returns an empty list.
+func callAll(calls []func()) []func() {
+	for _, call := range calls {
+		call()
+	}
+	return calls[:0]
 }
 
 func (w *world) inflict(r round, traffic *traffic) {
@@ -138,11 +156,17 @@ func (w *world) inflict(r round, traffic *traffic) {
 	}
 	order := w.dice.Perm(len(ends))
 	// A broker can take half a minute to start, and Sentinel promotes no replica that has been cut off for so long.
-	if at := slices.IndexFunc(order, func(i int) bool { return r.faults[i].part == "RabbitMQ" }); at >= 0 && w.cache.sentinel != nil {
+	if at := slices.IndexFunc(order, func(i int) bool { return r.faults[i].parts == "RabbitMQ" }); at >= 0 && w.cache.sentinel != nil {
 		order = slices.Concat(order[:at], order[at+1:], order[at:at+1])
 	}
 	for _, i := range order {
-		ends[i]()
+		if strings.Contains(r.faults[i].parts, "Redis") {
+			w.checker.rollbacks.Add(1)
+			ends[i]()
+			w.checker.rollbacks.Add(1)
+		} else {
+			ends[i]()
+		}
 		time.Sleep(between(w.dice, 0, 500*time.Millisecond))
 	}
 }
@@ -154,15 +178,18 @@ func (w *world) settle() (compared int, err error) {
 	w.cache.allow("*")
 	w.cache.awaitWhole()
 	w.sql(w.upsert(table{name: "unwatched"}, 0))
-	passes := w.primary.PassedBy(w.t)
+	if w.viaReplica {
+		w.replica.AwaitCaughtUp(w.t, w.primary)
+	}
+	passes := w.source().PassedBy(w.t)
 	for giveUp := time.Now().Add(testbed.Patience); ; time.Sleep(lookInterval) {
 		seen, err := w.checker.look()
 		if err != nil {
-			return 0, fmt.Errorf("%w\nstatus: %+v", err, seen.statuses)
+			return 0, err
 		}
-		if seen.whole && len(seen.stale) == 0 && passes(seen.statuses[seen.calm].Checkpoint) {
+		if seen.whole && len(seen.stale) == 0 && seen.idle >= 0 && passes(seen.statuses[seen.idle].Checkpoint) {
 			if whole, err := w.checker.checkBystanders(); whole {
-				w.leader = seen.calm
+				w.leader = seen.idle
 				return seen.cached, err
 			}
 		}

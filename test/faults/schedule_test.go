@@ -33,30 +33,36 @@ func plan(c config, seed uint64, faults int) (rounds []round) {
 	name := fnv.New64()
 	name.Write([]byte(c.String()))
 	dice := rand.New(rand.NewPCG(seed, name.Sum64()))
-	all := slices.DeleteFunc(slices.Concat(workerFaults, mysqlFaults, redisFaults, brokerFaults), func(f fault) bool {
+	all := slices.DeleteFunc(slices.Concat(workerFaults, mysqlFaults, replicaFaults, tableFaults, redisFaults, brokerFaults), func(f fault) bool {
 		return f.fits != nil && !f.fits(c)
 	})
 	var deck []fault
 	for dealt := 0; dealt < faults; {
 		r := round{hold: between(dice, 300*time.Millisecond, 4*time.Second), idle: dice.IntN(3) == 0, seed: dice.Uint64()}
-		if dice.IntN(6) == 0 {
-			r.hold = truthBound + 2*time.Second // long enough to catch status in a lie while the faults last
+		// Some rounds have only faults that spare the items, or else another fault would excuse their keys.
+		sparing := dice.IntN(6) == 0
+		if sparing || dice.IntN(4) == 0 {
+			r.hold = sparedBound + 2*time.Second // long enough to catch a lie while the faults last
 		}
 		for range 2 {
 			if len(deck) == 0 {
 				deck = slices.Clone(all)
 				dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 			}
-			if i := slices.IndexFunc(deck, func(f fault) bool { return !r.breaks(f.part) }); i >= 0 {
+			if i := slices.IndexFunc(deck, func(f fault) bool { return !r.breaks(f.parts) && (f.sparesItems || !sparing) }); i >= 0 {
 				r.faults = append(r.faults, deck[i])
 				deck = slices.Delete(deck, i, i+1)
 			}
 		}
-		if dice.IntN(4) == 0 {
+		if len(r.faults) == 0 {
+			continue
+		}
+		if dice.IntN(4) == 0 && !r.breaks(truncate.parts) {
 			r.faults = slices.Insert(r.faults, 0, truncate)
 		}
 		// For a while after the queue was used, a rollback may be swept. That would hide a lost delete, so it comes late.
-		if r.breaks("RabbitMQ") && dealt > faults/3 || dealt > faults/2 && dice.IntN(3) > 0 {
+		late := r.breaks("RabbitMQ") && dealt > faults/3 || dealt > faults/2 && dice.IntN(3) > 0
+		if late && !sparing && !r.breaks(refuseKeys.parts) {
 			r.faults = slices.Insert(r.faults, 0, refuseKeys)
 		}
 		rounds, dealt = append(rounds, r), dealt+len(r.faults)
@@ -64,8 +70,15 @@ func plan(c config, seed uint64, faults int) (rounds []round) {
 	return rounds
 }
 
-func (r round) breaks(part string) bool {
-	return slices.ContainsFunc(r.faults, func(f fault) bool { return f.part == part })
+// breaks reports whether the round breaks any of the parts.
+func (r round) breaks(parts string) bool {
+	return slices.ContainsFunc(r.faults, func(f fault) bool {
+		return slices.ContainsFunc(strings.Fields(f.parts), func(part string) bool { return slices.Contains(strings.Fields(parts), part) })
+	})
+}
+
+func (r round) sparesItems() bool {
+	return !slices.ContainsFunc(r.faults, func(f fault) bool { return !f.sparesItems })
 }
 
 func between(dice *rand.Rand, least, most time.Duration) time.Duration {

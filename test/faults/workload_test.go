@@ -8,11 +8,13 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/cacheaside"
@@ -39,13 +41,36 @@ const (
 	// Keys of one shelf share a slot, so that moving a slot moves many.
 	shelves    = 16
 	maxReaders = 200
+	// Each writer of a busy config commits busyPace times a second.
+	busyWriters = 4
+	busyPace    = 140
 )
 
-// The writer changes items. Offers change only by TRUNCATE, so that their sweep hides nothing about items.
+// The writer changes items. Offers change only by TRUNCATE and cascades, so that their sweep hides nothing about items.
 var (
 	items  = table{"item", 800}
 	offers = table{"offer", 200}
+	// The keys of a label are found by a lookup among the places, which never change.
+	labels = table{"label", 32}
+	places = table{"place", labels.size}
+	// tickers are what the writers of a busy config change.
+	tickers = table{"ticker", 64}
+	// shelfRows are the parents of the offers.
+	shelfRows = table{"shelf", shelves}
+
+	cachedTables = []table{items, offers, labels, tickers}
 )
+
+// rules has one for the table extra, which faults block, alter and drop, and whose keys nobody caches.
+func (w workload) rules() []v1alpha1.Rule {
+	lookup := v1alpha1.Lookup{Table: places.name, Match: map[string]string{"id": "id"}, Keys: []string{"label:{#{shelf}}:#{id}"}}
+	return []v1alpha1.Rule{
+		w.rule(items), w.rule(offers),
+		{Name: labels.name, Table: labels.name, Lookups: []v1alpha1.Lookup{lookup}, Leases: w == leased},
+		{Name: tickers.name, Table: tickers.name, Keys: []string{"ticker:{#{shelf}}:#{id}"}, Leases: w == leased},
+		{Name: "extra", Table: "extra", Keys: []string{"extra:#{id}"}},
+	}
+}
 
 func (w workload) rule(t table) v1alpha1.Rule {
 	key := t.name + ":{#{shelf}}:#{id}"
@@ -73,13 +98,15 @@ func (w *world) prepareWorkload() {
 	}
 }
 
-// stock gives a table all of its rows, in a new version.
-func (w *world) stock(t table) {
-	ids := make([]int, t.size)
-	for id := range ids {
-		ids[id] = id
+// stock gives tables all of their rows, in a new version.
+func (w *world) stock(tables ...table) {
+	for _, t := range tables {
+		ids := make([]int, t.size)
+		for id := range ids {
+			ids[id] = id
+		}
+		w.sql(w.upsert(t, ids...))
 	}
-	w.sql(w.upsert(t, ids...))
 }
 
 // upsert takes the version from a counter, so that a row never has the same one twice, even after a lossy failover.
@@ -95,7 +122,7 @@ func (w *world) upsert(t table, ids ...int) string {
 func (w *world) warm() {
 	testbed.Eventually(w.t, "the cache is warm", func() bool {
 		pipe := w.cache.client.Pipeline()
-		for _, t := range []table{items, offers} {
+		for _, t := range cachedTables {
 			values, err := t.values(w.rows.Load())
 			if err != nil {
 				return false
@@ -120,7 +147,9 @@ type traffic struct {
 	stop    context.CancelFunc
 	writer  sync.WaitGroup
 	readers errgroup.Group
-	writes  int
+	writes  atomic.Int64
+	// rates holds the writes of each second.
+	rates []int
 }
 
 func (w *world) startTraffic(seed uint64) *traffic {
@@ -128,7 +157,34 @@ func (w *world) startTraffic(seed uint64) *traffic {
 	t := &traffic{world: w, dice: rand.New(rand.NewPCG(seed, 1)), stop: stop}
 	t.readers.SetLimit(maxReaders)
 	t.writer.Go(func() { t.run(running) })
+	t.writer.Go(func() { t.measure(running) })
+	for n := 0; w.busy && n < busyWriters; n++ {
+		t.writer.Go(func() { t.runBusy(running, rand.New(rand.NewPCG(seed, uint64(2+n)))) })
+	}
 	return t
+}
+
+func (t *traffic) measure(running context.Context) {
+	for {
+		before, began := t.writes.Load(), time.Now()
+		select {
+		case <-time.After(time.Second):
+			t.rates = append(t.rates, int(float64(t.writes.Load()-before)/time.Since(began).Seconds()))
+		case <-running.Done():
+			return
+		}
+	}
+}
+
+// runBusy keeps to its pace, and makes up for no more than a short stall.
+func (t *traffic) runBusy(running context.Context, dice *rand.Rand) {
+	for pace := rate.NewLimiter(busyPace, busyPace/4); pace.Wait(running) == nil; {
+		id := dice.IntN(tickers.size)
+		if dice.IntN(20) == 0 {
+			t.startReader(dice, tickers, id)
+		}
+		t.exec(t.upsert(tickers, id))
+	}
 }
 
 // finish waits for the last write and the last fill.
@@ -150,30 +206,39 @@ func (t *traffic) run(running context.Context) {
 			}
 		}
 		// One reader sets out just before the write and one just after, which is when a fill can go wrong.
-		t.startReader(items, ids[0])
+		t.startReader(t.dice, items, ids[0])
 		time.Sleep(writeInterval)
 		t.write(ids)
-		t.startReader(items, ids[len(ids)-1])
+		t.startReader(t.dice, items, ids[len(ids)-1])
 		if turn%4 == 0 {
-			t.startReader(offers, t.dice.IntN(offers.size))
+			t.startReader(t.dice, offers, t.dice.IntN(offers.size))
+		}
+		if turn%8 == 0 {
+			id := turn / 8 % labels.size
+			t.startReader(t.dice, labels, id)
+			t.exec(t.upsert(labels, id))
 		}
 	}
 }
 
 func (t *traffic) write(ids []int) {
-	t.writing.Lock()
-	defer t.writing.Unlock()
 	statement := t.upsert(items, ids...)
 	if t.dice.IntN(10) == 0 {
 		statement = fmt.Sprintf("DELETE FROM item WHERE id = %d", ids[0])
 	}
+	t.exec(statement)
+}
+
+func (t *traffic) exec(statement string) {
+	t.writing.RLock()
+	defer t.writing.RUnlock()
 	if _, err := t.rows.Load().Exec(statement); err == nil {
-		t.writes++
+		t.writes.Add(1)
 	}
 }
 
-func (t *traffic) startReader(from table, id int) {
-	pause := time.Duration(t.dice.Int64N(int64(secondDeleteDelay)))
+func (t *traffic) startReader(dice *rand.Rand, from table, id int) {
+	pause := time.Duration(dice.Int64N(int64(secondDeleteDelay)))
 	t.readers.TryGo(func() error {
 		if t.workload != leased {
 			return t.readPlainly(from, id, pause)

@@ -22,7 +22,11 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 var ctx = context.Background()
 
-const secondDeleteDelay = 700 * time.Millisecond
+const (
+	secondDeleteDelay = 700 * time.Millisecond
+	// sweepPace is slow enough for a fault to meet a sweep under way.
+	sweepPace = 1500
+)
 
 // config is one way to deploy unstale.
 type config struct {
@@ -31,7 +35,11 @@ type config struct {
 	mysql  testbed.Flavor
 	// failover is how the source may fail over, if at all.
 	failover failover
-	workload workload
+	// viaReplica makes unstale read a replica's binlog, while the application uses the primary.
+	viaReplica bool
+	workload   workload
+	// busy adds writers that commit over 500 times a second.
+	busy bool
 	// binary is the program under test, if not the usual one.
 	binary string
 }
@@ -48,7 +56,14 @@ func (c config) String() string {
 	if c.rabbit {
 		queue = "RabbitMQ"
 	}
-	return string(c.redis) + "-" + queue + "-" + string(c.workload)
+	name := string(c.redis) + "-" + queue + "-" + string(c.workload)
+	if c.viaReplica {
+		name += "-replica"
+	}
+	if c.busy {
+		name += "-busy"
+	}
+	return name
 }
 
 // world is the servers of one config, with two processes of unstale.
@@ -62,8 +77,8 @@ type world struct {
 	database         string
 	// rows is the application's way to the primary. It is not proxied, so the application goes on while unstale is cut off.
 	rows atomic.Pointer[sql.DB]
-	// writing is held for each write, and for a switchover.
-	writing sync.Mutex
+	// writing is shared by the writes, and held for a switchover.
+	writing sync.RWMutex
 	version atomic.Int64
 
 	cache  *cache
@@ -79,6 +94,9 @@ type world struct {
 
 	// leasing is the way to the cache for readers that take leases.
 	leasing *cacheaside.Cache[string]
+
+	// afterFaults are called once all faults of a round have ended, and afterRound once it has been checked.
+	afterFaults, afterRound []func()
 
 	checker  *checker
 	writeLog writeLog
@@ -101,7 +119,7 @@ func newWorld(t *testing.T, c config) *world {
 	w.prepareWorkload()
 	for i := range w.workers {
 		if c.redis == v1alpha1.RedisStandalone {
-			w.redisLinks[i] = testbed.StartProxy(t, w.cache.nodes[0].Address)
+			w.redisLinks[i] = testbed.StartProxy(t, w.cache.address.Address)
 		}
 		w.workers[i] = testbed.StartUnstaleBinary(t, w.binary, w.policy(i))
 		w.checker.workers = append(w.checker.workers, w.workers[i].Address)
@@ -119,11 +137,12 @@ func (w *world) startMySQL() {
 	w.primary = testbed.StartMySQL(w.t, w.mysql, flags...)
 	w.database = w.primary.Database(w.t)
 	w.sql(`CREATE TABLE item(id INT PRIMARY KEY, shelf INT NOT NULL, version BIGINT NOT NULL);
-		CREATE TABLE offer LIKE item;
-		CREATE TABLE unwatched LIKE item`)
-	w.stock(items)
-	w.stock(offers)
-	if w.failover != 0 {
+		CREATE TABLE offer LIKE item; CREATE TABLE label LIKE item; CREATE TABLE place LIKE item; CREATE TABLE ticker LIKE item;
+		CREATE TABLE extra LIKE item; CREATE TABLE unwatched LIKE item;
+		CREATE TABLE shelf LIKE item; ALTER TABLE offer ADD FOREIGN KEY (shelf) REFERENCES shelf(id) ON DELETE CASCADE`)
+	w.stock(shelfRows, places)
+	w.stock(cachedTables...)
+	if w.failover != 0 || w.viaReplica {
 		w.replica = w.primary.StartReplica(w.t)
 	}
 	w.mysqlLink = testbed.StartProxy(w.t, w.primary.Address)
@@ -132,10 +151,10 @@ func (w *world) startMySQL() {
 
 func (w *world) usePrimary() {
 	db := w.primary.Open(w.t, w.database)
-	db.SetMaxOpenConns(8)
-	db.SetMaxIdleConns(8)
+	db.SetMaxOpenConns(12)
+	db.SetMaxIdleConns(12)
 	w.rows.Store(db)
-	w.mysqlLink.PointAt(w.t, w.primary.Address)
+	w.mysqlLink.PointAt(w.t, w.source().Address)
 }
 
 func (w *world) sql(statements string) {
@@ -156,14 +175,13 @@ func (w *world) policy(worker int) string {
 		target.Addresses = []string{link.Address}
 	}
 
-	spec := testbed.PolicySpec(source, target, w.workload.rule(items), w.workload.rule(offers))
+	spec := testbed.PolicySpec(source, target, w.workload.rules()...)
 	spec.Target.Redis.Protect = []string{protectedKeys}
 	spec.Strategy.SecondDeleteDelay = &metav1.Duration{Duration: secondDeleteDelay}
 	if w.workload == refreshed {
 		spec.Strategy.Type = v1alpha1.StrategyRefresh
 	}
-	// Slow enough for a fault to meet a sweep under way.
-	spec.Sweep.KeysPerSecond = 1500
+	spec.MaxStaleness, spec.Sweep.KeysPerSecond = &metav1.Duration{Duration: maxStaleness}, sweepPace
 	// Few enough attempts for a long refusal to make dead letters.
 	spec.Retry.MaxAttempts, spec.Retry.MaxBackoff = 6, &metav1.Duration{Duration: time.Second}
 	spec.Retry.DeadLetters.RetryInterval = &metav1.Duration{Duration: time.Second}

@@ -28,7 +28,11 @@ func TestStatusCountsEachRulesFirstEffects(t *testing.T) {
 		{Name: "hot", Effects: 200, EffectsPerMinute: 200, Deletes: 200, Found: 3, FoundPercent: new(int32(2))},
 		{Name: "quiet"},
 	}
-	require.Equal(t, want, s.settle().Rules)
+	counted := s.settle().Rules
+	for i := range counted {
+		counted[i].Staleness, counted[i].Reason, counted[i].Message = nil, "", ""
+	}
+	require.Equal(t, want, counted)
 	require.InDelta(t, 300, s.metric("unstale_commit_to_effect_seconds_count"), 0)
 
 	s.fill(items(1, 100)...)

@@ -15,12 +15,17 @@ import (
 
 const (
 	secondDeleteDelay = 700 * time.Millisecond
+	// maxStaleness is short, so that most faults outlast it.
+	maxStaleness = 3 * time.Second
 	// Keys have one of this many hash tags, so that a moved slot takes several along.
 	shelves = 8
 )
 
-// tables holds the number of ids in each. Only offer is ever truncated.
-var tables = map[string]int{"item": 96, "offer": 8}
+// tables holds the number of ids in each table that has a rule. Only offer is ever truncated.
+var tables = map[string]int{"item": 96, "offer": 8, "label": 8}
+
+// The keys of a label are found by a lookup in this table, whose rows never change.
+const relatedTable = "shelf"
 
 func keyOf(r simsource.Row) string { return fmt.Sprintf("%s:{%d}:%d", r.Table, r.ID%shelves, r.ID) }
 
@@ -54,9 +59,10 @@ func configOf(seed uint64) config {
 func (c config) policy(target, queue []string) *policy.Policy {
 	duration := func(d time.Duration) *metav1.Duration { return &metav1.Duration{Duration: d} }
 	spec := v1alpha1.PolicySpec{
-		Target:   v1alpha1.Target{Redis: v1alpha1.RedisTarget{Redis: v1alpha1.Redis{Mode: v1alpha1.RedisStandalone, Addresses: target}}},
-		Strategy: v1alpha1.Strategy{Type: v1alpha1.StrategyDoubleDelete, SecondDeleteDelay: duration(secondDeleteDelay)},
-		Sweep:    v1alpha1.Sweep{KeysPerSecond: 500},
+		Target:       v1alpha1.Target{Redis: v1alpha1.RedisTarget{Redis: v1alpha1.Redis{Mode: v1alpha1.RedisStandalone, Addresses: target}}},
+		Strategy:     v1alpha1.Strategy{Type: v1alpha1.StrategyDoubleDelete, SecondDeleteDelay: duration(secondDeleteDelay)},
+		MaxStaleness: duration(maxStaleness),
+		Sweep:        v1alpha1.Sweep{KeysPerSecond: 500},
 		Retry: v1alpha1.Retry{
 			MaxAttempts: 4, InitialBackoff: duration(100 * time.Millisecond), MaxBackoff: duration(time.Second),
 			Queue:       v1alpha1.RetryQueue{MaxEntries: 8},
@@ -72,7 +78,9 @@ func (c config) policy(target, queue []string) *policy.Policy {
 	for _, table := range slices.Sorted(maps.Keys(tables)) {
 		key := fmt.Sprintf("%s:{#{id %% %d}}:#{id}", table, shelves)
 		rule := v1alpha1.Rule{Name: table, Database: simsource.Name, Table: table, Keys: []string{key}, Leases: c.workload == leased}
-		if c.workload == refreshed {
+		if table == "label" {
+			rule.Keys, rule.Lookups = nil, []v1alpha1.Lookup{{Table: relatedTable, Match: map[string]string{"id": "id"}, Keys: rule.Keys, MaxRows: 100}}
+		} else if c.workload == refreshed {
 			rule.Keys, rule.Values = nil, []v1alpha1.Value{{Key: key, Format: v1alpha1.FormatText, Columns: []string{"version"}}}
 		}
 		// A warm-up of the items could make up for a lost delete.

@@ -1,11 +1,15 @@
 package simulation
 
 import (
+	"fmt"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/unstale/unstale/test/simulation/simnet"
 	"github.com/unstale/unstale/test/simulation/simredis"
+	"github.com/unstale/unstale/test/simulation/simsource"
 )
 
 // fault is one thing that goes wrong. It lasts from begin until the function that begin returns is called.
@@ -17,7 +21,9 @@ type fault struct {
 	fits func(config) bool
 	// maySweep says that unstale may have to sweep the items. No other fault is a reason to.
 	maySweep bool
-	begin    func(*world) (end func())
+	// sparesItems says that it is none of the items' business, so their keys must go as ever.
+	sparesItems bool
+	begin       func(*world) (end func())
 }
 
 func standalone(c config) bool  { return !c.cluster }
@@ -33,6 +39,7 @@ var allFaults = []fault{
 	{name: "kill both workers", parts: "workers", begin: func(w *world) func() { return kill(w.machines[:]...) }},
 	{name: "stop the leader", parts: "workers", begin: stopLeader},
 	{name: "freeze the leader", parts: "workers", begin: func(w *world) func() { return w.leader().process.Frozen.Hold() }},
+	{name: "return on new machines, without the checkpoint", parts: "workers Redis link slots", maySweep: true, begin: returnElsewhere},
 	{name: "freeze the standby", parts: "workers", begin: func(w *world) func() { return w.standby().process.Frozen.Hold() }},
 
 	{name: "cut off the source", parts: "source-link", begin: func(w *world) func() { return each(w.links(sourceAddress), cut) }},
@@ -40,7 +47,16 @@ var allFaults = []fault{
 	{name: "hold up commits", parts: "source", begin: func(w *world) func() { return w.database.Commits.Hold() }},
 	{name: "purge the log", parts: "source", maySweep: true, begin: func(w *world) func() { return w.database.Purge }},
 	{name: "fail the source over, losing writes", parts: "source", fits: onlyDeletes, maySweep: true, begin: failSourceOver},
-	{name: "truncate a table", parts: "rows", begin: func(w *world) func() { return w.inBackground(func() { w.database.Truncate("offer") }) }},
+	{name: "stop the source's replication", parts: "source", begin: func(w *world) func() { return w.database.HoldReplication(true) }},
+	{name: "let the source lag behind its primary", parts: "source", begin: func(w *world) func() { return w.database.HoldReplication(false) }},
+	{name: "refuse new connections to the source", parts: "logins", sparesItems: true, begin: func(w *world) func() { return raise(&w.database.Full) }},
+	{name: "fail the question for the head", parts: "head", sparesItems: true, begin: func(w *world) func() { return raise(&w.database.Headless) }},
+	{name: "lock a lookup's table", parts: "related", sparesItems: true, begin: func(w *world) func() { return w.database.Lock(relatedTable) }},
+	{name: "lock a table of values", parts: "offers", sparesItems: true, begin: func(w *world) func() { return w.database.Lock("offer") }},
+
+	{name: "truncate a table", parts: "rows", sparesItems: true, begin: truncate},
+	{name: "truncate a table, in a crowded Redis", parts: "rows", sparesItems: true, begin: truncateAmongStrangers},
+	{name: "cascade again and again", parts: "rows", sparesItems: true, begin: keepCascading},
 
 	{name: "cut off a master", parts: "link", begin: func(w *world) func() { return each(w.links(w.someShard().Addresses()...), cut) }},
 	{name: "black-hole a master", parts: "link", begin: func(w *world) func() { return each(w.links(w.someShard().Addresses()...), holdRequests) }},
@@ -52,6 +68,7 @@ var allFaults = []fault{
 	{name: "restart a master from a snapshot", parts: "Redis", maySweep: true, begin: func(w *world) func() { return w.loseWrites(w.someShard(), (*simredis.Shard).Restart) }},
 	{name: "fail a master over, losing writes", parts: "Redis", maySweep: true, begin: func(w *world) func() { return w.loseWrites(w.someShard(), (*simredis.Shard).FailOver) }},
 	{name: "roll a master back in place", parts: "Redis ACL", fits: standalone, maySweep: true, begin: rollBackInPlace},
+	{name: "move Redis's address to another server", parts: "Redis", fits: standalone, maySweep: true, begin: moveAddress},
 	{name: "evict unstale's own keys", parts: "Redis", maySweep: true, begin: func(w *world) func() { return evictState(w.someShard()) }},
 	{name: "move slots", parts: "slots", fits: clustered, maySweep: true, begin: moveSlots},
 	{name: "refuse half of the keys", parts: "ACL", begin: refuseKeys},
@@ -109,6 +126,52 @@ func kill(machines ...*machine) func() {
 		m.kill()
 		return m.start
 	})
+}
+
+func raise(flag *atomic.Bool) (lower func()) {
+	flag.Store(true)
+	return func() { flag.Store(false) }
+}
+
+func truncate(w *world) func() { return w.inBackground(func() { w.database.Truncate("offer") }) }
+
+// truncateAmongStrangers makes the sweep outlast the bound. The other keys are hashes, which the checker does not have to read.
+func truncateAmongStrangers(w *world) func() {
+	strangers := make([]string, 2500)
+	for i := range strangers {
+		strangers[i] = fmt.Sprint("a-stranger:", i)
+		w.cache.Do("HSET", strangers[i], "f", "v")
+	}
+	truncate(w)
+	return func() {
+		for _, shard := range w.cache.Shards() {
+			shard.Evict(strangers...)
+		}
+	}
+}
+
+// keepCascading gives a sweep new causes faster than it can finish.
+func keepCascading(w *world) func() {
+	var ended atomic.Bool
+	w.inBackground(func() {
+		for id := 0; !ended.Load(); id = (id + 1) % tables["offer"] {
+			w.database.Cascade(simsource.Row{Table: "offer", ID: id})
+			time.Sleep(secondDeleteDelay / 2)
+		}
+	})
+	return func() { ended.Store(true) }
+}
+
+// returnElsewhere loses the start marker too, so only the policy's other keys in Redis show that it has run before.
+func returnElsewhere(w *world) func() {
+	start := kill(w.machines[:]...)
+	return func() {
+		w.started.Store(false)
+		for _, shard := range w.cache.Shards() {
+			shard.Evict(slices.DeleteFunc(shard.Keys("unstale:"), func(key string) bool { return !strings.HasSuffix(key, ":checkpoint") })...)
+		}
+		start()
+	}
 }
 
 func stopLeader(w *world) func() {
@@ -175,6 +238,12 @@ func rollBackInPlace(w *world) func() {
 	shard := w.someShard()
 	snapshot := w.snapshot(shard)
 	return func() { shard.RollBack(snapshot) }
+}
+
+func moveAddress(w *world) func() {
+	shard := w.someShard()
+	snapshot := w.snapshot(shard)
+	return func() { shard.Move(snapshot) }
 }
 
 func evictState(shard *simredis.Shard) func() {

@@ -49,8 +49,8 @@ type marker struct {
 	started *atomic.Bool
 }
 
-func (marker) Requests() map[string]string { return nil }
-func (m marker) Started() (bool, error)    { return m.started.Load(), nil }
+func (marker) Requests() (map[string]string, error) { return map[string]string{}, nil }
+func (m marker) Started() (bool, error)             { return m.started.Load(), nil }
 
 func (m marker) MarkStarted() error {
 	if err := m.process.Run(); err != nil {

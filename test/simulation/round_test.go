@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/unstale/unstale/test/simulation/checker"
 )
 
 // plan returns a source of rounds. It deals the faults from a shuffled deck, so that each has its turn.
@@ -35,10 +33,14 @@ func (f fault) clashes(other fault) bool {
 	return slices.ContainsFunc(strings.Fields(f.parts), func(part string) bool { return slices.Contains(strings.Fields(other.parts), part) })
 }
 
-// play lets faults overlap while the application runs, ends them in random order, and checks the cache once all is calm.
+// play lets faults overlap while the application runs, ends them in random order, and checks the cache once all is over.
 func (w *world) play(round []fault, total *tally) {
 	w.fill()
 	sweeps, app := w.story.itemSweeps.Load(), w.startApplication()
+	if w.checker.Spared = ""; !slices.ContainsFunc(round, func(f fault) bool { return !f.sparesItems }) {
+		w.checker.Spared = "item"
+		total.sparedRounds++
+	}
 	var ends []func()
 	for _, f := range round {
 		w.pass(w.between(0, time.Second))
@@ -50,8 +52,8 @@ func (w *world) play(round []fault, total *tally) {
 		})
 	}
 	hold := w.between(0, 5*time.Second)
-	if w.dice.IntN(8) == 0 {
-		hold = checker.TruthBound + 2*time.Second // long enough to catch status in a lie while the faults last
+	if w.dice.IntN(4) == 0 {
+		hold = 2*maxStaleness + 2*time.Second // long enough to catch status in a lie while the faults last
 	}
 	w.pass(hold)
 	// Without further writes, nothing prompts unstale to look at Redis.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/unstale/unstale/internal/wait"
 	"github.com/unstale/unstale/test/simulation/simredis"
 	"github.com/unstale/unstale/test/simulation/simsource"
 )
@@ -16,8 +17,12 @@ import (
 // scenario plays faults in an order that the random schedule seldom finds, on a cluster.
 func scenario(t *testing.T, play func(w *world)) {
 	const onACluster = 1
+	scenarioIn(t, onACluster, play)
+}
+
+func scenarioIn(t *testing.T, seed uint64, play func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t, onACluster)
+		w := newWorld(t, seed)
 		defer w.close()
 		w.settle()
 		play(w)
@@ -95,6 +100,55 @@ func TestARepairThatKeepsFailingTakesASweepOverOnce(t *testing.T) {
 		require.Equal(w.t, swept, second.status().Sweeps)
 
 		w.database.Full.Store(false)
+		w.settle()
+	})
+}
+
+func TestALongReplayForOneMasterHoldsUpNoOthers(t *testing.T) {
+	scenario(t, func(w *world) {
+		leader, locked := w.leader(), w.lockShard()
+		slow, other := w.shardWithoutLock(), w.cache.Shards()[(slices.Index(w.cache.Shards(), locked)+2)%3]
+		itemOn := func(shard *simredis.Shard) cachedRow {
+			return allRows[slices.IndexFunc(allRows, func(r cachedRow) bool {
+				w.cache.Do("SET", r.key, w.truth(r.Row))
+				return w.cache.MasterOf(r.key) == shard
+			})]
+		}
+		missed := func(shard *simredis.Shard, rows ...simsource.Row) {
+			mend := leader.links[shard.Addresses()[0]].Cut()
+			w.database.Write(0, rows, nil)
+			w.pass(2 * time.Second)
+			mend()
+			w.pass(2 * time.Second)
+		}
+		first, second := itemOn(slow), itemOn(other)
+
+		// The first replay looks a label up, and then waits for the live stream to pass a head, which the source does not give.
+		w.database.Headless.Store(true)
+		missed(slow, first.Row, simsource.Row{Table: "label"})
+		missed(other, second.Row)
+		require.Nil(w.t, w.cache.Do("GET", second.key))
+		require.NotEqual(w.t, w.database.Head().String(), leader.status().Checkpoint, "the first repair is still under way")
+
+		w.database.Headless.Store(false)
+		w.settle()
+	})
+}
+
+func TestDeletesOnAServerThatTheAddressHasLeftDoNotMakeFresh(t *testing.T) {
+	const standalone = 0
+	scenarioIn(t, standalone, func(w *world) {
+		r := allRows[0]
+		w.cache.Do("SET", r.key, w.truth(r.Row))
+		resume := w.database.HoldReplication(false)
+		w.database.Write(0, []simsource.Row{r.Row}, nil)
+		w.pass(2 * maxStaleness)
+		time.Sleep(wait.UntilTick(time.Second) + 900*time.Millisecond) // just before the next sample
+		moveAddress(w)()
+		resume()
+		for range 200 {
+			w.pass(10 * time.Millisecond)
+		}
 		w.settle()
 	})
 }

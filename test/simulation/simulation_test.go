@@ -34,17 +34,22 @@ type tally struct {
 	faults, rounds, writes int
 	// sweptRounds are those in which items were swept, which could have hidden a lost delete.
 	sweptRounds int
+	// sparedRounds are those in which the items had to stay fresh throughout.
+	sparedRounds int
+	// recorded counts the times that a record in Redis vouched for a stale key, within the bound.
+	recorded int
 	// twoLeaders counts the rounds in which both machines were seen to lead at once.
 	twoLeaders int
 	// compared counts the cached values at the rounds' ends, and stored those that unstale wrote.
 	compared, stored int
-	// longest is the longest that status was calm about a stale key.
+	// longest is the longest that a key had been stale when it was called fresh.
 	longest time.Duration
 }
 
 func (t *tally) add(other tally) {
 	t.faults, t.rounds, t.writes = t.faults+other.faults, t.rounds+other.rounds, t.writes+other.writes
 	t.sweptRounds, t.twoLeaders = t.sweptRounds+other.sweptRounds, t.twoLeaders+other.twoLeaders
+	t.sparedRounds, t.recorded = t.sparedRounds+other.sparedRounds, t.recorded+other.recorded
 	t.compared, t.stored, t.longest = t.compared+other.compared, t.stored+other.stored, max(t.longest, other.longest)
 }
 
@@ -60,6 +65,8 @@ func TestSimulation(t *testing.T) {
 		if worlds >= 16 && !t.Failed() {
 			require.Positive(t, total.twoLeaders)
 			require.Positive(t, total.stored)
+			require.Positive(t, total.sparedRounds)
+			require.Positive(t, total.recorded)
 			require.Positive(t, total.sweptRounds)
 			require.Less(t, total.sweptRounds, total.rounds/2)
 		}
@@ -84,6 +91,6 @@ func runWorld(t *testing.T, seed uint64) (total tally) {
 	if w.failure != nil {
 		t.Errorf("%v\n%+v\n%s\nTo run this world again: go test ./test/simulation -run Simulation -count 20 -faults 1 -seed %d", w.failure, w.config, &w.story.text, seed)
 	}
-	total.longest, total.stored = w.checker.Longest, int(w.checker.Stored.Load())
+	total.longest, total.stored, total.recorded = w.checker.Longest, int(w.checker.Stored.Load()), w.checker.Recorded
 	return total
 }

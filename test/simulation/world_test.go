@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -27,11 +28,11 @@ import (
 
 const (
 	lookInterval = 500 * time.Millisecond
-	// settleLimit is how long after the last fault status may take to be calm.
+	// settleLimit is how long after the last fault the policy may take to be fresh.
 	settleLimit = 90 * time.Second
 )
 
-var ourKeys = regexp.MustCompile(`^(item|offer):\{\d\}:\d+$`)
+var ourKeys = regexp.MustCompile(`^(item|offer|label):\{\d\}:\d+$`)
 
 // bystanders are much like the rules' keys, and must survive every sweep.
 var bystanders = []string{"item:{1}:x", "item:{1}:1:views", "item:{a}:1", "items:{2}:2", "offer:{3}:", "offer:{3}:3.5", "session:1"}
@@ -68,7 +69,11 @@ func newWorld(t *testing.T, seed uint64) *world {
 
 	w := &world{
 		t: t, config: configOf(seed), dice: rand.New(rand.NewPCG(seed, 0)),
-		database: simsource.New(slices.Collect(maps.Keys(tables))...), checker: &checker.Checker{Ours: ourKeys.MatchString},
+		database: simsource.New(append(slices.Collect(maps.Keys(tables)), relatedTable)...),
+		checker:  &checker.Checker{Ours: ourKeys.MatchString, Bound: maxStaleness, Lateness: secondDeleteDelay},
+	}
+	for id := range tables["label"] {
+		w.database.Write(0, []simsource.Row{{Table: relatedTable, ID: id}}, nil)
 	}
 	w.log = w.story.logger()
 	w.cache = simredis.New("cache", map[bool]int{true: 3}[w.config.cluster])
@@ -118,6 +123,22 @@ func between(dice *rand.Rand, least, most time.Duration) time.Duration {
 func (w *world) sight() checker.Sight {
 	synctest.Wait()
 	sight := checker.Sight{Truth: map[string]string{}, Cached: w.cache.Strings(), Head: w.database.Head().String()}
+	masters := map[*simredis.Shard]checker.Master{}
+	sight.MasterOf = func(key string) checker.Master {
+		shard := w.cache.MasterOf(key)
+		master, known := masters[shard]
+		if !known {
+			master.ReplicationID = shard.ReplicationID()
+			for _, own := range shard.Keys("unstale:") {
+				if strings.HasSuffix(own, ":freshness") {
+					master.Records = append(master.Records, sight.Cached[own])
+				}
+			}
+			masters[shard] = master
+		}
+		master.Slot = simredis.Slot(key)
+		return master
+	}
 	for _, r := range allRows {
 		sight.Truth[r.key] = w.truth(r.Row)
 	}
@@ -140,7 +161,7 @@ func (w *world) pass(d time.Duration) {
 	}
 }
 
-// settle waits until status is calm, the checkpoint has passed the last write, and no key is stale.
+// settle waits until the policy is fresh, the checkpoint has passed the last write, and no key is stale.
 func (w *world) settle() (compared int) {
 	for end := time.Now().Add(settleLimit); w.failure == nil; time.Sleep(lookInterval) {
 		sight := w.sight()

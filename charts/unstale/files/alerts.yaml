@@ -19,6 +19,15 @@ groups:
     annotations:
       summary: No syncer of {{ $labels.namespace }}/{{ $labels.policy }} follows the binlog.
       description: Keys are going stale. The policy's Ready condition has the cause and the fix.
+  - alert: UnstaleNotFresh
+    expr: |
+      max by (namespace, policy) (unstale_condition{type="Fresh"}) == 0
+      and on (namespace, policy) unstale_condition{type="Ready", reason="Streaming", component!="retry-worker"} == 1
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: Keys of {{ $labels.namespace }}/{{ $labels.policy }} may be stale for longer than spec.maxStaleness.
+      description: The policy's Fresh condition names the rule and the cause.
   - alert: UnstaleLagging
     expr: max by (namespace, policy) (unstale_lag_seconds) > 30
     for: 5m

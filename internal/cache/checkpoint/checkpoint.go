@@ -28,7 +28,10 @@ type State struct {
 	policy.Fingerprint
 	// Writer is a random name of the leader that saved the checkpoint. It is optional, and readers may ignore it.
 	Writer string `json:"writer,omitempty"`
-	Sweeps Sweeps `json:"sweeps,omitzero"`
+	// Policy is the full name of the policy that ran, and RuleRecords describes its rules, by their names. Both are optional.
+	Policy      string                `json:"policy,omitempty"`
+	RuleRecords map[string]RuleRecord `json:"ruleRecords,omitempty"`
+	Sweeps      Sweeps                `json:"sweeps,omitzero"`
 	// WarmUps holds each rule's running warm-up or its last one, by the rule's name.
 	WarmUps map[string]WarmUp `json:"warmUps,omitempty"`
 	// Requests holds the value with which each annotation was last acted on.
@@ -40,6 +43,15 @@ type State struct {
 	// RetriesOpen says that the retry worker may still delete keys from before the bookmark. A failover could undo such
 	// a delete, and no replay from the bookmark would repeat it.
 	RetriesOpen bool `json:"retriesOpen,omitempty"`
+}
+
+// RuleRecord tells the next leader what an edit has done to a rule.
+type RuleRecord struct {
+	// Mapping is a digest of all that decides which rows give which keys, and Keys one of the keys alone.
+	Mapping string `json:"mapping"`
+	Keys    string `json:"keys"`
+	// Broken says that the rule did not fit its tables.
+	Broken bool `json:"broken,omitempty"`
 }
 
 // Copies remembers a rule's number of copies across edits. After an edit from 4 to 2, Now is 2 and Most is 4: copies 3 and 4 may

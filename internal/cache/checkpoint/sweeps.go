@@ -28,9 +28,11 @@ type SweepJob struct {
 	Serial    uint64    `json:"serial"`
 	Cause     string    `json:"cause"`
 	StartedAt time.Time `json:"startedAt"`
-	Finished  bool      `json:"finished,omitempty"`
-	Deleted   int64     `json:"deleted,omitempty"`
-	Ambiguous int64     `json:"ambiguous,omitempty"`
+	// StaleSince is no later than the oldest change that has not been swept. It is zero if that is unknown.
+	StaleSince time.Time `json:"staleSince,omitzero"`
+	Finished   bool      `json:"finished,omitempty"`
+	Deleted    int64     `json:"deleted,omitempty"`
+	Ambiguous  int64     `json:"ambiguous,omitempty"`
 	// Prefixes is set in the job that deletes a rule's key prefixes. It holds those still to delete, in base64, each with the
 	// Serial that last asked for it. The map is replaced, never changed.
 	Prefixes map[string]uint64 `json:"prefixes,omitempty"`
@@ -38,8 +40,10 @@ type SweepJob struct {
 
 // Unswept says that keys of a rule may be stale, and that no sweep will remove them.
 type Unswept struct {
-	Cause string    `json:"cause"`
-	Since time.Time `json:"since"`
+	Cause string `json:"cause"`
+	// Since is when the first cause was noticed, and StaleSince is as in a SweepJob.
+	Since      time.Time `json:"since"`
+	StaleSince time.Time `json:"staleSince,omitzero"`
 }
 
 // SweepPass is one scan of every master, for all rules that waited when it began.

@@ -69,13 +69,13 @@ func (c *Connector) Master() (*redis.Client, error) {
 	if c.Spec.Mode != v1alpha1.RedisSentinel {
 		return c.Node(c.Addresses[0]), nil
 	}
-	sentinels, err := credentials.AccountFor(c.store, c.Spec.Sentinel.SecretRef, c.Addresses...)
+	username, password, err := c.sentinelAccount(context.Background())
 	if err != nil {
 		return nil, err
 	}
 	options := c.options(c.Addresses)
 	options.MasterName = c.Spec.Sentinel.MasterName
-	options.SentinelUsername, options.SentinelPassword = sentinels.Username, sentinels.Password
+	options.SentinelUsername, options.SentinelPassword = username, password
 	return redis.NewFailoverClient(options.Failover()), nil
 }
 
@@ -105,6 +105,11 @@ func (c *Connector) options(addresses []string) *redis.UniversalOptions {
 
 func (c *Connector) account(context.Context) (username, password string, err error) {
 	account, err := credentials.AccountFor(c.store, c.Spec.SecretRef, c.Addresses...)
+	return account.Username, account.Password, err
+}
+
+func (c *Connector) sentinelAccount(context.Context) (username, password string, err error) {
+	account, err := credentials.AccountFor(c.store, c.Spec.Sentinel.SecretRef, c.Addresses...)
 	return account.Username, account.Password, err
 }
 

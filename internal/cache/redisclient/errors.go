@@ -14,7 +14,38 @@ import (
 )
 
 // Grants are the ACL rules that a user needs for unstale's own keys, as ACL SETUSER takes them.
-const Grants = "~unstale:* +@read +@write +@scripting +@connection +time +info"
+func (c *Connector) Grants() string {
+	const always = "~unstale:* +@read +@write +@scripting +@connection +time +info"
+	if c.Spec.Mode == v1alpha1.RedisCluster {
+		return always + " +cluster|slots +cluster|nodes"
+	}
+	return always
+}
+
+// ACLRemedy says what to run, and where, for an error that is Denied.
+func (c *Connector) ACLRemedy(err error) string {
+	switch {
+	case c.Spec.Mode == v1alpha1.RedisSentinel && strings.Contains(strings.ToLower(err.Error()), "'sentinel"):
+		return "on each sentinel, run ACL SETUSER <user> " + sentinelGrants
+	case c.Spec.Mode != v1alpha1.RedisStandalone:
+		return "on each node, run ACL SETUSER <user> " + c.Grants()
+	}
+	return "run ACL SETUSER <user> " + c.Grants()
+}
+
+const sentinelGrants = "allchannels +@connection +subscribe +sentinel|get-master-addr-by-name +sentinel|sentinels"
+
+// ScriptRemedy says what to do about a server whose kind keeps unstale's scripts from running. For other errors it is "".
+func ScriptRemedy(err error) string {
+	if _, ok := errors.AsType[unsupported](err); ok {
+		return "use Redis 7 or later, or Valkey"
+	}
+	if strings.Contains(err.Error(), "should be passed using the KEYS array") {
+		return "this proxy, like that of Alibaba Tair, refuses scripts that name their keys by Lua variables, as unstale's do; " +
+			"set its script_check_enable to 0, or connect directly, in Cluster mode"
+	}
+	return ""
+}
 
 // Code is the first word of an error reply, or "" if err did not come from a server.
 func Code(err error) string {
@@ -48,7 +79,7 @@ func LoginRefused(err error) bool {
 
 // Denied says that the user's ACL forbids a command, also one within a script.
 func Denied(err error) bool {
-	return redis.IsPermissionError(err) || strings.Contains(err.Error(), "ACL failure")
+	return redis.IsPermissionError(err) || strings.Contains(err.Error(), "NOPERM ") || strings.Contains(err.Error(), "ACL failure")
 }
 
 // LoginHint names a likely slip in the account's Secret, such as a trailing newline, or is empty.
@@ -81,9 +112,11 @@ func (c *Connector) Explain(address string, err error) *problem.Problem {
 			address, Code(err), c.LoginHint())
 	case Denied(err):
 		return problem.Stalled(v1alpha1.ReasonTargetAuthFailed,
-			"Redis at %s: %w; the user needs unstale's own keys and scripts: run ACL SETUSER <user> %s", address, err, Grants)
+			"Redis at %s: %w; the user needs unstale's own keys and scripts: %s", address, err, c.ACLRemedy(err))
+	case ScriptRemedy(err) != "":
+		return misconfigured(ScriptRemedy(err))
 	case untrusted:
-		return misconfigured("set target.redis.tls.ca to the authority that signed its certificate, and tls.serverName to a name in it")
+		return misconfigured("set target.redis.tls.ca to the authority that signed its certificate, and tls.serverName to a name in it, or tls.verify to CA if it has none")
 	case strings.Contains(text, "cluster support disabled"):
 		return misconfigured("set target.redis.mode to Standalone")
 	case strings.Contains(text, "DB index is out of range"), strings.Contains(text, "SELECT is not allowed"):

@@ -3,6 +3,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -10,7 +11,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,6 +68,16 @@ func (n *Namespace) Get(ctx context.Context, name string) (*v1alpha1.CacheConsis
 		return nil, n.explain(err)
 	}
 	return found, nil
+}
+
+// Annotate sets one annotation of a policy.
+func (n *Namespace) Annotate(ctx context.Context, name, annotation, value string) error {
+	patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": map[string]string{annotation: value}}}) // texts cannot fail
+	named := &v1alpha1.CacheConsistencyPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: n.Name, Name: name}}
+	if err := n.client.Patch(ctx, named, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return n.explain(err)
+	}
+	return nil
 }
 
 // List returns every policy, ordered by name.

@@ -62,7 +62,7 @@ func (s *surroundings) get(kind, name string, into client.Object) error {
 
 func (s *surroundings) RestrictsSecrets() bool { return s.restricted }
 
-func (s *surroundings) Requests() map[string]string { return nil }
+func (s *surroundings) Requests() (map[string]string, error) { return map[string]string{}, nil }
 
 func (s *surroundings) Started() (bool, error) { return s.policy.Status.StartedAt != nil, nil }
 

@@ -30,9 +30,12 @@ func AppendMember(members []byte, key string) []byte {
 const prelude = `
 local filter, header = KEYS[1], 192
 
+-- Where TIME is refused in scripts, the filter's own expiry tells the time. Without either, all trust has run out.
 local function now()
-  local time = redis.call('TIME')
-  return time[1] * 1000 + math.floor(time[2] / 1000)
+  local time = redis.pcall('TIME')
+  if not time.err then return time[1] * 1000 + math.floor(time[2] / 1000) end
+  local left = redis.call('PTTL', filter)
+  return left < 0 and math.huge or redis.call('PEXPIRETIME', filter) - left
 end
 
 local function places(members, at)

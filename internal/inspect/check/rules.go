@@ -17,22 +17,15 @@ var (
 	bracedName         = regexp.MustCompile(`\{\w+\}`)
 )
 
-// checkRules compiles the rules one by one, so that every broken one is named and the others are checked further.
+// checkRules names every broken rule, and checks the others further.
 func (c *checker) checkRules(foldTableNames bool) {
 	spec := c.policy.Spec
-	spec.Rules = nil
-	var sound []v1alpha1.Rule
-	for _, rule := range c.policy.Spec.Rules {
-		spec.Rules = []v1alpha1.Rule{rule}
-		if _, err := rules.Compile(&spec, foldTableNames); err != nil {
-			c.fail(rule.Name, err, v1alpha1.ReasonInvalidRule)
-		} else {
-			sound = append(sound, rule)
-		}
-	}
-	spec.Rules = sound
 	var err error
-	if c.rules, err = rules.Compile(&spec, foldTableNames); err != nil {
+	c.rules, err = rules.CompileSound(&spec, foldTableNames, func(rule string, err error) error {
+		c.fail(rule, err, v1alpha1.ReasonInvalidRule)
+		return nil
+	})
+	if err != nil {
 		c.fail("", err, v1alpha1.ReasonInvalidRule)
 		c.rules = new(rules.Set)
 	}

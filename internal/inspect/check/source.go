@@ -37,7 +37,9 @@ func (c *checker) checkSource(ctx context.Context) error {
 	if err := c.checkFit(ctx); err != nil {
 		return err
 	}
-	c.checkCascades(head.Schema)
+	if err := c.checkCascades(ctx, head.Schema); err != nil {
+		return err
+	}
 	c.checkReplicas(ctx, head.Position)
 	for _, rule := range c.fitting {
 		if err := c.checkCollations(ctx, rule, c.tableOf(rule)); err != nil {
@@ -74,9 +76,14 @@ func (c *checker) checkFit(ctx context.Context) error {
 	return nil
 }
 
-func (c *checker) checkCascades(schema source.Schema) {
+func (c *checker) checkCascades(ctx context.Context, schema source.Schema) error {
+	cascades, err := c.source.UnloggedCascades(ctx, schema)
+	unlogged := "which this server does not log"
 	parents := map[*rules.Rule][]string{}
-	for _, cascade := range c.source.UnloggedCascades(schema) {
+	for _, cascade := range cascades {
+		if cascade.UpToPrimary {
+			unlogged = "which this replica does not log unless its primary does"
+		}
 		for _, change := range cascade.Changes {
 			for _, rule := range c.rules.Affected(change.Table, change.Columns) {
 				parents[rule] = append(parents[rule], cascade.Parent.String())
@@ -89,11 +96,12 @@ func (c *checker) checkCascades(schema source.Schema) {
 	}
 	for _, rule := range c.fitting {
 		if len(parents[rule]) > 0 {
-			c.warn(rule, v1alpha1.ReasonUnloggedCascade, "a foreign key passes deletes or key changes in %s on to its rows, which this server does not log, "+
-				"so each sweeps the whole rule; if they are frequent, have the application change the child rows and make the key RESTRICT, or use MySQL 9.6",
-				strings.Join(slices.Compact(parents[rule]), ", "))
+			c.warn(rule, v1alpha1.ReasonUnloggedCascade, "a foreign key passes deletes or key changes in %s on to its rows, %s, "+
+				"so each sweeps the whole rule; if they are frequent, have the application change the child rows and make the key RESTRICT, "+
+				"or use MySQL 9.6 on the source and on every server that it replicates", strings.Join(slices.Compact(parents[rule]), ", "), unlogged)
 		}
 	}
+	return err
 }
 
 func (c *checker) checkReplicas(ctx context.Context, head source.Position) {
@@ -101,7 +109,7 @@ func (c *checker) checkReplicas(ctx context.Context, head source.Position) {
 	defer cancel()
 	if err := c.source.AwaitReplicas(waiting, head); err != nil {
 		c.warn(nil, v1alpha1.ReasonReplicaBehind, "a read replica could not be reached, or did not catch up within %s, and second deletes wait for it; "+
-			"see SHOW REPLICA STATUS on each, or take it out of readReplicas", replicaTimeout)
+			"see SHOW REPLICA STATUS, or under Galera wsrep_local_state_comment, on each, or take it out of readReplicas", replicaTimeout)
 	}
 }
 

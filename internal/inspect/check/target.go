@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,9 @@ import (
 
 const oldestRedis = 7
 
+// aclEscaper makes an ACL's pattern of literal text. A pattern cannot hold a space.
+var aclEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", "?")
+
 func (c *checker) checkTarget(ctx context.Context) {
 	view, err := redisview.Open(ctx, c.policy.Spec.Target.Redis.Redis, c.policy)
 	if err != nil {
@@ -23,10 +27,14 @@ func (c *checker) checkTarget(ctx context.Context) {
 		return
 	}
 	defer view.Close()
+	before := len(c.findings)
 	for _, info := range view.Info(ctx) {
 		c.checkMaster(info)
 	}
-	c.checkACL(ctx, view)
+	// An old version or a replica fails the probe too, and has been named.
+	if !slices.ContainsFunc(c.findings[before:], func(f Finding) bool { return f.Severity == v1alpha1.SeverityError }) {
+		c.checkScripts(ctx, view)
+	}
 	c.checkQueue(ctx)
 
 	sample, err := view.Sample(ctx, sampleSize)
@@ -40,8 +48,12 @@ func (c *checker) checkMaster(info *redis.InfoCmd) {
 	misconfigured := func(format string, args ...any) {
 		c.fail("", problem.Stalled(v1alpha1.ReasonTargetMisconfigured, format, args...), "")
 	}
+	product := redisclient.Lookalike(func(field string) string { return info.Item("Server", field) })
+	if product != "" {
+		c.warn(nil, v1alpha1.ReasonTargetMisconfigured, "the target is %s, which is not supported; use Redis %d or later, or Valkey", product, oldestRedis)
+	}
 	major, _, _ := strings.Cut(info.Item("Server", "redis_version"), ".")
-	if version, err := strconv.Atoi(major); err == nil && version < oldestRedis {
+	if version, err := strconv.Atoi(major); err == nil && version < oldestRedis && product == "" {
 		misconfigured("the target is Redis %d; upgrade it to Redis %d or later, or Valkey", version, oldestRedis)
 	}
 	if info.Item("Replication", "role") == "slave" {
@@ -53,17 +65,22 @@ func (c *checker) checkMaster(info *redis.InfoCmd) {
 	}
 }
 
-func (c *checker) checkACL(ctx context.Context, view *redisview.View) {
-	if view.DeniesDelete(ctx, keyspace.Prefix) {
+func (c *checker) checkScripts(ctx context.Context, view *redisview.View) {
+	stateID := c.policy.StateID()
+	if err := view.Probe(ctx, stateID); err != nil {
+		c.fail("", err, v1alpha1.ReasonTargetUnreachable)
+		return
+	}
+	if view.DeniesDelete(ctx, stateID, keyspace.Prefix) {
 		c.fail("", problem.Stalled(v1alpha1.ReasonTargetAuthFailed,
-			"the target's user may not run scripts on unstale's own keys; run ACL SETUSER <user> %s", redisclient.Grants), "")
+			"the target's user may not write unstale's own keys; run ACL SETUSER <user> %s", view.Grants()), "")
 		return
 	}
 	for _, rule := range c.rules.Rules() {
 		for _, key := range rule.Templates() {
-			if literals := key.Literals(); len(literals) > 1 && view.DeniesDelete(ctx, literals[0]) {
+			if literals := key.Literals(); len(literals) > 1 && view.DeniesDelete(ctx, stateID, literals[0]) {
 				c.warn(rule, v1alpha1.ReasonTargetAuthFailed, "the target's user may not delete every key that starts with %q, and refused keys "+
-					"end as dead letters; run ACL SETUSER <user> ~%[1]s*", literals[0])
+					"end as dead letters; run ACL SETUSER <user> ~%s*", literals[0], aclEscaper.Replace(literals[0]))
 			}
 		}
 	}
@@ -76,7 +93,11 @@ func (c *checker) checkQueue(ctx context.Context) {
 			c.warn(nil, v1alpha1.ReasonQueueUnavailable, "retry.queue.redis does not answer, so a refused key would hold up all others: %s", err)
 			return
 		}
-		view.Close()
+		defer view.Close()
+		if err := view.Probe(ctx, c.policy.StateID()); err != nil {
+			c.fail("", problem.Stalled(v1alpha1.ReasonQueueUnavailable, "retry.queue.redis cannot hold the queue: %s", err), "")
+			return
+		}
 	}
 	queue, err := c.openQueue()
 	if err != nil {

@@ -58,7 +58,7 @@ func (f *watcher) Bind(table *row.Table) ([]row.Need, func(before, after row.Row
 			if err := f.explainer.source.AwaitVisible(f.ctx, f.cursor.Seen()); err != nil {
 				return err
 			}
-			tables = f.cursor.Done().Schema.Tables()
+			tables = f.cursor.Schema().Tables()
 		}
 		kind := "update"
 		if before == nil {

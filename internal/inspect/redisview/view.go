@@ -98,8 +98,20 @@ func (v *View) Sample(ctx context.Context, limit int) (keys []string, err error)
 	return slices.Compact(keys), nil
 }
 
-// DeniesDelete says whether the user's ACL forbids deleting some keys that start with prefix, or the scripts that do so.
-func (v *View) DeniesDelete(ctx context.Context, prefix string) bool {
-	allowed, err := v.masters[0].Eval(ctx, "return redis.acl_check_cmd('UNLINK', ARGV[1]) and 1 or 0", nil, prefix+rand.Text()).Int()
-	return err == nil && allowed == 0 || redisclient.Code(err) == "NOPERM"
+// Probe runs the syncer's own probe, with a key of the policy's.
+func (v *View) Probe(ctx context.Context, stateID string) error {
+	if err := redisclient.Probe(ctx, v.Client, keyspace.State(stateID, "leader")); err != nil {
+		return v.Explain(err)
+	}
+	return nil
 }
+
+// DeniesDelete says whether the user's ACL forbids deleting some keys that start with prefix.
+func (v *View) DeniesDelete(ctx context.Context, stateID, prefix string) bool {
+	const script = "return redis.acl_check_cmd('UNLINK', ARGV[1]) and 1 or 0"
+	allowed, err := v.Client.Eval(ctx, script, []string{keyspace.State(stateID, "leader")}, prefix+rand.Text()).Int()
+	return err == nil && allowed == 0
+}
+
+// Grants are the ACL rules for unstale's own keys.
+func (v *View) Grants() string { return v.connector.Grants() }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/unstale/unstale/internal/cache"
@@ -33,7 +34,7 @@ type Config struct {
 	// AwaitReaders returns once the read replicas have all that the source had logged before the call, and the
 	// second-delete delay has passed.
 	AwaitReaders func(context.Context) error
-	// AwaitApplied returns when all that the source had logged before the call has had its first effects, or its
+	// AwaitApplied returns when all that was committed before the call has had its first effects, or its
 	// master is marked for repair.
 	AwaitApplied func(context.Context) error
 	Log          *slog.Logger
@@ -51,6 +52,16 @@ func New(all []*rules.Rule, config Config) Filters {
 		}
 	}
 	return filters
+}
+
+// Keys names the filters that the rules have.
+func Keys(stateID string, all []*rules.Rule) (keys []string) {
+	for _, rule := range all {
+		if rule.Filter != nil {
+			keys = append(keys, bloom.Key(stateID, rule.Name))
+		}
+	}
+	return keys
 }
 
 // Run keeps the filters until ctx ends. Each is built anew, since an earlier leader may have known it to lack keys.
@@ -77,6 +88,22 @@ func (f Filters) Additions(work effect.Work) (additions []effect.Effect) {
 		}
 	}
 	return additions
+}
+
+// MayGainKeys says whether the rule has a filter that may lack keys after a change whose rows are unknown. Rows that only go
+// away give no new key, nor do columns that no key reads.
+func (f Filters) MayGainKeys(rule *rules.Rule, change source.UnknownRows, tables []*row.Table) bool {
+	if f[rule.Index] == nil || change.OnlyDeletes {
+		return false
+	}
+	i := slices.IndexFunc(tables, func(table *row.Table) bool { return table.TableName == change.Table })
+	if i < 0 || len(change.Columns) == 0 {
+		return true
+	}
+	changed := func(column string) bool {
+		return slices.ContainsFunc(change.Columns, func(name string) bool { return strings.EqualFold(name, column) })
+	}
+	return slices.ContainsFunc(rule.Templates(), func(key *rules.Key) bool { return slices.ContainsFunc(key.Columns(tables[i]), changed) })
 }
 
 // Invalidate has the rule's filter built anew, since it may lack some rows. Call it before AwaitApplied can

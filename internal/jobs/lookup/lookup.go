@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
+	"time"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -19,6 +22,10 @@ const (
 	// maxEffects and maxBytes bound what one batch's lookups may give.
 	maxEffects = 200_000
 	maxBytes   = 16 << 20
+	// The time that a query gets doubles with each attempt: a lock is soon tried again, and a slow query still ends.
+	firstQueryLimit = 2 * time.Second
+	lastQueryLimit  = 16 * time.Second
+	busyPause       = 200 * time.Millisecond
 )
 
 var errTooMany = errors.New("the related rows of one batch give too many keys")
@@ -29,6 +36,8 @@ type Resolver struct {
 	Source source.Reader
 	// Tables are the definitions of the related tables.
 	Tables []*row.Table
+	// Patience is how long a query is tried again while the source is busy.
+	Patience time.Duration
 	// Unknown is told of each rule whose keys are not all known, with a cause that holds no row values.
 	Unknown func(rule *rules.Rule, cause string)
 }
@@ -64,8 +73,11 @@ func (r Resolver) run(ctx context.Context, lookup *rules.Lookup, values [][]stri
 			return errors.New("a binary value cannot be told from the next")
 		}
 		match.Values = chunk
-		count, rows, err := r.Source.Find(ctx, match)
+		count, rows, err := r.find(ctx, match)
 		switch {
+		case errors.Is(err, source.ErrTooLarge) && len(chunk) > 1:
+			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
+			continue
 		case err != nil:
 			return err
 		case count > lookup.MaxRows && len(chunk) > 1:
@@ -82,6 +94,19 @@ func (r Resolver) run(ctx context.Context, lookup *rules.Lookup, values [][]stri
 		}
 	}
 	return nil
+}
+
+func (r Resolver) find(ctx context.Context, match source.Match) (int, iter.Seq[row.Row], error) {
+	began := time.Now()
+	for limit := firstQueryLimit; ; limit = min(2*limit, lastQueryLimit) {
+		attempt, cancel := context.WithTimeout(ctx, limit)
+		count, rows, err := r.Source.Find(attempt, match)
+		busy := err != nil && (errors.Is(err, source.ErrBusy) || attempt.Err() != nil)
+		cancel()
+		if !busy || time.Since(began) >= r.Patience || !wait.Sleep(ctx, busyPause) {
+			return count, rows, err
+		}
+	}
 }
 
 // matchFor asks for one row more than the lookup allows, which shows when there are too many.

@@ -26,6 +26,7 @@ func (s *Sweeper) Run(ctx context.Context) {
 		pass, resumed := s.state.Pass, s.state.Pass != nil
 		if !resumed {
 			pass = &checkpoint.SweepPass{Serials: s.waiting()}
+			clear(s.later)
 		}
 		s.percent = 0
 		s.mu.Unlock()

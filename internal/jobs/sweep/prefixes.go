@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/rules"
@@ -33,18 +34,19 @@ func (s *Sweeper) NotePrefixes(prefixes []effect.Prefix) {
 		rule := s.config.Rules.Rules()[prefix.Rule]
 		byRule[rule] = append(byRule[rule], base64.StdEncoding.EncodeToString([]byte(prefix.Text)))
 	}
+	since := s.config.Watermarks()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for rule, stored := range byRule {
-		s.queuePrefixes(rule.Name+prefixJobSuffix, stored)
+		s.queuePrefixes(rule.Name+prefixJobSuffix, stored, since[rule.Index])
 	}
 }
 
-func (s *Sweeper) queuePrefixes(name string, stored []string) {
+func (s *Sweeper) queuePrefixes(name string, stored []string, since time.Time) {
 	if len(stored) == 0 {
 		return
 	}
-	s.queue(name, prefixCause)
+	s.queue(name, prefixCause, since)
 	job := s.state.Jobs[name]
 	prefixes, size := map[string]uint64{}, 0
 	for prefix, serial := range job.Prefixes {
@@ -53,7 +55,7 @@ func (s *Sweeper) queuePrefixes(name string, stored []string) {
 	for _, prefix := range stored {
 		if _, waits := prefixes[prefix]; !waits {
 			if size += len(prefix) + prefixOverhead; size > maxPrefixBytes {
-				s.note(s.rules[name], "more prefixes wait than can be kept")
+				s.note(s.rules[name], "more prefixes wait than can be kept", since)
 				break
 			}
 		}
@@ -68,7 +70,7 @@ func (s *Sweeper) restorePrefixes(from checkpoint.Sweeps) {
 	for name, job := range from.Jobs {
 		if s.rules[name] != nil {
 			waits := func(prefix string) bool { return s.state.Jobs[name].Prefixes[prefix] >= job.Prefixes[prefix] }
-			s.queuePrefixes(name, slices.DeleteFunc(slices.Collect(maps.Keys(job.Prefixes)), waits))
+			s.queuePrefixes(name, slices.DeleteFunc(slices.Collect(maps.Keys(job.Prefixes)), waits), job.StaleSince)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -25,7 +26,7 @@ func TestPrefixesOfEveryMasterAreRestoredFromFormat1(t *testing.T) {
 		{"jobs": {"item/prefixes": {"serial": 5, "prefixes": {"djoyOg==": 5}}}},
 		{"jobs": {"item/prefixes": {"serial": 4, "prefixes": {"djoxOg==": 4}}}}]`), &states))
 
-	sweeper := sweep.New(sweep.Config{Rules: set, Log: slog.New(slog.DiscardHandler)})
+	sweeper := sweep.New(sweep.Config{Rules: set, Log: slog.New(slog.DiscardHandler), Watermarks: func() []time.Time { return []time.Time{time.Now()} }})
 	sweeper.Restore(states, true)
 	sweeper.NotePrefixes([]effect.Prefix{{Text: "v:3:"}})
 	require.Equal(t, map[string]uint64{"djoxOg==": 6, "djoyOg==": 5, "djozOg==": 7}, sweeper.State().Jobs["item/prefixes"].Prefixes)

@@ -24,6 +24,7 @@ func (s *Sweeper) scan(ctx context.Context, pass *checkpoint.SweepPass) error {
 	if placement := to.Placement(); pass.Placement != placement || pass.Cursors == nil {
 		restart(pass, placement)
 	}
+	s.scanning = pass.Serials
 	scan := scan{Sweeper: s, pass: pass, size: size, patterns: s.config.Rules.Patterns(slices.Concat(s.former, s.config.Tables()))}
 	for _, rule := range s.config.Rules.Rules() {
 		if _, wanted := pass.Serials[rule.Name]; wanted && rule.Sweepable() {

@@ -3,9 +3,11 @@ package sweep
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules/effect"
 )
 
 // State returns a copy of the state.
@@ -54,10 +56,16 @@ func (s *Sweeper) Restore(states []checkpoint.Sweeps, sameRules bool) {
 	for name, job := range s.state.Jobs {
 		for _, state := range states {
 			job.Finished = job.Finished && hasFinished(state, name, job)
+			if !hasFinished(state, name, job) {
+				job.StaleSince = effect.Earlier(job.StaleSince, state.Jobs[name].StaleSince)
+			}
 		}
 		s.state.Jobs[name] = job
+		if pass := s.state.Pass; pass != nil && pass.Serials[name] != job.Serial {
+			s.noteLater(name, job.StaleSince)
+		}
 		if !job.Finished && !isPrefixJob(name) && !s.rules[name].Sweepable() {
-			s.noteUnswept(name, job.Cause+"; "+unsweepable(s.rules[name]))
+			s.noteUnswept(name, job.Cause+"; "+unsweepable(s.rules[name]), job.StaleSince)
 			delete(s.state.Jobs, name)
 		}
 	}
@@ -80,7 +88,7 @@ func (s *Sweeper) sweepRenamed(from checkpoint.Sweeps) {
 	}
 	for _, rule := range s.config.Rules.Rules() {
 		if orphaned && !slices.Contains(from.Rules, rule.Name) {
-			s.note(rule, "the rule may stand for one that was removed while its keys could be stale")
+			s.note(rule, "the rule may stand for one that was removed while its keys could be stale", time.Time{})
 		}
 	}
 }
@@ -93,9 +101,9 @@ func (s *Sweeper) RolledBack(to checkpoint.Sweeps) {
 	for name, job := range s.state.Jobs {
 		if isPrefixJob(name) {
 			// Prefixes from after the master's checkpoint are queued again by the replay of the source's log.
-			s.queuePrefixes(name, slices.Collect(maps.Keys(to.Jobs[name].Prefixes)))
+			s.queuePrefixes(name, slices.Collect(maps.Keys(to.Jobs[name].Prefixes)), to.Jobs[name].StaleSince)
 		} else if !hasFinished(to, name, job) {
-			s.queue(name, job.Cause)
+			s.queue(name, job.Cause, time.Time{})
 		}
 	}
 }
@@ -110,9 +118,9 @@ func (s *Sweeper) TakeOver(from checkpoint.Sweeps) {
 		switch rule := s.rules[name]; {
 		case rule == nil || job.Finished:
 		case isPrefixJob(name):
-			s.queuePrefixes(name, slices.Collect(maps.Keys(job.Prefixes)))
+			s.queuePrefixes(name, slices.Collect(maps.Keys(job.Prefixes)), job.StaleSince)
 		case rule.Sweepable():
-			s.queue(name, job.Cause)
+			s.queue(name, job.Cause, job.StaleSince)
 		}
 	}
 	for name, unswept := range from.Unswept {

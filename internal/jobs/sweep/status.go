@@ -9,6 +9,7 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/rules/effect"
 )
 
 // Report fills in status.sweeps and status.misses (what could not be swept), and returns what makes the policy Degraded.
@@ -19,7 +20,10 @@ func (s *Sweeper) Report(status *v1alpha1.PolicyStatus) (problems []*problem.Pro
 		job := s.state.Jobs[name]
 		sweep := v1alpha1.SweepStatus{
 			Rule: name, Cause: job.Cause, State: v1alpha1.SweepRunning, StartedAt: metav1.NewTime(job.StartedAt),
-			Percent: s.percent, Deleted: job.Deleted, Ambiguous: job.Ambiguous,
+			Deleted: job.Deleted, Ambiguous: job.Ambiguous,
+		}
+		if _, scanned := s.scanning[name]; scanned {
+			sweep.Percent = s.percent
 		}
 		if job.Finished {
 			sweep.State, sweep.Percent = v1alpha1.SweepFinished, 100
@@ -50,10 +54,32 @@ func (s *Sweeper) Report(status *v1alpha1.PolicyStatus) (problems []*problem.Pro
 	return problems
 }
 
-// Pending says whether a sweep of the rule has yet to finish.
-func (s *Sweeper) Pending(rule *rules.Rule) bool {
+// Pending says whether a sweep of the rule has yet to finish, and counts the rule's last passes so far.
+func (s *Sweeper) Pending(rule *rules.Rule) (pending bool, passes int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	job, known := s.state.Jobs[rule.Name]
-	return known && !job.Finished
+	return known && !job.Finished, s.passes[rule.Name]
+}
+
+// Outstanding lists the unfinished sweeps, and what could not be swept.
+func (s *Sweeper) Outstanding() (found []effect.Outstanding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, unswept := range s.state.Unswept {
+		found = append(found, effect.Outstanding{
+			Rule: int(s.rules[name].Index), Since: unswept.StaleSince, Reason: v1alpha1.ReasonUnacknowledgedMiss,
+			Cause: "a miss has not been acknowledged: " + unswept.Cause,
+		})
+	}
+	reason, state := v1alpha1.ReasonSweeping, "a sweep has not finished: "
+	if s.paused {
+		reason, state = v1alpha1.ReasonSweepPaused, "a sweep is paused: "
+	}
+	for name, job := range s.state.Jobs {
+		if !job.Finished {
+			found = append(found, effect.Outstanding{Rule: int(s.rules[name].Index), Since: job.StaleSince, Reason: reason, Cause: state + job.Cause})
+		}
+	}
+	return found
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -38,9 +39,9 @@ type Config struct {
 	AwaitReaders func(context.Context) error
 	// Deliver carries out effects or hands them to the retry queue.
 	Deliver func(context.Context, []effect.Effect) error
-	// OnNote is called for each rule that is passed to Note. It must not block.
-	OnNote func(rule uint16)
-	Log    *slog.Logger
+	// Watermarks gives, by the rules' indexes, a time that is no later than any change which is being handled now.
+	Watermarks func() []time.Time
+	Log        *slog.Logger
 }
 
 // Sweeper runs one policy's sweeps and remembers the rules that it could not sweep. It is safe for concurrent use.
@@ -50,17 +51,25 @@ type Sweeper struct {
 	rules   map[string]*rules.Rule
 	scanner *keyscan.Scanner
 	// wake is signalled when there may be work.
-	wake chan struct{}
+	wake wait.Signal
 
 	mu    sync.Mutex
 	state checkpoint.Sweeps
 	// former holds the tables' definitions from before the sweeps' causes, to recognise keys of a table that
 	// was altered or dropped.
-	former  []*row.Table
-	paused  bool
-	percent int32
-	trouble error
+	former, lastRemembered []*row.Table
+	// later holds each job's first cause that the pass under way does not cover.
+	later map[string]laterCause
+	// passes counts the last passes that each job has had.
+	passes map[string]int
+	paused bool
+	// percent is that of the scan for the jobs in scanning.
+	percent  int32
+	scanning map[string]uint64
+	trouble  error
 }
+
+type laterCause struct{ noticed, staleSince time.Time }
 
 // New returns a Sweeper with nothing to do.
 func New(config Config) *Sweeper {
@@ -68,7 +77,9 @@ func New(config Config) *Sweeper {
 		config:  config,
 		rules:   map[string]*rules.Rule{},
 		scanner: keyscan.New(config.KeysPerSecond),
-		wake:    make(chan struct{}, 1),
+		wake:    wait.NewSignal(),
+		later:   map[string]laterCause{},
+		passes:  map[string]int{},
 		state:   checkpoint.Sweeps{Jobs: map[string]checkpoint.SweepJob{}, Unswept: map[string]checkpoint.Unswept{}},
 	}
 	for _, rule := range config.Rules.Rules() {
@@ -82,16 +93,42 @@ func New(config Config) *Sweeper {
 
 // Note says that any key of the rules may be stale. tables are the definitions that held before the cause.
 func (s *Sweeper) Note(affected []*rules.Rule, cause string, tables []*row.Table) {
+	s.noteSince(s.config.Watermarks(), affected, cause, tables)
+}
+
+// NoteGap is Note for changes of unknown age.
+func (s *Sweeper) NoteGap(affected []*rules.Rule, cause string, tables []*row.Table) {
+	s.noteSince(make([]time.Time, len(s.config.Rules.Rules())), affected, cause, tables)
+}
+
+// NoteRequest is Note for a sweep that a person has asked for. Its staleness counts from now.
+func (s *Sweeper) NoteRequest(affected []*rules.Rule, cause string) {
+	s.noteSince(slices.Repeat([]time.Time{time.Now()}, len(s.config.Rules.Rules())), affected, cause, nil)
+}
+
+func (s *Sweeper) noteSince(since []time.Time, affected []*rules.Rule, cause string, tables []*row.Table) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.remember(tables)
 	for _, rule := range affected {
-		s.config.OnNote(rule.Index)
-		s.note(rule, cause)
+		s.note(rule, cause, since[rule.Index])
+	}
+}
+
+// Remember gives the unfinished sweeps further definitions by which to recognise keys.
+func (s *Sweeper) Remember(tables []*row.Table) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.waiting()) > 0 {
+		s.remember(tables)
 	}
 }
 
 func (s *Sweeper) remember(tables []*row.Table) {
+	if slices.Equal(tables, s.lastRemembered) {
+		return // causes come often, and mostly with the same definitions
+	}
+	s.lastRemembered = tables
 	for _, table := range tables {
 		if len(s.former) < maxFormerTables && !includes(s.former, table) {
 			s.former = append(s.former, table)
@@ -105,12 +142,12 @@ func includes(tables []*row.Table, table *row.Table) bool {
 	})
 }
 
-func (s *Sweeper) note(rule *rules.Rule, cause string) {
+func (s *Sweeper) note(rule *rules.Rule, cause string, since time.Time) {
 	if rule.Sweepable() {
-		s.queue(rule.Name, cause)
+		s.queue(rule.Name, cause, since)
 	}
 	if !rule.Complete() {
-		s.noteUnswept(rule.Name, cause+"; "+unsweepable(rule))
+		s.noteUnswept(rule.Name, cause+"; "+unsweepable(rule), since)
 	}
 }
 
@@ -124,35 +161,37 @@ func unsweepable(rule *rules.Rule) string {
 	return "a key of the rule has no literal text to find it by"
 }
 
-func (s *Sweeper) queue(name, cause string) {
+func (s *Sweeper) queue(name, cause string, since time.Time) {
 	job, known := s.state.Jobs[name]
 	if !known || job.Finished {
-		job = checkpoint.SweepJob{Serial: job.Serial, StartedAt: time.Now()}
+		job = checkpoint.SweepJob{Serial: job.Serial, StartedAt: time.Now(), StaleSince: since}
 		if !isPrefixJob(name) {
 			s.config.Log.Info("sweeping", "rule", name, "cause", cause)
 		}
 	}
 	job.Serial++
-	job.Cause = cause
+	job.Cause, job.StaleSince = cause, effect.Earlier(job.StaleSince, since)
 	s.state.Jobs[name] = job
-	s.signal()
+	s.noteLater(name, since)
+	s.wake.Raise()
 }
 
-func (s *Sweeper) noteUnswept(name, cause string) {
+func (s *Sweeper) noteLater(name string, since time.Time) {
+	later, known := s.later[name]
+	if !known {
+		later = laterCause{time.Now(), since}
+	}
+	s.later[name] = laterCause{later.noticed, effect.Earlier(later.staleSince, since)}
+}
+
+func (s *Sweeper) noteUnswept(name, cause string, since time.Time) {
 	unswept, known := s.state.Unswept[name]
 	if !known {
-		unswept.Since = time.Now()
+		unswept.Since, unswept.StaleSince = time.Now(), since
 		s.config.Log.Warn("keys may be stale", "rule", name, "cause", cause)
 	}
-	unswept.Cause = cause
+	unswept.Cause, unswept.StaleSince = cause, effect.Earlier(unswept.StaleSince, since)
 	s.state.Unswept[name] = unswept
-}
-
-func (s *Sweeper) signal() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
 }
 
 // Acknowledge forgets what could not be swept: a person has dealt with it.
@@ -168,7 +207,7 @@ func (s *Sweeper) SetPaused(paused bool) {
 	defer s.mu.Unlock()
 	if s.paused != paused {
 		s.paused = paused
-		s.signal()
+		s.wake.Raise()
 	}
 }
 
@@ -183,14 +222,20 @@ func (s *Sweeper) waiting() map[string]uint64 {
 	return serials
 }
 
-// finish ends the jobs that have had no new cause since the pass began.
+// finish ends the jobs that have had no new cause since the pass began. The others go on as if they began with that cause.
 func (s *Sweeper) finish(pass *checkpoint.SweepPass) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.scanning = nil
 	for name, serial := range pass.Serials {
 		job, known := s.state.Jobs[name]
 		if !known {
 			continue
+		}
+		s.passes[name]++
+		swept := job.StaleSince
+		if later, goesOn := s.later[name]; goesOn {
+			job.StartedAt, job.StaleSince = later.noticed, later.staleSince
 		}
 		if isPrefixJob(name) {
 			s.state.Jobs[name] = withoutSwept(job, serial)
@@ -200,7 +245,7 @@ func (s *Sweeper) finish(pass *checkpoint.SweepPass) {
 		s.state.Jobs[name] = job
 		if job.Ambiguous > 0 {
 			s.noteUnswept(name, fmt.Sprintf("%s; the sweep left %d keys that may be somebody else's: if they are the rule's, set its "+
-				"sweep.ownsPattern and ask for a sweep, and if not, list them in target.redis.protect", job.Cause, job.Ambiguous))
+				"sweep.ownsPattern and ask for a sweep, and if not, list them in target.redis.protect", job.Cause, job.Ambiguous), swept)
 		} else if job.Finished && s.rules[name].Complete() {
 			delete(s.state.Unswept, name)
 		}
@@ -209,6 +254,6 @@ func (s *Sweeper) finish(pass *checkpoint.SweepPass) {
 		}
 	}
 	if len(s.waiting()) == 0 {
-		s.former = nil
+		s.former, s.lastRemembered = nil, nil
 	}
 }

@@ -26,6 +26,14 @@ func TLSFor(store Store, spec *v1alpha1.TLS, address string, namedBy ...string) 
 		}
 		config.RootCAs = roots
 	}
+	if spec.Verify == v1alpha1.TLSVerifyCA {
+		if spec.CA == nil {
+			return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy,
+				"tls.verify is CA without tls.ca, which would trust anybody with a public certificate; give the server's authority in tls.ca")
+		}
+		// Go checks the name and the chain together, or neither.
+		config.InsecureSkipVerify, config.VerifyConnection = true, signedBy(config.RootCAs)
+	}
 	if ref := spec.ClientCertSecretRef; ref != nil {
 		if len(namedBy) == 0 {
 			namedBy = []string{address}
@@ -42,6 +50,21 @@ func TLSFor(store Store, spec *v1alpha1.TLS, address string, namedBy ...string) 
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	return config, nil
+}
+
+// signedBy checks all that Go would, except for the server's name.
+func signedBy(roots *x509.CertPool) func(tls.ConnectionState) error {
+	return func(state tls.ConnectionState) error {
+		chain := state.PeerCertificates // A client never sees it empty.
+		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
+		for _, certificate := range chain[1:] {
+			options.Intermediates.AddCert(certificate)
+		}
+		if _, err := chain[0].Verify(options); err != nil {
+			return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
+		}
+		return nil
+	}
 }
 
 func authorities(store Store, ca *v1alpha1.CA) (*x509.CertPool, error) {

@@ -27,7 +27,7 @@ import (
 // admit does to a policy what an API server does when it is created with strict field validation.
 func admit(given map[string]any) (*v1alpha1.CacheConsistencyPolicy, error) {
 	if want := v1alpha1.GroupVersion.String(); given["apiVersion"] != want {
-		return nil, fmt.Errorf("the policy has apiVersion %q, and needs %q", fmt.Sprint(given["apiVersion"]), want)
+		return nil, fmt.Errorf("the policy has apiVersion %.64q, and needs %q", fmt.Sprint(given["apiVersion"]), want)
 	}
 	properties, err := crdSchema()
 	if err != nil {
@@ -46,7 +46,7 @@ func admit(given map[string]any) (*v1alpha1.CacheConsistencyPolicy, error) {
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(object, structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	if len(unknown) > 0 {
-		return nil, fmt.Errorf("unknown field %q; check the spelling and the indentation", strings.Join(unknown, ", "))
+		return nil, fmt.Errorf("unknown field %.2000q; check the spelling and the indentation", strings.Join(unknown[:min(len(unknown), maxFaults)], ", "))
 	}
 	if metadata == nil {
 		return nil, field.Required(field.NewPath("metadata", "name"), "")
@@ -67,6 +67,10 @@ func admit(given map[string]any) (*v1alpha1.CacheConsistencyPolicy, error) {
 }
 
 func validate(object map[string]any, properties *apiextensions.JSONSchemaProps, structural *schema.Structural, faults field.ErrorList) error {
+	finder := faultFinder{validators: map[*apiextensions.JSONSchemaProps]validation.SchemaValidator{}}
+	if finder.within(nil, object, properties); len(finder.faults) >= maxFaults {
+		return refusal(finder.faults)
+	}
 	validator, _, err := validation.NewSchemaValidator(properties)
 	if err != nil {
 		return err
@@ -78,14 +82,8 @@ func validate(object map[string]any, properties *apiextensions.JSONSchemaProps, 
 		faults, _ = cel.NewValidator(structural, true, celconfig.PerCallLimit).
 			Validate(context.Background(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
-	// A rejected address can be a URL with a password in it.
-	for _, fault := range faults {
-		if text, ok := fault.BadValue.(string); ok && strings.Contains(text, "@") {
-			fault.BadValue = field.OmitValueType{}
-		}
-	}
 	if len(faults) > 0 {
-		return faults.ToAggregate()
+		return refusal(faults)
 	}
 	return nil
 }

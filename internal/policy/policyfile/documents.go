@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -97,18 +96,6 @@ func opened(object map[string]any) []unstructured.Unstructured {
 		objects = append(objects, opened(fields)...)
 	}
 	return objects
-}
-
-// checkSyntax numbers lines from the top of the file, and refuses a repeated field, of which kubectl's decoder would
-// silently keep only the last.
-func checkSyntax(text []byte) error {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		if err := decoder.Decode(new(any)); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%w%s", withoutValues(err), mistakeIn(text))
-		}
-	}
 }
 
 // commonMistakes come with pasted text, and the YAML parser's errors name none of them.

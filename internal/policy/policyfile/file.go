@@ -62,7 +62,7 @@ func (f *file) ConfigMap(name string) (map[string][]byte, error) { return f.curr
 // RestrictsSecrets is false: whoever wrote the policy also wrote the Secrets beside it.
 func (*file) RestrictsSecrets() bool { return false }
 
-func (f *file) Requests() map[string]string { return f.current().requests() }
+func (f *file) Requests() (map[string]string, error) { return f.current().requests(), nil }
 
 // current keeps the last good content while the file is away or half written.
 func (f *file) current() *documents {
@@ -102,7 +102,7 @@ func readBounded(path string) ([]byte, error) {
 	defer f.Close()
 	raw, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
 	if len(raw) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB; give a file with only the policy and what it names", path, maxFileSize>>20)
+		return nil, fmt.Errorf("%s is larger than %d MiB; %s", path, maxFileSize>>20, onlyThePolicy)
 	}
 	return raw, err
 }

@@ -178,7 +178,9 @@ func TestFileIsReadAgain(t *testing.T) {
 	overwrite(t, path, rotated)
 	for _, cutBefore := range []string{"apiVersion", "  annotations", "name: db}", "---", "stringData", "  password"} {
 		require.Equal(t, "hunter3", passwordIn(t, p))
-		require.Equal(t, map[string]string{v1alpha1.AnnotationSweep: "now"}, p.Requests())
+		requests, err := p.Requests()
+		require.NoError(t, err)
+		require.Equal(t, map[string]string{v1alpha1.AnnotationSweep: "now"}, requests)
 		written, _, _ := strings.Cut(rotated, cutBefore)
 		overwrite(t, path, written)
 	}

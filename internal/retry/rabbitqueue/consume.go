@@ -26,22 +26,28 @@ type rabbitConsumer struct {
 	session              *session
 	fromInbox, fromReady <-chan amqp.Delivery
 	delayedEntries       delayedEntries
+	reporter             *reporter
 	// buried says that there are new dead letters, which may repeat old ones.
 	buried chan struct{}
 }
 
 func (q *rabbitQueue) Consume(ctx context.Context, try func([]retry.Entry) []retry.Verdict) error {
+	q.consumes.Store(true)
+	defer q.unsettled.Store(nil)
 	s, err := q.broker.dial(ctx)
 	if err != nil {
 		return q.broker.explain(err)
 	}
 	defer s.close()
-	c := &rabbitConsumer{rabbitQueue: q, session: s, buried: make(chan struct{}, 1)}
+	c := &rabbitConsumer{rabbitQueue: q, session: s, reporter: newReporter(q), buried: make(chan struct{}, 1)}
 
 	ctx, cancel := context.WithCancel(ctx)
-	var merging sync.WaitGroup
-	merging.Go(func() { c.mergeDeadLetters(ctx) })
-	defer merging.Wait()
+	reporting, endReports := context.WithCancel(context.WithoutCancel(ctx))
+	var helpers sync.WaitGroup
+	helpers.Go(func() { c.mergeDeadLetters(ctx) })
+	helpers.Go(func() { c.reporter.run(reporting) })
+	defer helpers.Wait()
+	defer endReports()
 	defer cancel()
 	return q.broker.explain(c.run(ctx, try))
 }
@@ -50,15 +56,44 @@ func (c *rabbitConsumer) run(ctx context.Context, try func([]retry.Entry) []retr
 	if err := c.subscribe(ctx); err != nil {
 		return err
 	}
+	c.reporter.add()
+	var held batch
 	for {
-		deliveries, entries, err := c.receive(ctx)
+		if err := c.receive(ctx, &held); err != nil {
+			return err
+		}
+		settling := context.WithoutCancel(ctx)
+		verdicts, err := c.finish(settling, &held, try(held.entries))
 		if err != nil {
 			return err
 		}
-		if err := c.settle(context.WithoutCancel(ctx), deliveries, entries, try(entries)); err != nil {
+		if err := c.store(settling, held, verdicts); err != nil {
+			// The entries are kept for another try. Handing them back would count as a delivery, and a broker's policy
+			// may drop a message after some of those.
+			c.unsettled.Store(new(c.broker.explain(err)))
+			c.delayedEntries = delayedEntries{}
+			wait.Sleep(ctx, reportInterval)
+			if err := c.create(ctx, c.session); err != nil {
+				return err
+			}
+			continue
+		}
+		c.unsettled.Store(nil)
+		if err := c.session.acknowledge(settling, held.deliveries); err != nil {
 			return err
 		}
+		held = batch{}
 	}
+}
+
+// batch is deliveries that are not yet acknowledged, and their entries. The prefetch limit bounds it.
+type batch struct {
+	deliveries []amqp.Delivery
+	entries    []retry.Entry
+}
+
+func (b *batch) add(d amqp.Delivery, e retry.Entry) {
+	b.deliveries, b.entries = append(b.deliveries, d), append(b.entries, e)
 }
 
 func (c *rabbitConsumer) subscribe(ctx context.Context) error {
@@ -78,26 +113,31 @@ func (c *rabbitConsumer) subscribe(ctx context.Context) error {
 	})
 }
 
-func (c *rabbitConsumer) receive(ctx context.Context) (deliveries []amqp.Delivery, entries []retry.Entry, err error) {
-	var enough <-chan time.Time
+func (c *rabbitConsumer) receive(ctx context.Context, held *batch) error {
 	for {
+		patience := linger
+		if len(held.entries) == 0 {
+			patience = reportInterval
+		}
 		select {
 		case <-ctx.Done():
-			return nil, nil, ctx.Err()
-		case <-enough:
-			return deliveries, entries, nil
+			return ctx.Err()
+		case <-time.After(patience):
+			if len(held.entries) > 0 {
+				return nil
+			}
+			c.reporter.add()
 		case d, open := <-c.fromInbox:
 			if !open {
-				return nil, nil, errConsumerEnded
+				return errConsumerEnded
 			}
-			deliveries, entries = append(deliveries, d), append(entries, retry.FromApplication(fieldsOf(d)))
+			held.add(d, retry.FromApplication(fieldsOf(d)))
 		case d, open := <-c.fromReady:
 			if !open {
-				return nil, nil, errConsumerEnded
+				return errConsumerEnded
 			}
-			deliveries, entries = append(deliveries, d), append(entries, retry.Decode(d.Body))
+			held.add(d, retry.Decode(d.Body))
 		}
-		enough = time.After(linger)
 	}
 }
 
@@ -113,57 +153,69 @@ func fieldsOf(d amqp.Delivery) []string {
 	return []string{faileddelete.FieldVersion, fmt.Sprint(version), faileddelete.FieldKey, string(d.Body)}
 }
 
-// settle acknowledges a delivery only once whatever replaces it is stored.
-func (c *rabbitConsumer) settle(ctx context.Context, deliveries []amqp.Delivery, tried []retry.Entry, verdicts []retry.Verdict) error {
-	var done, moved []amqp.Delivery
-	var toBury int64
+// finish acknowledges the entries that are done, takes them out of the batch, and returns the verdicts on the rest. It comes before
+// anything is published, so that the queue drains while the broker blocks publishers.
+func (c *rabbitConsumer) finish(ctx context.Context, held *batch, verdicts []retry.Verdict) (others []retry.Verdict, err error) {
+	var done, rest batch
+	var sightings []sighting
 	for i, v := range verdicts {
 		if v.Fate == retry.Done {
-			done = append(done, deliveries[i])
+			done.add(held.deliveries[i], v.Entry)
+			sightings = append(sightings, gone(v.Entry))
 		} else {
-			moved = append(moved, deliveries[i])
+			rest.add(held.deliveries[i], held.entries[i])
+			others = append(others, v)
 		}
+	}
+	if len(sightings) > 0 {
+		c.reporter.add(sightings...)
+	}
+	*held = rest
+	return others, c.session.acknowledge(ctx, done.deliveries)
+}
+
+// store publishes what replaces the batch's deliveries.
+func (c *rabbitConsumer) store(ctx context.Context, held batch, verdicts []retry.Verdict) error {
+	var toBury int64
+	for _, v := range verdicts {
 		if v.Fate == retry.Bury {
 			toBury++
 		}
-	}
-	// Finished entries are acknowledged before anything is published, so that the queue drains while the broker
-	// blocks publishers.
-	if err := c.session.acknowledge(ctx, done); err != nil {
-		return err
 	}
 	room, err := c.reserveDead(ctx, toBury)
 	if err != nil {
 		return err
 	}
-	if err := c.publish(ctx, c.route(deliveries, tried, verdicts, room)); err != nil {
+	messages, sightings := c.route(held, verdicts, room)
+	c.reporter.add(sightings...)
+	if err := c.publish(ctx, messages); err != nil {
 		return err
 	}
 	if room > 0 {
 		c.noteBuried()
 	}
-	return c.session.acknowledge(ctx, moved)
+	return nil
 }
 
-func (c *rabbitConsumer) route(deliveries []amqp.Delivery, tried []retry.Entry, verdicts []retry.Verdict, deadRoom int64) (messages []outgoing) {
+func (c *rabbitConsumer) route(held batch, verdicts []retry.Verdict, deadRoom int64) (messages []outgoing, sightings []sighting) {
 	now := time.Now()
 	for i, v := range verdicts {
 		p := outgoing{queue: c.waitingFor(v.Delay), entry: v.Entry, delay: v.Delay}
 		if !v.Entry.Published {
-			p.mark = deliveries[i].CorrelationId
+			p.mark = held.deliveries[i].CorrelationId
 		}
 		switch {
-		case v.Fate == retry.Done:
 		case v.Fate == retry.Bury && deadRoom > 0:
 			deadRoom--
-			messages = append(messages, outgoing{queue: c.dead, entry: v.Entry})
-		case v.Entry.Attempts > tried[i].Attempts && c.delayedEntries.hasDuplicate(p, now):
+			messages, sightings = append(messages, outgoing{queue: c.dead, entry: v.Entry}), append(sightings, stillThere(v.Entry, true))
+		case v.Entry.Attempts > held.entries[i].Attempts && c.delayedEntries.hasDuplicate(p, now):
+			sightings = append(sightings, mergedInto(c.delayedEntries.byID[v.Entry.ID()].token, v.Entry, false)...)
 		default:
 			c.delayedEntries.add(p, now)
-			messages = append(messages, p)
+			messages, sightings = append(messages, p), append(sightings, stillThere(v.Entry, false))
 		}
 	}
-	return messages
+	return messages, sightings
 }
 
 func (s *session) acknowledge(ctx context.Context, deliveries []amqp.Delivery) error {
@@ -191,7 +243,7 @@ func (c *rabbitConsumer) mergeDeadLetters(ctx context.Context) {
 		case <-ctx.Done():
 		case <-c.buried:
 			began := time.Now()
-			if _, err := retry.Decide(ctx, c.rabbitQueue, retry.Keep, func(retry.Entry) bool { return true }); err != nil {
+			if err := c.Review(ctx, keepAll); err != nil {
 				c.noteBuried() // only the count suffers meanwhile
 			}
 			wait.Sleep(ctx, time.Second+10*time.Since(began))
@@ -200,16 +252,16 @@ func (c *rabbitConsumer) mergeDeadLetters(ctx context.Context) {
 }
 
 // delayedEntries remembers the entries that a consumer has published with a delay. While one still waits, a duplicate can be
-// dropped, since the waiting entry will be tried later anyway. A consumer that fails to publish ends, and so forgets them.
+// dropped, since the waiting entry will be tried later anyway. A consumer that fails to publish forgets them.
 type delayedEntries struct {
 	byID    map[string]delayedEntry
 	pruneAt int
 }
 
 type delayedEntry struct {
-	due      time.Time
-	attempts int32
-	mark     string
+	due         time.Time
+	attempts    int32
+	mark, token string
 }
 
 // hasDuplicate says whether an equal entry still waits, so that p can be dropped. That entry must have as many attempts, so that
@@ -228,5 +280,5 @@ func (s *delayedEntries) add(p outgoing, now time.Time) {
 		maps.DeleteFunc(s.byID, func(_ string, other delayedEntry) bool { return other.due.Before(now) })
 		s.pruneAt = 2*len(s.byID) + retry.BatchSize
 	}
-	s.byID[p.entry.ID()] = delayedEntry{due: now.Add(p.delay), attempts: p.entry.Attempts, mark: p.mark}
+	s.byID[p.entry.ID()] = delayedEntry{due: now.Add(p.delay), attempts: p.entry.Attempts, mark: p.mark, token: tokenOf(p.entry)}
 }

@@ -20,13 +20,15 @@ var waitTiers = []time.Duration{
 // layout names a policy's queues in RabbitMQ.
 type layout struct {
 	prefix, inbox, ready, dead string
+	// reports is an exchange.
+	reports string
 	// waiting has a queue for each of waitTiers, whose messages expire into ready.
 	waiting []string
 }
 
 func newLayout(stateID string) layout {
 	prefix := "unstale." + stateID + "."
-	l := layout{prefix: prefix, inbox: faileddelete.Queue(stateID), ready: prefix + "ready", dead: prefix + "dead"}
+	l := layout{prefix: prefix, inbox: faileddelete.Queue(stateID), ready: prefix + "ready", dead: prefix + "dead", reports: prefix + "reports"}
 	for _, tier := range waitTiers {
 		l.waiting = append(l.waiting, prefix+"wait-"+tier.String())
 	}
@@ -54,7 +56,8 @@ func (l layout) inspect(ctx context.Context, s *session, name string) (queue amq
 	if exists || err != nil {
 		return queue, err
 	}
-	// By default a quorum queue drops a message that was delivered 20 times, and may lose one that expires.
+	// By default a quorum queue drops a message that was delivered 20 times, and may lose one that expires. A policy can still
+	// set a lower limit, so messages are published anew rather than handed back.
 	arguments := amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": int32(math.MaxInt32), "x-overflow": "reject-publish"}
 	if slices.Contains(l.waiting, name) {
 		arguments["x-dead-letter-exchange"] = ""

@@ -4,7 +4,11 @@ package rabbitqueue
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy"
@@ -18,23 +22,37 @@ const (
 	longestStateID = 180
 	// lowCountGrace is how long a drop in the count of retrying entries is ignored: AMQP does not count unacknowledged messages.
 	lowCountGrace = 3 * time.Second
+	// learnInterval is the least time between two reviews that only serve the ledger.
+	learnInterval = time.Minute
 )
 
 type rabbitQueue struct {
 	layout
 	broker *broker
 	spec   v1alpha1.Retry
+	rules  []v1alpha1.Rule
+	ledger *ledger
+	// consumes says that this is a retry worker's, and unsettled why its verdicts cannot be stored just now.
+	consumes  atomic.Bool
+	unsettled atomic.Pointer[error]
+
+	// lifetime ends with Close, which waits for background.
+	lifetime   context.Context
+	end        context.CancelFunc
+	background sync.WaitGroup
 
 	// A broker with a memory or disk alarm stops reading from a connection that publishes, so counting has a
 	// connection of its own.
 	publisher, inspector sharedSession
 
 	// The fields below are guarded by the inspector's lock: touch them only inside inspector.use.
-	mark        string
-	deadCount   int64
-	deadCounted bool
-	trusted     retry.Stats
-	trustedAt   time.Time
+	mark                      string
+	deadCount                 int64
+	deadCounted               bool
+	trusted                   retry.Stats
+	trustedAt                 time.Time
+	listening                 *amqp.Channel
+	listeningSince, learnedAt time.Time
 }
 
 // Open returns a policy's queue in a broker. It dials nothing yet.
@@ -47,12 +65,19 @@ func Open(p *policy.Policy, spec v1alpha1.RabbitMQ) (retry.Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &rabbitQueue{layout: newLayout(p.StateID()), broker: b, spec: p.Spec.Retry, publisher: sharedSession{broker: b}, inspector: sharedSession{broker: b}}, nil
+	q := &rabbitQueue{
+		layout: newLayout(p.StateID()), broker: b, spec: p.Spec.Retry, rules: p.Spec.Rules, ledger: newLedger(),
+		publisher: sharedSession{broker: b}, inspector: sharedSession{broker: b},
+	}
+	q.lifetime, q.end = context.WithCancel(context.Background())
+	return q, nil
 }
 
 func (q *rabbitQueue) Close() error {
-	q.publisher.close()
+	q.end()
 	q.inspector.close()
+	q.background.Wait()
+	q.publisher.close()
 	return nil
 }
 
@@ -62,24 +87,35 @@ func (q *rabbitQueue) Push(ctx context.Context, entries []retry.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	var retrying int64
+	var c counts
 	var mark string
 	err := q.inspector.use(ctx, func(s *session) (err error) {
 		mark = q.mark
-		retrying, err = q.countRetrying(ctx, s)
+		if err = q.listen(ctx, s); err == nil {
+			c, err = q.countRetrying(ctx, s)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if limit := q.spec.Queue.MaxEntries; retrying >= int64(limit) {
+	if limit := q.spec.Queue.MaxEntries; c.retrying >= int64(limit) {
 		return retry.Full(limit)
 	}
 	messages := make([]outgoing, len(entries))
+	sightings := make([]sighting, len(entries))
 	for i, e := range entries {
-		messages[i] = outgoing{queue: q.ready, entry: e, mark: mark}
+		messages[i], sightings[i] = outgoing{queue: q.ready, entry: e, mark: mark}, stillThere(e, false)
 	}
-	return q.publish(ctx, messages)
+	// The ledger learns of them first, or a worker's report could overtake this.
+	q.ledger.take(report{Sightings: sightings}, time.Now())
+	if err = q.publish(ctx, messages); err != nil {
+		for i, e := range entries {
+			sightings[i] = gone(e)
+		}
+		q.ledger.take(report{Sightings: sightings}, time.Now())
+	}
+	return err
 }
 
 func (q *rabbitQueue) publish(ctx context.Context, messages []outgoing) error {
@@ -107,17 +143,49 @@ func (q *rabbitQueue) Intact(ctx context.Context, mark string) (next string, int
 }
 
 func (q *rabbitQueue) Stats(ctx context.Context) (stats retry.Stats, err error) {
-	err = q.inspector.use(ctx, func(s *session) (err error) {
-		if stats.Retrying, err = q.countRetrying(ctx, s); err != nil {
+	if err := q.unsettled.Load(); err != nil {
+		return stats, *err
+	}
+	err = q.inspector.use(ctx, func(s *session) error {
+		if err := q.listen(ctx, s); err != nil {
 			return err
 		}
-		if stats.DeadLettered, err = q.countDead(ctx, s); err != nil {
+		c, err := q.count(ctx, s)
+		if err == nil && q.ledger.lacks(c) {
+			c, err = q.count(ctx, s) // an entry that moves on can be counted twice
+		}
+		if err != nil {
 			return err
 		}
-		stats = q.smoothRetrying(stats, time.Now())
+		// A new listener has yet to hear from the workers.
+		for !q.ledger.hears(c.workers, time.Now()) && time.Since(q.listeningSince) < 2*reportInterval && ctx.Err() == nil {
+			wait.Sleep(ctx, reviewPoll)
+		}
+		stats = q.smoothRetrying(retry.Stats{Retrying: c.retrying, DeadLettered: c.dead}, time.Now())
+		if q.ledger.age(&stats, q.rules, c, time.Now()) > 0 && q.ledger.lacks(c) {
+			q.learnDeadLetters()
+		}
 		return nil
 	})
 	return stats, err
+}
+
+func (q *rabbitQueue) count(ctx context.Context, s *session) (c counts, err error) {
+	if c, err = q.countRetrying(ctx, s); err == nil {
+		c.dead, err = q.countDead(ctx, s)
+	}
+	return c, err
+}
+
+// learnDeadLetters starts a review, whose reports tell the ledger of the dead letters from before its time.
+func (q *rabbitQueue) learnDeadLetters() {
+	if q.consumes.Load() || time.Since(q.learnedAt) < learnInterval {
+		return
+	}
+	q.learnedAt = time.Now()
+	q.background.Go(func() {
+		_ = q.reviewOnce(q.lifetime, false, keepAll) // until one succeeds, they count against all rules
+	})
 }
 
 // smoothRetrying hides a drop in the count for up to lowCountGrace, since a worker may only be holding the entries. A drop that
@@ -131,15 +199,18 @@ func (q *rabbitQueue) smoothRetrying(seen retry.Stats, now time.Time) retry.Stat
 	return seen
 }
 
-func (q *rabbitQueue) countRetrying(ctx context.Context, s *session) (count int64, err error) {
+func (q *rabbitQueue) countRetrying(ctx context.Context, s *session) (c counts, err error) {
 	for _, name := range q.retrying() {
 		queue, err := q.inspect(ctx, s, name)
 		if err != nil {
-			return 0, err
+			return c, err
 		}
-		count += int64(queue.Messages)
+		c.retrying += int64(queue.Messages)
+		if name == q.inbox {
+			c.inbox, c.workers = int64(queue.Messages), queue.Consumers
+		}
 	}
-	return count, nil
+	return c, nil
 }
 
 // countDead repeats its last count while a Review is consuming the dead letters, which the broker then does not count.

@@ -2,7 +2,9 @@ package rabbitqueue
 
 import (
 	"context"
+	"errors"
 	"math"
+	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -19,18 +21,50 @@ const (
 	reviewPoll        = 100 * time.Millisecond
 )
 
-// Review takes delivery of all dead letters, acknowledges those to remove, and requeues the rest by closing the connection.
+// Review takes delivery of all dead letters, and publishes anew those that stay. Handing them back would count as a delivery, and
+// a broker's policy may drop a message after some of those.
 func (q *rabbitQueue) Review(ctx context.Context, decide func([]retry.Entry) []retry.Decision) error {
+	return q.reviewOnce(ctx, !q.consumes.Load(), decide)
+}
+
+// reviewOnce leaves the dead letters alone while the broker blocks publishers, unless mayHandBack: a person must then still be able
+// to list and drop them.
+func (q *rabbitQueue) reviewOnce(ctx context.Context, mayHandBack bool, decide func([]retry.Entry) []retry.Decision) error {
+	blocked := q.publisher.use(ctx, func(s *session) error { return s.report(ctx, q.reports, report{}) })
+	if blocked != nil && (!mayHandBack || !errors.Is(blocked, errBrokerSilent)) {
+		return blocked
+	}
 	s, err := q.broker.dial(ctx)
 	if err != nil {
 		return q.broker.explain(err)
 	}
 	defer s.close()
-	return q.broker.explain(q.review(ctx, s, decide))
+	r := &review{rabbitQueue: q, session: s, decide: decide, handBack: blocked != nil, firsts: map[string]decided{}}
+	return q.broker.explain(r.run(ctx))
 }
 
-func (q *rabbitQueue) review(ctx context.Context, s *session, decide func([]retry.Entry) []retry.Decision) error {
-	left, err := q.awaitTurn(ctx, s)
+func keepAll(letters []retry.Entry) []retry.Decision {
+	return slices.Repeat([]retry.Decision{retry.Keep}, len(letters))
+}
+
+// review is one pass over the dead letters.
+type review struct {
+	*rabbitQueue
+	session  *session
+	decide   func([]retry.Entry) []retry.Decision
+	handBack bool
+	// firsts has the first letter of each ID.
+	firsts map[string]decided
+}
+
+type decided struct {
+	token    string
+	decision retry.Decision
+}
+
+func (r *review) run(ctx context.Context) error {
+	s := r.session
+	left, err := r.awaitTurn(ctx, s)
 	if err != nil || left == 0 {
 		return err
 	}
@@ -39,20 +73,19 @@ func (q *rabbitQueue) review(ctx context.Context, s *session, decide func([]retr
 		if err = s.channel.Qos(math.MaxUint16, 0, false); err != nil {
 			return err
 		}
-		deliveries, err = s.channel.Consume(q.dead, "", false, false, false, false, nil)
+		deliveries, err = s.channel.Consume(r.dead, "", false, false, false, false, nil)
 		return err
 	})
-	seen := map[string]bool{}
 	for left = min(left, math.MaxUint16); left > 0 && err == nil; left -= retry.BatchSize {
 		var page []amqp.Delivery
 		if page, err = s.receive(ctx, deliveries, min(left, retry.BatchSize)); err == nil {
-			err = q.reviewPage(ctx, s, page, seen, decide)
+			err = r.page(ctx, page)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return s.flushAcknowledgements(ctx, q.dead)
+	return s.flushAcknowledgements(ctx, r.dead)
 }
 
 // flushAcknowledgements makes sure that the acknowledgements are stored. The broker holds some back while a quorum queue is busy,
@@ -106,30 +139,51 @@ func (s *session) receive(ctx context.Context, deliveries <-chan amqp.Delivery, 
 	return page, err
 }
 
-// reviewPage also removes duplicates. All were there before the review began, so the decision on the first holds for the others.
-func (q *rabbitQueue) reviewPage(ctx context.Context, s *session, page []amqp.Delivery, seen map[string]bool, decide func([]retry.Entry) []retry.Decision) error {
-	var letters []retry.Entry
+// page also removes duplicates. All were there before the review began, so the decision on the first holds for the others.
+func (r *review) page(ctx context.Context, page []amqp.Delivery) error {
+	var letters, duplicates []retry.Entry
 	var firsts, going []amqp.Delivery
 	for _, d := range page {
 		letter := retry.Decode(d.Body)
-		if id := letter.ID(); seen[id] {
-			going = append(going, d)
+		if _, seen := r.firsts[letter.ID()]; seen {
+			duplicates, going = append(duplicates, letter), append(going, d)
 		} else {
-			seen[id] = true
+			r.firsts[letter.ID()] = decided{}
 			letters, firsts = append(letters, letter), append(firsts, d)
 		}
 	}
-	var replays []outgoing
-	for i, decision := range decide(letters) {
-		if decision == retry.Replay {
-			replays = append(replays, outgoing{queue: q.ready, entry: letters[i].Revived()})
+	var messages []outgoing
+	var sightings []sighting
+	for i, decision := range r.decide(letters) {
+		letter := letters[i]
+		r.firsts[letter.ID()] = decided{tokenOf(letter), decision}
+		switch {
+		case decision == retry.Remove:
+			sightings = append(sightings, gone(letter))
+		case decision == retry.Replay:
+			messages, sightings = append(messages, outgoing{queue: r.ready, entry: letter.Revived()}), append(sightings, stillThere(letter, false))
+		case r.handBack:
+			continue
+		default:
+			messages, sightings = append(messages, outgoing{queue: r.dead, entry: letter}), append(sightings, stillThere(letter, true))
 		}
-		if decision != retry.Keep {
-			going = append(going, firsts[i])
+		going = append(going, firsts[i])
+	}
+	for _, duplicate := range duplicates {
+		// A letter that was replayed on an earlier page may be done by now, and must not be reported again.
+		if first := r.firsts[duplicate.ID()]; first.decision == retry.Keep {
+			sightings = append(sightings, mergedInto(first.token, duplicate, true)...)
+		} else if first.token != tokenOf(duplicate) {
+			sightings = append(sightings, gone(duplicate))
 		}
 	}
-	if err := s.publish(ctx, replays); err != nil {
+	if !r.handBack {
+		if err := r.session.report(ctx, r.reports, report{Sightings: sightings}); err != nil {
+			return err
+		}
+	}
+	if err := r.session.publish(ctx, messages); err != nil {
 		return err
 	}
-	return s.acknowledge(ctx, going)
+	return r.session.acknowledge(ctx, going)
 }

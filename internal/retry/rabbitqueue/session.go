@@ -24,7 +24,10 @@ const (
 	heartbeat = 5 * time.Second
 )
 
-var errBrokerSilent = fmt.Errorf("no answer within %s, as when it is frozen or has a memory or disk alarm", brokerTimeout)
+var (
+	errUnconfirmed  = errors.New("a message was not confirmed")
+	errBrokerSilent = fmt.Errorf("no answer within %s, as when it is frozen or has a memory or disk alarm", brokerTimeout)
+)
 
 // broker says how to reach RabbitMQ. The password and certificates are read again for every new connection.
 type broker struct {
@@ -117,6 +120,8 @@ type session struct {
 	connection *amqp.Connection
 	channel    *amqp.Channel
 	returned   chan amqp.Return
+
+	reportsDeclared bool
 }
 
 // step bounds calls of the library, which takes no deadline, by closing the socket under them.
@@ -173,7 +178,7 @@ func (s *session) publish(ctx context.Context, messages []outgoing) error {
 		}
 		for _, confirmation := range confirmations {
 			if !confirmation.Wait() {
-				return errors.New("a message was not confirmed")
+				return errUnconfirmed
 			}
 		}
 		// A message that no queue took is confirmed too, but returned first.

@@ -43,7 +43,7 @@ func (q *queue) Consume(ctx context.Context, try func([]retry.Entry) []retry.Ver
 	defer waiter.Close()
 	defer context.AfterFunc(ctx, func() { waiter.Close() })()
 
-	for {
+	for client := q.client(); client == q.client(); {
 		conn, release := q.hold()
 		batch, err := q.take(ctx, conn)
 		switch {
@@ -58,6 +58,7 @@ func (q *queue) Consume(ctx context.Context, try func([]retry.Entry) []retry.Ver
 			return q.explain(err)
 		}
 	}
+	return q.explain(errMoved)
 }
 
 // hold pins one connection from the reading of entries until their verdicts are stored. A restart of Redis in between may undo
@@ -65,14 +66,14 @@ func (q *queue) Consume(ctx context.Context, try func([]retry.Entry) []retry.Ver
 // where the syncer sweeps after a failover instead.
 func (q *queue) hold() (conn redis.Cmdable, release func()) {
 	if q.connector.Spec.Mode != v1alpha1.RedisStandalone {
-		return q.client, func() {}
+		return q.client(), func() {}
 	}
-	held := q.client.(*redis.Client).Conn()
+	held := q.client().(*redis.Client).Conn()
 	return held, func() { _ = held.Close() }
 }
 
 func (q *queue) take(ctx context.Context, conn redis.Cmdable) (taken, error) {
-	rows, err := takeScript.Run(ctx, conn, q.keys, retry.BatchSize/2, abandonedAfter.Milliseconds(), longestWait.Milliseconds()).Slice()
+	rows, err := q.run(ctx, conn, takeScript, retry.BatchSize/2, abandonedAfter.Milliseconds(), longestWait.Milliseconds()).Slice()
 	if err != nil {
 		return taken{}, err
 	}
@@ -81,7 +82,7 @@ func (q *queue) take(ctx context.Context, conn redis.Cmdable) (taken, error) {
 	batch := taken{nextDue: time.Duration(max(milliseconds, 1)) * time.Millisecond, streamEnds: head[1:]}
 	for _, row := range rows[1:] {
 		row := texts(row)
-		id, entry := q.read(row[0], row[2:])
+		id, entry := q.read(row[0], row[2], row[3:])
 		batch.entries = append(batch.entries, entry)
 		batch.receipts = append(batch.receipts, receipt{stream: row[0], message: row[1], id: id})
 	}
@@ -89,11 +90,13 @@ func (q *queue) take(ctx context.Context, conn redis.Cmdable) (taken, error) {
 }
 
 // read decodes a message. One that the queue's scripts did not write is taken for an application's.
-func (q *queue) read(stream string, fields []string) (id string, e retry.Entry) {
+func (q *queue) read(stream, age string, fields []string) (id string, e retry.Entry) {
 	if stream == q.ready && len(fields) == 4 && fields[0] == "id" && fields[2] == "entry" {
 		return fields[1], retry.Decode([]byte(fields[3]))
 	}
 	e = retry.FromApplication(fields)
+	milliseconds, _ := strconv.Atoi(age) // the script wrote it
+	e.Waited = time.Duration(milliseconds) * time.Millisecond
 	return e.ID(), e
 }
 
@@ -118,9 +121,9 @@ func (q *queue) settle(ctx context.Context, conn redis.Cmdable, receipts []recei
 	args := []any{q.spec.DeadLetters.MaxEntries}
 	for i, v := range verdicts {
 		r := receipts[i]
-		args = append(args, r.stream, r.message, r.id, string(v.Fate), v.Entry.Encode(), v.Delay.Milliseconds())
+		args = append(args, r.stream, r.message, r.id, string(v.Fate), v.Entry.Encode(), v.Delay.Milliseconds(), labelOf(v.Entry))
 	}
-	return settleScript.Run(ctx, conn, q.keys, args...).Err()
+	return q.run(ctx, conn, settleScript, args...).Err()
 }
 
 func (q *queue) Review(ctx context.Context, decide func([]retry.Entry) []retry.Decision) error {
@@ -154,11 +157,11 @@ func (q *queue) review(ctx context.Context, conn redis.Cmdable, ids, records []s
 	var args []any
 	for i, decision := range decide(letters) {
 		if decision != retry.Keep {
-			args = append(args, ids[i], string(decision), records[i], letters[i].Revived().Encode())
+			args = append(args, ids[i], string(decision), records[i], letters[i].Revived().Encode(), labelOf(letters[i]))
 		}
 	}
 	if len(args) == 0 {
 		return nil
 	}
-	return decideScript.Run(ctx, conn, q.keys, args...).Err()
+	return q.run(ctx, conn, decideScript, args...).Err()
 }

@@ -2,12 +2,16 @@
 package redisqueue
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"embed"
+	"errors"
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -28,6 +32,7 @@ var (
 	pushScript   = script("push")
 	intactScript = script("intact")
 	statsScript  = script("stats")
+	indexScript  = script("index")
 	takeScript   = script("take")
 	settleScript = script("settle")
 	decideScript = script("decide")
@@ -44,11 +49,13 @@ func script(name string) *redis.Script {
 
 type queue struct {
 	connector *redisclient.Connector
-	client    redis.UniversalClient
+	current   atomic.Pointer[redis.UniversalClient]
+	inTarget  bool
 	spec      v1alpha1.Retry
+	rules     []v1alpha1.Rule
 
-	inbox, ready, dead string
-	keys               []string
+	inbox, ready, waiting, dead string
+	keys                        []string
 
 	// writing orders pushes and guards what is known of them.
 	writing wait.Mutex
@@ -57,6 +64,14 @@ type queue struct {
 	lastPush int64
 	// lost says that a push went missing, and that Intact has yet to report it.
 	lost bool
+
+	// following guards address, which is nil until the queue is first counted.
+	following wait.Mutex
+	address   *redisclient.AddressWatch
+
+	// indexing guards scan.
+	indexing wait.Mutex
+	scan     indexScan
 }
 
 // Open returns a policy's queue in the connector's Redis. It dials nothing yet.
@@ -67,14 +82,18 @@ func Open(p *policy.Policy, connector *redisclient.Connector) (retry.Queue, erro
 	}
 	key := func(name string) string { return keyspace.State(p.StateID(), "retry:"+name) }
 	q := &queue{
-		connector: connector, client: client, spec: p.Spec.Retry, writing: wait.NewMutex(), writer: rand.Text(),
-		inbox: faileddelete.Stream(p.StateID()), ready: key("ready"), dead: key("dead"),
+		connector: connector, inTarget: policy.QueueInTarget(&p.Spec), spec: p.Spec.Retry, rules: p.Spec.Rules,
+		writing: wait.NewMutex(), writer: rand.Text(), indexing: wait.NewMutex(), following: wait.NewMutex(),
+		inbox: faileddelete.Stream(p.StateID()), ready: key("ready"), waiting: key("waiting"), dead: key("dead"),
 	}
-	q.keys = []string{q.inbox, q.ready, key("waiting"), key("live"), q.dead, key("writers")}
+	q.current.Store(&client)
+	q.keys = []string{q.inbox, q.ready, q.waiting, key("live"), q.dead, key("writers"), key("ages"), key("labels")}
 	return q, nil
 }
 
-func (q *queue) Close() error { return q.client.Close() }
+func (q *queue) run(ctx context.Context, conn redis.Scripter, script *redis.Script, args ...any) *redis.Cmd {
+	return script.Run(ctx, conn, q.keys, append(args, time.Now().UnixMilli())...)
+}
 
 func (q *queue) Push(ctx context.Context, entries []retry.Entry) error {
 	q.writing.Lock()
@@ -92,9 +111,9 @@ func (q *queue) Push(ctx context.Context, entries []retry.Entry) error {
 func (q *queue) push(ctx context.Context, batch []retry.Entry, limit int32) error {
 	args := []any{q.writer, q.lastPush, limit}
 	for _, e := range batch {
-		args = append(args, e.ID(), e.Encode())
+		args = append(args, e.ID(), e.Encode(), labelOf(e))
 	}
-	number, err := pushScript.Run(ctx, q.client, q.keys, args...).Int64()
+	number, err := q.run(ctx, q.client(), pushScript, args...).Int64()
 	switch {
 	case err != nil:
 		return q.explain(err)
@@ -118,7 +137,10 @@ func (q *queue) Intact(ctx context.Context, mark string) (string, bool, error) {
 	if !ours {
 		number = "0"
 	}
-	reply, err := intactScript.Run(ctx, q.client, q.keys, writer, number, q.writer, q.lastPush, rand.Text()).StringSlice()
+	reply, err := q.run(ctx, q.client(), intactScript, writer, number, q.writer, q.lastPush, rand.Text()).StringSlice()
+	if redisclient.Refused(err) {
+		err = cmp.Or(redisclient.Probe(ctx, q.client(), q.ready), err) // which names a server that cannot run our scripts
+	}
 	if err != nil {
 		return "", false, q.explain(err)
 	}
@@ -131,22 +153,11 @@ func (q *queue) Intact(ctx context.Context, mark string) (string, bool, error) {
 	return next, intact, nil
 }
 
-func (q *queue) Stats(ctx context.Context) (retry.Stats, error) {
-	counts, err := statsScript.Run(ctx, q.client, q.keys).Int64Slice()
-	if err != nil {
-		return retry.Stats{}, q.explain(err)
-	}
-	return retry.Stats{Retrying: counts[0], DeadLettered: counts[1]}, nil
-}
-
 // Warning reads INFO, because managed services deny CONFIG. What cannot be read is no cause for a warning.
 func (q *queue) Warning(ctx context.Context) *problem.Problem {
-	node, ok := q.client.(*redis.Client)
-	if !ok {
-		var err error
-		if node, err = q.client.(*redis.ClusterClient).MasterForKey(ctx, q.ready); err != nil {
-			return nil
-		}
+	node := q.master(ctx)
+	if node == nil {
+		return nil
 	}
 	info := node.InfoMap(ctx, "memory")
 	eviction := info.Item("Memory", "maxmemory_policy")
@@ -158,8 +169,8 @@ func (q *queue) Warning(ctx context.Context) *problem.Problem {
 }
 
 func (q *queue) explain(err error) error {
-	if err == nil {
-		return nil
+	if _, explained := errors.AsType[*problem.Problem](err); explained || err == nil {
+		return err
 	}
 	where := strings.Join(q.connector.Addresses, ", ")
 	switch {
@@ -167,8 +178,10 @@ func (q *queue) explain(err error) error {
 		return problem.Stalled(v1alpha1.ReasonQueueUnavailable,
 			"the retry queue's Redis at %s refused the account (%w); correct the Secret in its secretRef.%s", where, err, q.connector.LoginHint())
 	case redisclient.Denied(err):
-		return problem.Stalled(v1alpha1.ReasonQueueUnavailable, "the retry queue's Redis at %s denied a command (%w); run ACL SETUSER with %s",
-			where, err, redisclient.Grants)
+		return problem.Stalled(v1alpha1.ReasonQueueUnavailable, "the retry queue's Redis at %s denied a command (%w); %s",
+			where, err, q.connector.ACLRemedy(err))
+	case redisclient.ScriptRemedy(err) != "":
+		return problem.Stalled(v1alpha1.ReasonQueueUnavailable, "the retry queue's Redis at %s: %w; %s", where, err, redisclient.ScriptRemedy(err))
 	}
 	return problem.Passing(v1alpha1.ReasonQueueUnavailable, "the retry queue's Redis at %s failed: %w; check that it runs and can be reached", where, err)
 }

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/unstale/unstale/internal/cache"
@@ -14,6 +15,8 @@ import (
 type applier struct {
 	fanout *fanout.Fanout
 	sender *cache.Sender
+	// misdirected says that the effects may have gone to a server that the target's address has left.
+	misdirected func(context.Context) bool
 }
 
 func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []effect.Refusal, undelivered []effect.Effect) {
@@ -46,10 +49,18 @@ func (a applier) apply(ctx context.Context, effects []effect.Effect) (refused []
 	done := slices.DeleteFunc(slices.Clone(effects), func(e effect.Effect) bool {
 		return slices.Contains(undelivered, e) || slices.ContainsFunc(refused, func(r effect.Refusal) bool { return r.Effect == e })
 	})
-	// Late deletes must raise their rules' counters again. A refusal is ignored here: such a counter has a
-	// queue entry of its own.
-	if len(a.sender.Try(ctx, a.fanout.CountersAfter(done)).Undelivered) > 0 {
-		undelivered = append(undelivered, done...)
+	// Late deletes must raise their rules' counters again, so an entry is not done while one of those is refused.
+	raised := a.sender.Try(ctx, a.fanout.CountersAfter(done))
+	if len(raised.Undelivered) > 0 || len(done) > 0 && a.misdirected(ctx) {
+		return refused, append(undelivered, done...)
+	}
+	for i := 0; i < len(done) && len(raised.Refused) > 0; i++ {
+		counters := a.fanout.CountersAfter(done[i : i+1])
+		at := slices.IndexFunc(raised.Refused, func(r effect.Refusal) bool { return slices.Contains(counters, r.Effect) })
+		if at >= 0 {
+			refusal := raised.Refused[at]
+			refused = append(refused, effect.Refusal{Effect: done[i], Err: fmt.Errorf("%w (raising the counter %q)", refusal.Err, refusal.Key)})
+		}
 	}
 	return refused, undelivered
 }

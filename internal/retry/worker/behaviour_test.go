@@ -200,7 +200,7 @@ func TestDeadLettersHealWithoutFlapping(t *testing.T) {
 		for goal := len(f.cache.triesOf(keys[0])) + 5; len(f.cache.triesOf(keys[0])) < goal; {
 			stats, err := q.Stats(f.Context())
 			require.NoError(f, err)
-			require.Equal(f, retry.Stats{DeadLettered: 300}, stats)
+			require.Equal(f, &v1alpha1.FailedDeletes{DeadLettered: 300}, stats.FailedDeletes())
 		}
 		f.cache.mend()
 		f.awaitDeleted(keys...)

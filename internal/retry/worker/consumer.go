@@ -109,7 +109,8 @@ func (c *consumer) count(ctx context.Context) error {
 }
 
 func (c *consumer) replayOnRequest(ctx context.Context) error {
-	request := c.policy.Requests()[v1alpha1.AnnotationReplayDeadLetters]
+	requests, _ := c.policy.Requests() // the syncer reports a failure, and the request is still there for the next call
+	request := requests[v1alpha1.AnnotationReplayDeadLetters]
 	if request == "" || request == c.report.lastReplay() {
 		return nil
 	}

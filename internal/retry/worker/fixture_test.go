@@ -219,11 +219,11 @@ func (f *fixture) awaitStats(q retry.Queue, want retry.Stats) {
 	var last retry.Stats
 	testbed.Eventually(f, "the counts are as expected", func() bool {
 		stats, err := q.Stats(f.Context())
-		if stats != last || err != nil {
+		if *stats.FailedDeletes() != *last.FailedDeletes() || err != nil {
 			f.Logf("counted %+v (%v), awaiting %+v", stats, err, want)
 		}
 		last = stats
-		return err == nil && stats == want
+		return err == nil && *stats.FailedDeletes() == *want.FailedDeletes()
 	})
 }
 
@@ -326,10 +326,10 @@ type surroundings struct {
 	replay string
 }
 
-func (s *surroundings) Requests() map[string]string {
+func (s *surroundings) Requests() (map[string]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return map[string]string{v1alpha1.AnnotationReplayDeadLetters: s.replay}
+	return map[string]string{v1alpha1.AnnotationReplayDeadLetters: s.replay}, nil
 }
 
 func (s *surroundings) requestReplay(value string) {

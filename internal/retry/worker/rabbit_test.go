@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"net"
 	"testing"
 	"time"
 
@@ -15,6 +16,10 @@ func TestEntriesOutliveAKilledBrokerBehindTLS(t *testing.T) {
 	server := testbed.StartRabbitMQ(t, "listeners.ssl.default = "+address, "ssl_options.cacertfile = "+certificates.CA,
 		"ssl_options.certfile = "+certificates.ServerCert, "ssl_options.keyfile = "+certificates.ServerKey,
 		"ssl_options.verify = verify_peer", "ssl_options.fail_if_no_peer_cert = true")
+	testbed.Eventually(t, "the broker listens for TLS, which it begins after its plain port", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
 	f := onRabbit(t, server)
 	f.spec.MaxAttempts, f.spec.InitialBackoff, f.spec.MaxBackoff = 1000, duration(2*time.Second), duration(2*time.Second)
 	f.spec.Queue.RabbitMQ.Address = address

@@ -84,11 +84,14 @@ func (w *Worker) connectAndConsume(ctx context.Context) error {
 	defer queue.Close()
 
 	admission := &admission{rules: set, target: target, codec: w.servers.Codec, mu: wait.NewMutex()}
-	applier := applier{fanout: fanout.New(set, func(key string) bool { return admission.mustStay(ctx, key) }), sender: target.NewSender(0)}
+	applier := applier{
+		fanout: fanout.New(set, func(key string) bool { return admission.mustStay(ctx, key) }),
+		sender: target.NewSender(0), misdirected: target.Misdirected,
+	}
 	running := &consumer{policy: w.policy, rules: set, queue: queue, log: w.log, registry: w.registry, admit: admission.admit, apply: applier.apply}
 	w.running.Store(running)
 	defer w.running.Store(nil)
-	return running.run(ctx)
+	return target.UntilMoved(ctx, running.run)
 }
 
 // Status answers from memory.

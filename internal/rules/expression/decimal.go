@@ -31,6 +31,9 @@ func parseNumber(text string) ref.Val {
 	if strings.ContainsAny(text, "eE") {
 		return asDouble([]byte(text))
 	}
+	if len(text) > MaxLength {
+		return types.NewErr("decimal overflow") // the work grows faster than the digits
+	}
 	if d, ok := parseDecimal(text); ok {
 		return d
 	}

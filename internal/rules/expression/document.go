@@ -2,6 +2,7 @@ package expression
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -15,42 +16,67 @@ func CompileDocument(source string) (*Expression, error) {
 	return compile(&Expression{source: source, isDocument: true})
 }
 
-// Document returns the expression's value in the types that encoding/json writes, with numbers kept exact.
-func (v *Evaluator) Document(r row.Row) (any, error) {
+// ErrDocumentSize refuses a document that is sure to pass the limit that Document was given.
+var ErrDocumentSize = errors.New("the document is too large")
+
+// Document returns the expression's value in the types that encoding/json writes, with numbers kept exact. It gives up on one that
+// has more than limit bytes.
+func (v *Evaluator) Document(r row.Row, limit int) (_ any, err error) {
 	result, err := v.evaluate(r)
 	if err != nil {
 		return nil, err
 	}
-	return native(result)
+	defer recovered(&err)
+	return native(result, &limit)
 }
 
-func native(v ref.Val) (_ any, err error) {
+// native takes from room no more than the value needs as text.
+func native(v ref.Val, room *int) (any, error) {
+	if *room < 0 {
+		return nil, ErrDocumentSize
+	}
 	switch v := unwrap(v).(type) {
 	case types.Null:
 		return nil, nil //nolint:nilnil // JSON's null
 	case types.Bool, types.Bytes:
+		*room -= sizeOf(v)
 		return v.Value(), nil
 	case types.Int, types.Uint, types.Double, decimal:
-		text, err := spell(v)
+		text, err := spellWithin(v, room)
 		return json.Number(text), err
 	case traits.Mapper:
 		members := map[string]any{}
-		for keys := v.Iterator(); err == nil && keys.HasNext() == types.True; {
-			key, name := keys.Next(), ""
-			if name, err = spell(key); err == nil {
-				members[name], err = native(v.Get(key))
+		*room -= len("{}")
+		for keys := v.Iterator(); keys.HasNext() == types.True; {
+			key := keys.Next()
+			name, err := spellWithin(key, room)
+			if err != nil {
+				return nil, err
+			}
+			if members[name], err = native(v.Get(key), room); err != nil {
+				return nil, err
 			}
 		}
-		return members, err
+		return members, nil
 	case traits.Lister:
 		items := []any{}
-		for each := v.Iterator(); err == nil && each.HasNext() == types.True; {
-			var item any
-			item, err = native(each.Next())
+		*room -= len("[")
+		for next := range each(v) {
+			*room -= len(",") // or the closing bracket
+			item, err := native(next, room)
+			if err != nil {
+				return nil, err
+			}
 			items = append(items, item)
 		}
-		return items, err
+		return items, nil
 	default:
-		return spell(v)
+		return spellWithin(v, room)
 	}
+}
+
+func spellWithin(v ref.Val, room *int) (string, error) {
+	text, err := spell(v)
+	*room -= len(text)
+	return text, err
 }

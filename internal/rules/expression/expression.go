@@ -11,10 +11,11 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
-	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
 
 	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
 const (
@@ -22,6 +23,10 @@ const (
 	MaxLength = 2048
 	// MaxCost bounds one evaluation. A step costs one, and so do every ten bytes or items that a call reads or makes.
 	MaxCost = 100_000
+	// MaxRead bounds the bytes that one evaluation copies from its row. To look into a document copies none.
+	MaxRead = 64 << 20
+	// MaxItems bounds an array or object of a document that is needed whole, and the pieces of a split.
+	MaxItems = 100_000
 )
 
 // Why an evaluation gave no result. Any other error may quote the row, and so must stay out of logs and status.
@@ -29,6 +34,8 @@ var (
 	ErrNull    = errors.New("the value is NULL")
 	ErrUnknown = errors.New("the row's image lacks a column")
 	ErrCost    = fmt.Errorf("the expression costs more than %d", MaxCost)
+	ErrSize    = fmt.Errorf("the expression reads more than %d MiB", MaxRead>>20)
+	ErrItems   = fmt.Errorf("the expression needs all of a list or map of more than %d items", MaxItems)
 )
 
 // Expression is compiled CEL whose free names are columns. It is safe for concurrent use.
@@ -37,13 +44,16 @@ type Expression struct {
 	isTest     bool
 	isDocument bool
 	columns    []string
-	program    cel.Program
+	program    interpreter.InterpretableV2
+	// anyShape is the Shape where no table is known.
+	anyShape pattern.Shape
+	weight   int
 }
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(slices.Concat(
-		[]cel.EnvOption{cel.OptionalTypes(), cel.EnableIdentifierEscapeSyntax(), ext.Strings(), ext.Encoders(), ext.Bindings()},
-		operatorDeclarations(), functionDeclarations())...)
+		[]cel.EnvOption{cel.OptionalTypes(), cel.EnableIdentifierEscapeSyntax(), ext.Strings(), ext.Encoders(), ext.Bindings(), boundedMacros},
+		operatorDeclarations(), functionDeclarations(), columnDeclarations())...)
 })
 
 // CompileText compiles an expression that gives part of a key.
@@ -66,23 +76,26 @@ func compile(e *Expression) (*Expression, error) {
 	if tree, e.columns, err = parse(env, e.source); err != nil {
 		return nil, err
 	}
-	if err := e.Check(nil); err != nil {
+	root := factory.CopyExpr(tree.NativeRep().Expr())
+	if e.weight, err = weigh(root, len(e.source)); err != nil {
 		return nil, err
 	}
-	root := tree.NativeRep().Expr()
+	typed, err := e.typeTree(env, tree, nil)
+	if err != nil {
+		return nil, err
+	}
 	if err := checkConstants(root); err != nil {
 		return nil, err
 	}
-	applySQLSemantics(root, !e.isTest && !e.isDocument)
-	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
-	if canGrow(root) {
-		options = append(options, cel.CostTracking(costBySize{}), cel.CostLimit(MaxCost))
-	}
-	if e.program, err = env.Program(tree, options...); err != nil {
+	e.anyShape = typed.shape()
+	if e.program, err = e.plan(root); err != nil {
 		return nil, err
 	}
 	return e, nil
 }
+
+// Weight stands for the time and memory that the expression took to compile. It is at least its length.
+func (e *Expression) Weight() int { return e.weight }
 
 func (e *Expression) String() string { return e.source }
 
@@ -96,28 +109,42 @@ func (e *Expression) Check(t *row.Table) error {
 }
 
 // typed type-checks the expression, which only Check and Shape need. The program dispatches on values, so it serves every table.
-func (e *Expression) typed(t *row.Table) (*ast.AST, error) {
-	base, err := environment()
+func (e *Expression) typed(t *row.Table) (*typedTree, error) {
+	env, err := environment()
 	if err != nil {
 		return nil, err
 	}
-	tree, _, err := parse(base, e.source)
+	tree, _, err := parse(env, e.source)
 	if err != nil {
 		return nil, err
 	}
-	loosenTypes(tree.NativeRep().Expr())
-	variables := make([]cel.EnvOption, len(e.columns))
-	for i, name := range e.columns {
-		columnType := cel.DynType
-		if index := t.Find(name); index >= 0 {
-			columnType = kindOf(t.Columns[index]).static
+	return e.typeTree(env, tree, t)
+}
+
+// typedVariable stands for any column of a type, so that one environment checks the expressions of all tables.
+func typedVariable(t *cel.Type) string { return "@" + t.TypeName() + "Column" }
+
+func columnDeclarations() (declarations []cel.EnvOption) {
+	for _, t := range []*cel.Type{cel.DynType, cel.IntType, cel.TimestampType, cel.BytesType, cel.StringType} {
+		declarations = append(declarations, cel.Variable(typedVariable(t), t))
+	}
+	return declarations
+}
+
+// typeTree changes the tree that it is given.
+func (e *Expression) typeTree(env *cel.Env, tree *cel.Ast, t *row.Table) (*typedTree, error) {
+	root, columns := tree.NativeRep().Expr(), map[int64]int{}
+	boundTypes(root)
+	loosenTypes(root)
+	visit(root, func(node ast.Expr) {
+		if column, ok := columnOf(node); ok {
+			columnType, index := cel.DynType, t.Find(e.columns[column])
+			if columns[node.ID()] = index; index >= 0 {
+				columnType = kindOf(t.Columns[index]).static
+			}
+			node.SetKindCase(factory.NewIdent(0, typedVariable(columnType)))
 		}
-		variables[i] = cel.Variable(valueVariable(i), columnType)
-	}
-	env, err := base.Extend(variables...)
-	if err != nil {
-		return nil, err
-	}
+	})
 	checked, issues := env.Check(tree)
 	if issues.Err() != nil {
 		return nil, firstIssue(issues)
@@ -128,39 +155,9 @@ func (e *Expression) typed(t *row.Table) (*ast.AST, error) {
 	case !e.isTest && !e.isDocument && (kind == types.ListKind || kind == types.MapKind):
 		return nil, errors.New("a list or map cannot be part of a key; pick one item, or use join()")
 	}
-	return checked.NativeRep(), nil
+	return &typedTree{checked.NativeRep(), columns, t}, nil
 }
 
 func firstIssue(issues *cel.Issues) error {
 	return errors.New(strings.TrimSuffix(issues.Errors()[0].Message, " (in container '')"))
-}
-
-// canGrow says whether the work can be out of proportion to the row. Counting cost is slow, so only then is it counted.
-func canGrow(root ast.Expr) (grows bool) {
-	visit(root, func(e ast.Expr) {
-		grows = grows || e.Kind() == ast.ComprehensionKind ||
-			slices.Contains([]string{"replace", "join", "hex", "base64", "base64url", "base64.encode", "strings.quote"}, e.AsCall().FunctionName())
-	})
-	return grows
-}
-
-type costBySize struct{}
-
-func (costBySize) CallCost(_, _ string, args []ref.Val, result ref.Val) *uint64 {
-	total := sizeOf(result)
-	for _, arg := range args {
-		total += sizeOf(arg)
-	}
-	return new(uint64(1 + total/10))
-}
-
-func sizeOf(v ref.Val) int {
-	switch v := v.(type) {
-	case types.String:
-		return len(v)
-	case interface{ Size() ref.Val }:
-		size, _ := v.Size().(types.Int)
-		return int(size)
-	}
-	return 0
 }

@@ -1,6 +1,8 @@
 package expression
 
 import (
+	"iter"
+
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
@@ -15,7 +17,8 @@ const (
 	notNull = "@notNull"
 )
 
-// ownOperators replace CEL's, which refuse numbers of two kinds and call a number unequal to a decimal.
+// ownOperators replace CEL's, which refuse numbers of two kinds and call a number unequal to a decimal. Its or and
+// orValue work only in a cel.Program.
 var ownOperators = map[string]any{
 	operators.Add:           arithmetic(traits.Adder.Add, decimal.plus),
 	operators.Subtract:      arithmetic(traits.Subtractor.Subtract, decimal.minus),
@@ -29,6 +32,8 @@ var ownOperators = map[string]any{
 	operators.Equals:        equal,
 	operators.NotEquals:     unequal,
 	operators.In:            contained,
+	"or":                    orOptional,
+	"orValue":               orValue,
 	"string":                toString,
 	"int":                   conversion(types.IntType),
 	"uint":                  conversion(types.UintType),
@@ -38,6 +43,7 @@ var ownOperators = map[string]any{
 func operatorDeclarations() []cel.EnvOption {
 	one, two := []*cel.Type{cel.DynType}, []*cel.Type{cel.DynType, cel.DynType}
 	declarations := []cel.EnvOption{cel.Function(notNull, cel.Overload(notNull, one, cel.DynType, cel.UnaryBinding(requireValue)))}
+	declarations = append(declarations, cel.Function(weighed, cel.Overload(weighed, one, cel.DynType, cel.UnaryBinding(func(v ref.Val) ref.Val { return v }))))
 	for name, implementation := range ownOperators {
 		var overload cel.FunctionOpt
 		switch f := implementation.(type) {
@@ -136,14 +142,47 @@ func contained(item, container ref.Val) ref.Val {
 		return types.MaybeNoSuchOverloadErr(container)
 	}
 	var result ref.Val = types.False
-	for next := items.Iterator(); next.HasNext() == types.True; {
-		if same := equal(item, next.Next()); same == types.True {
+	for next := range each(items) {
+		if same := equal(item, next); same == types.True {
 			return same
 		} else if same != types.False {
 			result = same
 		}
 	}
 	return result
+}
+
+func each(items traits.Iterable) iter.Seq[ref.Val] {
+	if text, ok := items.(interface {
+		walk(yield func(ref.Val) bool)
+	}); ok {
+		return text.walk
+	}
+	return func(yield func(ref.Val) bool) {
+		for next := items.Iterator(); next.HasNext() == types.True; {
+			if !yield(next.Next()) {
+				return
+			}
+		}
+	}
+}
+
+func orOptional(first, second ref.Val) ref.Val {
+	optional, ok := first.(*types.Optional)
+	switch {
+	case !ok:
+		return types.MaybeNoSuchOverloadErr(first)
+	case optional.HasValue():
+		return first
+	}
+	return second
+}
+
+func orValue(first, second ref.Val) ref.Val {
+	if optional, ok := first.(*types.Optional); ok && optional.HasValue() {
+		return optional.GetValue()
+	}
+	return orOptional(first, second)
 }
 
 func toString(v ref.Val) ref.Val {

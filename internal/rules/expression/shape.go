@@ -14,25 +14,27 @@ import (
 
 // Shape holds every text that the expression can give for rows of the table. A column that the table lacks is any text.
 func (e *Expression) Shape(t *row.Table) pattern.Shape {
-	tree, err := e.typed(t)
-	if err != nil && t != nil {
-		return e.Shape(nil)
+	if t != nil {
+		if typed, err := e.typed(t); err == nil {
+			return typed.shape()
+		}
 	}
-	if err != nil {
-		return pattern.AnyText
-	}
-	return shaper{tree, e.columns, t}.of(tree.Expr())
+	return e.anyShape
 }
 
-type shaper struct {
-	tree    *ast.AST
-	columns []string
+// typedTree is an expression that has been checked against a table.
+type typedTree struct {
+	tree *ast.AST
+	// columns has the index in the table for each node that is a column: -1 if the table lacks it.
+	columns map[int64]int
 	table   *row.Table
 }
 
-func (s shaper) of(e ast.Expr) pattern.Shape {
-	if column, ok := columnOf(e); ok {
-		if index := s.table.Find(s.columns[column]); index >= 0 {
+func (s *typedTree) shape() pattern.Shape { return s.of(s.tree.Expr()) }
+
+func (s *typedTree) of(e ast.Expr) pattern.Shape {
+	if index, ok := s.columns[e.ID()]; ok {
+		if index >= 0 {
 			return pattern.OfColumn(s.table.Columns[index])
 		}
 		return pattern.AnyText
@@ -63,7 +65,7 @@ func (s shaper) of(e ast.Expr) pattern.Shape {
 }
 
 // ofCall returns nil where the function's name tells nothing.
-func (s shaper) ofCall(e ast.Expr) pattern.Shape {
+func (s *typedTree) ofCall(e ast.Expr) pattern.Shape {
 	call := e.AsCall()
 	name, args := call.FunctionName(), call.Args()
 	if call.IsMemberFunction() {

@@ -49,14 +49,23 @@ func Unquote(word string) (name string, quoted bool) {
 	return strings.ReplaceAll(word[1:len(word)-1], "``", "`"), true
 }
 
-// A column has two variables, whose names no expression in a policy can write: its typed value, and its text.
+// A column has three variables, whose names no expression in a policy can write: its typed value, its text, and a view of its bytes.
+const textSuffix, viewSuffix = "text", "view"
+
 func valueVariable(column int) string { return "@" + strconv.Itoa(column) }
-func textVariable(column int) string  { return valueVariable(column) + "text" }
 
 func columnOf(e ast.Expr) (column int, ok bool) {
 	number, marked := strings.CutPrefix(e.AsIdent(), "@")
+	if !marked {
+		return 0, false
+	}
 	column, err := strconv.Atoi(number)
-	return column, marked && err == nil
+	return column, err == nil
+}
+
+func isColumn(e ast.Expr) bool {
+	_, ok := columnOf(e)
+	return ok
 }
 
 // parse returns the tree with each column replaced by its value variable, and the columns' names.
@@ -76,6 +85,9 @@ func parse(env *cel.Env, source string) (*cel.Ast, []string, error) {
 		return nil, nil, firstIssue(issues)
 	}
 	root := tree.NativeRep().Expr()
+	if countNodes(root) > maxNodes {
+		return nil, nil, errTooManyNodes
+	}
 
 	var locals, columns []string
 	visit(root, func(e ast.Expr) {
@@ -104,10 +116,8 @@ func parse(env *cel.Env, source string) (*cel.Ast, []string, error) {
 	})
 	// A column that is looked into holds JSON, whatever its type: MariaDB's JSON is LONGTEXT.
 	visit(root, func(e ast.Expr) {
-		if container := containerIn(e); container != nil {
-			if _, isColumn := columnOf(container); isColumn {
-				wrap(container, "json")
-			}
+		if container := containerIn(e); container != nil && isColumn(container) {
+			wrap(container, "json")
 		}
 	})
 	renumber(root)
@@ -169,9 +179,12 @@ func applySQLSemantics(root ast.Expr, givesText bool) {
 		}
 		call := e.AsCall()
 		name, operands := call.FunctionName(), call.Args()
-		if call.IsMemberFunction() {
+		switch {
+		case call.IsMemberFunction():
 			operands = append([]ast.Expr{call.Target()}, operands...)
-		} else if takesText(name) {
+		case name == "json" && isColumn(operands[0]):
+			operands[0].SetKindCase(factory.NewIdent(0, operands[0].AsIdent()+viewSuffix))
+		case takesText(name):
 			preferText(operands[0])
 		}
 		if name == operators.Conditional {
@@ -182,7 +195,7 @@ func applySQLSemantics(root ast.Expr, givesText bool) {
 				wrap(operand, notNull)
 			}
 		}
-		if _, ours := ownOperators[name]; ours && !call.IsMemberFunction() {
+		if _, ours := ownOperators[name]; ours && call.IsMemberFunction() == (name == "or" || name == "orValue") {
 			e.SetKindCase(factory.NewCall(0, ownPrefix+name, operands...))
 		}
 	})
@@ -192,8 +205,8 @@ func applySQLSemantics(root ast.Expr, givesText bool) {
 // preferText is for a place where text is wanted. A column that is passed there unchanged keeps the text that SELECT gives it,
 // such as 007 under ZEROFILL.
 func preferText(e ast.Expr) {
-	if column, ok := columnOf(e); ok {
-		e.SetKindCase(factory.NewIdent(0, textVariable(column)))
+	if isColumn(e) {
+		e.SetKindCase(factory.NewIdent(0, e.AsIdent()+textSuffix))
 	}
 	for _, choice := range choicesOf(e) {
 		preferText(choice)
@@ -218,7 +231,9 @@ func visit(root ast.Expr, f func(ast.Expr)) { ast.PostOrderVisit(root, ast.NewEx
 
 // wrap turns e into function(e).
 func wrap(e ast.Expr, function string) {
-	e.SetKindCase(factory.NewCall(0, function, factory.CopyExpr(e)))
+	inner := factory.NewUnspecifiedExpr(e.ID())
+	inner.SetKindCase(e)
+	e.SetKindCase(factory.NewCall(0, function, inner))
 }
 
 func renumber(root ast.Expr) {

@@ -2,7 +2,6 @@ package expression
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -63,35 +62,6 @@ func asTime(text []byte) ref.Val {
 		return types.WrapErr(err)
 	}
 	return types.Timestamp{Time: moment}
-}
-
-func parseJSON(text []byte) ref.Val {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var document any
-	if err := decoder.Decode(&document); err != nil {
-		return types.WrapErr(err)
-	}
-	return jsonAdapter{}.NativeToValue(document)
-}
-
-// jsonAdapter keeps a document's numbers exact.
-type jsonAdapter struct{}
-
-func (a jsonAdapter) NativeToValue(value any) ref.Val {
-	switch value := value.(type) {
-	case json.Number:
-		return parseNumber(string(value))
-	case map[string]any:
-		fields := make(map[ref.Val]ref.Val, len(value))
-		for name, field := range value {
-			fields[types.String(name)] = a.NativeToValue(field)
-		}
-		return types.NewRefValMap(a, fields)
-	case []any:
-		return types.NewDynamicList(a, value)
-	}
-	return types.DefaultTypeAdapter.NativeToValue(value)
 }
 
 // unwrap turns CEL's optionals, and the failure of a function that was given NULL, into a plain value or NULL.

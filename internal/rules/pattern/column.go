@@ -25,6 +25,10 @@ var (
 
 // OfColumn is the shape of a column's values as SELECT spells them.
 func OfColumn(c row.Column) Shape {
+	// A definition may come from a damaged checkpoint.
+	if min(c.Length, c.Scale, c.Zerofill) < 0 || max(c.Length, c.Scale, c.Zerofill) > math.MaxInt/2 {
+		return OneOf{}
+	}
 	switch c.Kind {
 	case row.Integer:
 		largest := uint64(math.MaxUint64) >> (64 - c.Bits)

@@ -117,14 +117,11 @@ func lettersChangedBy(recase func(string) string) string {
 func Prefix(s Shape) string {
 	var prefix string
 	for _, part := range flatten(Sequence{s}) {
-		switch part := part.(type) {
-		case Literal:
-			prefix += string(part)
-		case Framing:
-			prefix += string(part)
-		default:
-			return prefix
+		text, fixed := fixedText(part)
+		if !fixed {
+			break
 		}
+		prefix += text
 	}
 	return prefix
 }

@@ -19,6 +19,7 @@ const MaxKeyLength = 4096
 type Template struct {
 	source string
 	parts  []part
+	weight int
 }
 
 // part is literal text, or else a placeholder. One such as #{unit-price} has both a column and an expression, and is the
@@ -50,7 +51,7 @@ func Parse(source string) (*Template, error) {
 		if end < 0 {
 			return nil, errors.New(`#{ is not closed; add }, or write #{'#{'} for the two characters themselves`)
 		}
-		placeholder, err := parsePlaceholder(strings.TrimSpace(inside[:end]))
+		placeholder, err := t.parsePlaceholder(strings.TrimSpace(inside[:end]))
 		if err != nil {
 			return nil, fmt.Errorf("in #{%s}: %w", inside[:end], err)
 		}
@@ -68,7 +69,7 @@ func (t *Template) add(p part) {
 	}
 }
 
-func parsePlaceholder(text string) (part, error) {
+func (t *Template) parsePlaceholder(text string) (part, error) {
 	name, quoted := expression.Unquote(text)
 	if name == "" {
 		return part{}, errors.New("a column or an expression is needed")
@@ -77,13 +78,22 @@ func parsePlaceholder(text string) (part, error) {
 		return part{column: name}, nil
 	}
 	compiled, err := expression.CompileText(text)
+	if err == nil {
+		t.weight += compiled.Weight()
+	} else {
+		t.weight += max(len(text), expression.MinWeight)
+	}
 	switch {
 	case oddName.MatchString(text):
 		return part{column: text, expression: compiled}, nil
 	case err != nil:
 		return part{}, err
 	case len(compiled.Columns()) == 0:
-		constant, err := compiled.Bind(nil).Append(nil, nil)
+		evaluator := compiled.Bind(nil)
+		constant, err := evaluator.Append(nil, nil)
+		if t.weight += evaluator.Cost() + len(constant); len(constant) > MaxKeyLength {
+			return part{}, ErrTooLong
+		}
 		return part{literal: string(constant)}, err
 	}
 	return part{expression: compiled}, nil
@@ -98,6 +108,9 @@ func (p part) in(table *row.Table) part {
 	}
 	return part{expression: p.expression}
 }
+
+// Weight is that of the template's expressions, with the work that its constants took.
+func (t *Template) Weight() int { return t.weight }
 
 func (t *Template) String() string { return t.source }
 

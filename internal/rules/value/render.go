@@ -21,6 +21,8 @@ const MaxSize = 1 << 20
 // of rendering, it holds no row values.
 var ErrNone = errors.New("the row has no such value")
 
+var errTooLarge = fmt.Errorf("a value is larger than %d bytes; leave large columns out", MaxSize)
+
 // Content is what a key holds: a string, or else a hash.
 type Content struct {
 	Text string
@@ -113,7 +115,7 @@ func (v *Value) evaluate(evaluator *expression.Evaluator, values row.Row) (Conte
 		}
 		return bounded(Content{Text: string(text)})
 	}
-	document, err := evaluator.Document(values)
+	document, err := evaluator.Document(values, MaxSize)
 	if err != nil {
 		return Content{}, withoutRowValues(err)
 	}
@@ -146,15 +148,17 @@ func withoutRowValues(err error) error {
 	switch {
 	case errors.Is(err, expression.ErrNull):
 		return ErrNone
-	case errors.Is(err, expression.ErrCost):
-		return expression.ErrCost
+	case errors.Is(err, expression.ErrDocumentSize):
+		return errTooLarge
+	case expression.LimitIn(err) != nil:
+		return expression.LimitIn(err)
 	}
 	return errors.New("the expression failed on a row")
 }
 
 func bounded(c Content) (Content, error) {
 	if c.Size() > MaxSize {
-		return Content{}, fmt.Errorf("a value is larger than %d bytes; leave large columns out", MaxSize)
+		return Content{}, errTooLarge
 	}
 	return c, nil
 }

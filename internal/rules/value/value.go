@@ -53,6 +53,16 @@ func Compile(spec v1alpha1.Value) (*Value, error) {
 	return v, err
 }
 
+// Weight is that of the value's expressions.
+func (v *Value) Weight() (weight int) {
+	for _, e := range []*expression.Expression{v.expression, v.test} {
+		if e != nil {
+			weight += e.Weight()
+		}
+	}
+	return weight
+}
+
 // WholeRow says that the value holds every column, whichever the table has.
 func (v *Value) WholeRow() bool {
 	return v.Query == nil && v.expression == nil && len(v.Spec.Columns) == 0

@@ -35,23 +35,36 @@ func (s *Source) Warnings(ctx context.Context) (warnings []*problem.Problem, err
 		warn(v1alpha1.ReasonVisibilityAssumed, "without GTIDs the source cannot confirm that a change can be read, so every key is deleted twice; "+
 			"set gtid_mode=ON and enforce_gtid_consistency=ON")
 	}
-	if retention, known := s.server.Retention(ctx); known && retention < shortRetention {
+	switch retention, known := s.server.Retention(ctx); {
+	case known && retention == 0:
+		warnings = append(warnings, purgedAtOnce)
+	case known && retention < shortRetention:
 		warn(v1alpha1.ReasonRetentionAtRisk, "the source keeps binlogs for only %s, and a longer outage sweeps every rule; "+
 			"raise binlog_expire_logs_seconds to 86400 or more", retention)
 	}
-	return warnings, err
+	if err != nil {
+		return warnings, err
+	}
+	asReplica, err := s.server.UpstreamWarnings(ctx)
+	return append(warnings, asReplica...), err
 }
 
-// UnloggedCascades gives none on a server that logs the rows which foreign keys change.
-func (s *Source) UnloggedCascades(known source.Schema) (cascades []source.Cascade) {
-	if s.server.Info().LogsCascades {
-		return nil
+// UnloggedCascades gives none on a server that logs the rows which foreign keys change. A replica logs them only if its primary
+// does, which it cannot tell us.
+func (s *Source) UnloggedCascades(ctx context.Context, known source.Schema) (cascades []source.Cascade, err error) {
+	logs := s.server.Info().LogsCascades
+	if logs {
+		if replicates, err := s.server.Replicates(ctx); err != nil || !replicates {
+			return nil, err
+		}
 	}
 	catalog := known.(*schema.Catalog)
 	for _, parent := range catalog.Parents() {
-		cascades = append(cascades, source.Cascade{Parent: parent, Readable: catalog.Table(parent) != nil, Changes: follower.Cascades(catalog, parent)})
+		cascades = append(cascades, source.Cascade{
+			Parent: parent, Readable: catalog.Table(parent) != nil, UpToPrimary: logs, Changes: follower.Cascades(catalog, parent),
+		})
 	}
-	return cascades
+	return cascades, nil
 }
 
 // LooseColumns finds the collations that ignore case.
@@ -79,6 +92,11 @@ func (s *Source) Tables(ctx context.Context, database string) (tables []*row.Tab
 	snapshot, err := schema.LoadDatabases(ctx, s.server, []string{database}, func(row.TableName) bool { return true })
 	if err != nil {
 		return nil, err
+	}
+	for name, unread := range snapshot.Unread {
+		if name.Database == database {
+			return nil, problem.Passing(v1alpha1.ReasonTableUnreadable, "the definition of %s could not be read: %s", name, unread.Cause)
+		}
 	}
 	for name, table := range snapshot.Tables {
 		if table != nil && name.Database == database {
@@ -115,7 +133,7 @@ func (s *Source) Search(ctx context.Context, m source.Match) ([]row.Row, error) 
 		conditions[i] = selected.list(m.By[i:i+1]) + " IN (" + strings.Join(literals, ",") + ")"
 	}
 	rows, err := s.server.Query(ctx, fmt.Sprintf("SELECT DISTINCT %s WHERE %s LIMIT %d", selected.from(), strings.Join(conditions, " AND "), m.Limit))
-	if _, refused := errors.AsType[*conn.Refusal](err); refused {
+	if _, refused := errors.AsType[*conn.Refusal](err); refused && !errors.Is(err, source.ErrBusy) {
 		return nil, nil
 	}
 	return selected.widen(rows), err

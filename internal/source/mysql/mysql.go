@@ -15,8 +15,16 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 )
 
-// retentionLife is how long the server's setting for the expiry of binlogs is used before it is read again.
-const retentionLife = 10 * time.Minute
+const (
+	// retentionLife is how long the server's setting for the expiry of binlogs is used before it is read again.
+	retentionLife = 10 * time.Minute
+	// usualCheckpointAge is how far a checkpoint may trail without a warning, on a server that keeps no binlogs.
+	usualCheckpointAge = time.Minute
+)
+
+var purgedAtOnce = problem.Passing(v1alpha1.ReasonRetentionAtRisk,
+	"the source has binlog_expire_logs_seconds=0, under which Azure purges a binlog as soon as nobody reads it, so any outage may sweep "+
+		"every rule; set that server parameter to 86400 or more")
 
 // Source is one server, with its read replicas.
 type Source struct {
@@ -25,10 +33,10 @@ type Source struct {
 	server      *conn.Server
 	hasReplicas bool
 
-	mu sync.Mutex
-	// retention is 0 while unknown.
-	retention     time.Duration
-	retentionRead time.Time
+	mu             sync.Mutex
+	retention      time.Duration
+	retentionKnown bool
+	retentionRead  time.Time
 }
 
 var _ source.Inspector = (*Source)(nil)
@@ -41,6 +49,9 @@ func Connect(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) 
 	}
 	return &Source{server: server, hasReplicas: len(spec.ReadReplicas) > 0}, nil
 }
+
+// KeepConnectionForFind lets lookups go on while the server takes no new connections.
+func (s *Source) KeepConnectionForFind(ctx context.Context) { s.server.KeepConnectionForFind(ctx) }
 
 // Close releases the connections.
 func (s *Source) Close() { s.server.Close() }
@@ -80,6 +91,14 @@ func (s *Source) Follow(ctx context.Context, from source.Bookmark, w source.Watc
 // Head is the end of the binlog now.
 func (s *Source) Head(ctx context.Context) (source.Position, error) { return s.server.Head(ctx) }
 
+// Upstream is the server's delay as a replica.
+func (s *Source) Upstream(ctx context.Context) (source.Upstream, error) {
+	return s.server.Upstream(ctx)
+}
+
+// ConnectionProblem says why the last new connection failed, or is nil.
+func (s *Source) ConnectionProblem() *problem.Problem { return s.server.ConnectionProblem() }
+
 // Now reads the server's clock.
 func (s *Source) Now(ctx context.Context) (time.Time, error) { return s.server.Now(ctx) }
 
@@ -101,11 +120,14 @@ func (s *Source) RetentionProblem(ctx context.Context, age time.Duration) *probl
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.retentionRead) > retentionLife {
-		s.retention, _ = s.server.Retention(ctx)
+		s.retention, s.retentionKnown = s.server.Retention(ctx)
 		s.retentionRead = time.Now()
 	}
-	if s.retention == 0 || age <= s.retention/2 {
+	switch {
+	case !s.retentionKnown, age <= s.retention/2, s.retention == 0 && age <= usualCheckpointAge:
 		return nil
+	case s.retention == 0:
+		return purgedAtOnce
 	}
 	return problem.Passing(v1alpha1.ReasonRetentionAtRisk,
 		"the checkpoint is older than half of the %s for which the source keeps binlogs, and once they are purged every rule is swept; "+

@@ -26,7 +26,8 @@ func (s *Source) Find(ctx context.Context, m source.Match) (int, iter.Seq[row.Ro
 		}
 		tuples[i] = "(" + strings.Join(literals, ",") + ")"
 	}
-	rows, err := s.server.Query(ctx, selected.statement(fmt.Sprintf("(%s) IN (%s) LIMIT %d", selected.list(m.By), strings.Join(tuples, ","), m.Limit)))
+	sql := selected.statement(fmt.Sprintf("(%s) IN (%s) LIMIT %d", selected.list(m.By), strings.Join(tuples, ","), m.Limit))
+	rows, err := s.server.Find(ctx, m.Table.TableName, sql)
 	return len(rows), selected.widenInTurn(rows), err
 }
 
@@ -63,9 +64,10 @@ func (s *Source) RandomKey(ctx context.Context, table *row.Table) [][]byte {
 
 // EstimateRows reads the server's statistics.
 func (s *Source) EstimateRows(ctx context.Context, database string) map[row.TableName]int64 {
-	found, _ := s.server.Query(ctx, "SELECT table_name, table_rows FROM information_schema.tables WHERE table_schema = ?", database)
+	name := conn.Literal(row.Column{Kind: row.LongText}, row.Value{Text: []byte(database), State: row.Present})
+	found, _ := s.server.Select(ctx, "", "SELECT table_name, table_rows FROM information_schema.tables WHERE table_schema = "+name)
 	sizes := map[row.TableName]int64{}
-	for _, values := range found {
+	for _, values := range found.Rows {
 		rows, _ := strconv.ParseInt(string(values[1].Text), 10, 64) // NULL counts as none
 		sizes[row.TableName{Database: database, Name: string(values[0].Text)}] = rows
 	}
@@ -77,14 +79,14 @@ func (s *Source) Refine(ctx context.Context, table *row.Table) (*row.Table, erro
 	if !s.server.Info().MariaDB {
 		return table, nil
 	}
-	created, err := s.server.Query(ctx, "SHOW CREATE TABLE "+conn.QuoteTable(table.TableName))
+	created, err := s.server.Select(ctx, "", "SHOW CREATE TABLE "+conn.QuoteTable(table.TableName))
 	if err != nil {
 		return nil, err
 	}
 	refined := *table
 	refined.Columns = slices.Clone(table.Columns)
 	for i, column := range refined.Columns {
-		if strings.Contains(string(created[0][1].Text), "CHECK (json_valid("+conn.QuoteName(column.Name)+"))") {
+		if strings.Contains(string(created.Rows[0][1].Text), "CHECK (json_valid("+conn.QuoteName(column.Name)+"))") {
 			refined.Columns[i].Kind = row.JSON
 		}
 	}

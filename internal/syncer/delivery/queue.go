@@ -18,6 +18,8 @@ const (
 	queueWarningInterval = 30 * time.Second
 	// retriesOpenFor is how long an empty queue still counts as busy. A broker does not count the entries that a worker holds.
 	retriesOpenFor = 30 * time.Second
+	// After a push that has failed, the queue is left alone for queueInterval, and this many times as long as the push took.
+	pushRestFactor = 2
 )
 
 // QueueWriter passes refused effects to the retry queue, and makes sure that the queue keeps them.
@@ -30,12 +32,15 @@ type QueueWriter struct {
 	verifying wait.Mutex
 
 	pushProblems, problems problem.Latest
+	ages                   queueAges
 
 	mu sync.Mutex
 	// mark is a receipt from the queue, by which it can tell later whether it still has all that was pushed.
 	mark string
-	// lastFailure is set while the queue is failing. push then returns it at once, so that no batch waits for a timeout.
+	// push returns lastFailure at once until restUntil, so that not every batch of a replay waits for a timeout. That the queue
+	// can be counted says nothing: a broker that is short of memory blocks only its publishers.
 	lastFailure error
+	restUntil   time.Time
 	// stats is nil while unknown.
 	stats *retry.Stats
 	// busy says that the queue held entries at the last push or count. lastBusy is when it was last known to hold any.
@@ -43,19 +48,27 @@ type QueueWriter struct {
 	lastBusy time.Time
 }
 
-func (w *QueueWriter) push(ctx context.Context, refused []effect.Refusal) error {
+// refusal is a refused effect, and a time that is no later than its change.
+type refusal struct {
+	effect.Refusal
+
+	since time.Time
+}
+
+func (w *QueueWriter) push(ctx context.Context, refused []refusal) error {
+	began := time.Now()
 	w.mu.Lock()
-	lastFailure := w.lastFailure
-	w.busy, w.lastBusy = true, time.Now()
+	lastFailure, resting := w.lastFailure, began.Before(w.restUntil)
+	w.busy, w.lastBusy = true, began
 	w.mu.Unlock()
-	if lastFailure != nil {
+	if resting {
 		return lastFailure
 	}
 	entries := make([]retry.Entry, len(refused))
-	for i, refusal := range refused {
-		rule := &w.rules[refusal.Rule].Rule
-		entries[i] = retry.EntryFor(rule.Name, refusal)
-		entries[i].Templates = retry.TemplatesOf(rule)
+	for i, r := range refused {
+		rule := &w.rules[r.Rule].Rule
+		entries[i] = retry.EntryFor(rule.Name, r.Refusal)
+		entries[i].Templates, entries[i].Waited = retry.TemplatesOf(rule), min(began.Sub(r.since), retry.UnknownAge)
 	}
 	err := w.queue.Push(ctx, entries)
 	if err == nil {
@@ -63,11 +76,12 @@ func (w *QueueWriter) push(ctx context.Context, refused []effect.Refusal) error 
 	}
 	if err != nil {
 		w.mu.Lock()
-		w.lastFailure = err
+		w.lastFailure, w.restUntil = err, time.Now().Add(queueInterval+pushRestFactor*time.Since(began))
 		w.mu.Unlock()
 		w.pushProblems.Set(problem.From(err, v1alpha1.ReasonQueueUnavailable))
 		return err
 	}
+	w.ages.pushed(refused)
 	w.pushProblems.Set()
 	return nil
 }
@@ -130,20 +144,22 @@ func (w *QueueWriter) Watch(ctx context.Context) {
 	}
 }
 
+// readStats counts first, and verifies afterwards: an empty queue must not be believed before it is known to have lost nothing.
 func (w *QueueWriter) readStats(ctx context.Context) (stats retry.Stats, err error) {
-	if err = w.verify(ctx); err == nil {
-		stats, err = w.queue.Stats(ctx)
+	asked := w.ages.counting()
+	if stats, err = w.queue.Stats(ctx); err == nil {
+		err = w.verify(ctx)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.lastFailure, w.stats = err, nil
-	if err != nil {
+	if w.stats = nil; err != nil {
 		return stats, err
 	}
+	w.ages.counted(w.rules, stats, asked)
 	if w.busy {
 		w.lastBusy = time.Now()
 	}
-	w.stats, w.busy = &stats, stats != retry.Stats{}
+	w.stats, w.busy = &stats, !stats.Empty()
 	return stats, nil
 }
 

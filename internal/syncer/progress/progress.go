@@ -5,6 +5,7 @@ package progress
 import (
 	"context"
 	"crypto/rand"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,16 +22,12 @@ import (
 	"github.com/unstale/unstale/internal/wait"
 )
 
-const (
-	saveInterval = 250 * time.Millisecond
-	// An unchanged checkpoint is written this often, which is how an idle syncer notices that a master has lost writes.
-	idleSaveInterval = time.Second
-)
+const saveInterval = 250 * time.Millisecond
 
 // Jobs is the work beside the stream, such as sweeps, whose state is a part of the checkpoint.
 type Jobs interface {
 	// Restore takes over from the checkpoints of an earlier leader, oldest first. There may be none.
-	Restore([]checkpoint.Checkpoint)
+	Restore(checkpoints []checkpoint.Checkpoint, firstStart bool)
 	// RolledBack says that a master may have lost writes, and now holds this state.
 	RolledBack(checkpoint.State)
 	// TakeOver adds the unfinished work in a stored state, which may be another leader's.
@@ -51,15 +48,21 @@ type Config struct {
 	Target    *cache.Target
 	Positions *Positions
 	Jobs      Jobs
-	// Fingerprint is that of the policy.
+	// Policy is the policy's full name, and Fingerprint is the policy's.
+	Policy      string
 	Fingerprint policy.Fingerprint
 	// QueueRollsBackWithKeys says that a master which loses a retried delete also gets back the entry that asked for it.
 	QueueRollsBackWithKeys bool
+
+	// IdleInterval is how often an unchanged checkpoint is written, which is how an idle syncer notices lost writes.
+	IdleInterval time.Duration
 
 	// Pipeline and Delivery make a replay, and Replays counts them.
 	Pipeline stream.Pipeline
 	Delivery *delivery.Delivery
 	Replays  prometheus.Counter
+	// AwaitRead returns once the live stream has applied all that the source had logged before the call.
+	AwaitRead func(context.Context) error
 	// ByOurClock converts a time by the source's clock, in Unix milliseconds, to this process's clock.
 	ByOurClock func(sourceTime int64) time.Time
 }
@@ -71,8 +74,11 @@ type Progress struct {
 	encoder   *checkpoint.Encoder
 	// name tells the checkpoints of this leader from those of others.
 	name string
-	// takenOver holds the states that the last attempt at a repair read. It belongs to KeepRepairing.
-	takenOver []checkpoint.State
+
+	hurried atomic.Bool
+	// flushed and flushing belong to the caller of Save.
+	flushed  source.Bookmark
+	flushing *flush
 
 	repairProblems, retentionProblems problem.Latest
 	// caughtUp is when the checkpoint was last seen at the source's head. It belongs to the caller of CheckRetention.
@@ -89,7 +95,8 @@ func (p *Progress) KeepSaving(ctx context.Context) {
 	var last *source.Bookmark
 	var lastAt time.Time
 	for wait.Tick(ctx, saveInterval) {
-		if settled := p.positions.settled.Load(); settled != last || time.Since(lastAt) > idleSaveInterval-saveInterval {
+		settled, hurried := p.positions.settled.Load(), p.hurried.Swap(false)
+		if settled != last || hurried || time.Since(lastAt) > p.config.IdleInterval-saveInterval {
 			p.config.Jobs.TakeRequests()
 			p.Save(ctx)
 			last, lastAt = settled, time.Now()
@@ -97,21 +104,47 @@ func (p *Progress) KeepSaving(ctx context.Context) {
 	}
 }
 
+// SaveSoon makes KeepSaving save at its next turn, which shows whether a master has lost writes.
+func (p *Progress) SaveSoon() { p.hurried.Store(true) }
+
 // Save writes the checkpoint of every master that is not in debt. One that is in debt may lack effects, and
 // keeps its old checkpoint.
 func (p *Progress) Save(ctx context.Context) {
 	settled := p.positions.Settled()
+	settled = p.behindOutbox(settled)
 	// The error is dropped: a master that cannot save is unreachable or in debt, and both are reported elsewhere.
 	if p.store(ctx, settled, p.config.Target.Save) == nil {
 		p.positions.saved.Store(&settled)
 	}
 }
 
+// behindOutbox gives the latest bookmark up to which no refused effect is still on its way to the retry queue. It does not wait
+// for the queue, since saving is also how lost writes are noticed.
+func (p *Progress) behindOutbox(settled source.Bookmark) source.Bookmark {
+	if p.flushing != nil && wait.Closed(p.flushing.done) {
+		p.flushed, p.flushing = p.flushing.through, nil
+	}
+	if done := p.config.Delivery.Flushed(); wait.Closed(done) {
+		p.flushed, p.flushing = settled, nil
+	} else if p.flushing == nil {
+		p.flushing = &flush{settled, done}
+	}
+	return p.flushed
+}
+
+type flush struct {
+	through source.Bookmark
+	done    <-chan struct{}
+}
+
 // store reads the retry queue's mark before the jobs' state. When the queue loses entries, a sweep is started and then the mark
 // is renewed, so in this order the new mark is never stored without that sweep.
 func (p *Progress) store(ctx context.Context, at source.Bookmark, save func(ctx context.Context, progress, catalog []byte) error) error {
 	mark, open := p.config.Delivery.Queue().State()
-	state := checkpoint.State{Fingerprint: p.config.Fingerprint, Writer: p.name, QueueMark: mark, RetriesOpen: open && !p.config.QueueRollsBackWithKeys}
+	state := checkpoint.State{
+		Fingerprint: p.config.Fingerprint, Policy: p.config.Policy, Writer: p.name,
+		QueueMark: mark, RetriesOpen: open && !p.config.QueueRollsBackWithKeys,
+	}
 	p.config.Jobs.Save(&state)
 	progress, catalog, err := p.encoder.Encode(at, state)
 	if err != nil {

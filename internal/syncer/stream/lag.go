@@ -8,15 +8,6 @@ import (
 
 	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/source"
-	"github.com/unstale/unstale/internal/wait"
-)
-
-const (
-	sampleInterval = time.Second
-	// sampleLife is how long a sample of the head counts as proof that nothing else has been committed.
-	sampleLife = 3 * sampleInterval
-	// maxSamples bounds the samples of a long backlog; past it, every second one is dropped.
-	maxSamples = 512
 )
 
 // Lag measures the age of the oldest change that has not had its first pass. It uses our own clock, not the source's: a change
@@ -46,7 +37,7 @@ type sample struct {
 	at   time.Time
 }
 
-// NewLag begins to measure. The caller must run Sample for as long as it uses the Lag.
+// NewLag begins to measure. The caller must run a Sampler for as long as it uses the Lag.
 func NewLag(ctx context.Context, log source.Log) (*Lag, error) {
 	head, err := log.Head(ctx)
 	if err != nil {
@@ -66,19 +57,6 @@ func (l *Lag) ByOurClock(sourceTime int64) time.Time {
 	return cache.Earliest(time.Now(), l.start.Add(time.UnixMilli(sourceTime).Sub(l.sourceStart)))
 }
 
-// Sample asks the source for its head at intervals, and also passes that to onHead. It returns when the source fails.
-func (l *Lag) Sample(ctx context.Context, onHead func(source.Position)) error {
-	for wait.Tick(ctx, sampleInterval) {
-		head, err := l.log.Head(ctx)
-		if err != nil {
-			return err
-		}
-		l.sample(head)
-		onHead(head)
-	}
-	return ctx.Err()
-}
-
 func (l *Lag) sample(head source.Position) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -86,13 +64,7 @@ func (l *Lag) sample(head source.Position) {
 	if n := len(l.samples); l.position != nil && l.position.Covers(head) || n > 0 && l.samples[n-1].head.Covers(head) {
 		return
 	}
-	if len(l.samples) == maxSamples {
-		for i := range maxSamples / 2 {
-			l.samples[i] = l.samples[2*i]
-		}
-		l.samples = l.samples[:maxSamples/2]
-	}
-	l.samples = append(l.samples, l.latest)
+	l.samples = append(thinned(l.samples), l.latest)
 }
 
 func (l *Lag) read(b *batch) {
@@ -120,15 +92,8 @@ func (l *Lag) applied(b *batch) {
 	}
 }
 
-// Applied reports whether every change up to the position has had its first pass. A master that missed it is marked for repair.
-func (l *Lag) Applied(position source.Position) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.position != nil && l.position.Covers(position)
-}
-
-// oldest is when the oldest change that has not been applied was committed, or zero if none is known.
-func (l *Lag) oldest() time.Time {
+// Oldest is when the oldest change that has not been applied was committed, or zero if none is known.
+func (l *Lag) Oldest() time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	oldest := l.backlogAt
@@ -142,10 +107,10 @@ func (l *Lag) oldest() time.Time {
 	return oldest
 }
 
-// Age is the lag, given the commit time of the oldest change that a master has missed, or zero.
+// Age is the lag, given the commit time of the oldest change that waits beside the stream or that a master has missed, or zero.
 // It is unknown when nothing waits but the source has gone silent.
 func (l *Lag) Age(owedSince time.Time) (lag time.Duration, known bool) {
-	if oldest := cache.Earliest(l.oldest(), owedSince); !oldest.IsZero() {
+	if oldest := cache.Earliest(l.Oldest(), owedSince); !oldest.IsZero() {
 		return time.Since(oldest), true
 	}
 	l.mu.Lock()

@@ -41,7 +41,7 @@ func TestLagIsThatOfTheOldestBatchWhereverItWaits(t *testing.T) {
 	m.read(opening())
 	m.read(committedBeforeStart(m, time.Minute, 100))
 	m.read(committedBeforeStart(m, time.Hour, 200))
-	require.Equal(t, time.Hour, m.start.Sub(m.oldest()))
+	require.Equal(t, time.Hour, m.start.Sub(m.Oldest()))
 }
 
 func TestMergedBatchesKeepTheirFirstCommitTime(t *testing.T) {
@@ -55,5 +55,5 @@ func TestMergedBatchesKeepTheirFirstCommitTime(t *testing.T) {
 	require.Equal(t, first.began, merged.began)
 
 	m.applied(merged)
-	require.Equal(t, time.Minute, m.start.Sub(m.oldest()), "the rest of the backlog is timed from the last commit applied")
+	require.Equal(t, time.Minute, m.start.Sub(m.Oldest()), "the rest of the backlog is timed from the last commit applied")
 }

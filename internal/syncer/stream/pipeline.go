@@ -2,7 +2,7 @@ package stream
 
 import (
 	"context"
-	"errors"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -10,7 +10,6 @@ import (
 	"github.com/unstale/unstale/internal/jobs/lookup"
 	"github.com/unstale/unstale/internal/jobs/sweep"
 	"github.com/unstale/unstale/internal/rules"
-	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/wait"
 )
@@ -18,30 +17,14 @@ import (
 // channelDepth bounds the batches that wait between two stages.
 const channelDepth = 16
 
-var errReplayed = errors.New("the replay has reached its end")
-
-// Pipeline turns the source's log into work that is ready to deliver: only effects and refreshes, of changes that are
-// visible. It has no state, so the live stream and a replay can use it at once.
+// Pipeline turns the source's log into batches of changes that are visible.
+// It has no state, so the live stream and a replay can use it at once.
 type Pipeline struct {
 	Source  source.Source
 	Rules   *rules.Set
 	Filters existence.Filters
 	// Sweeper takes the changes whose rows are unknown, such as a TRUNCATE, and the key prefixes to delete.
 	Sweeper *sweep.Sweeper
-}
-
-// Replay passes the work between two positions to deliver, with the source's time at which each batch began.
-func (p Pipeline) Replay(ctx context.Context, from source.Bookmark, through source.Position, deliver func(work effect.Work, began int64) error) error {
-	err := p.run(ctx, from, func(*batch) {}, func(b *batch) error {
-		if err := deliver(b.work, b.began); err != nil || !b.done.Position.Covers(through) {
-			return err
-		}
-		return errReplayed
-	})
-	if errors.Is(err, errReplayed) {
-		return nil
-	}
-	return err
 }
 
 // run passes each batch to deliver, in order. Reading, waiting and delivering go on side by side. onRead sees each batch as
@@ -56,7 +39,7 @@ func (p Pipeline) run(ctx context.Context, from source.Bookmark, onRead func(*ba
 			return wait.Send(ctx, read, b)
 		}
 		return p.Source.Follow(ctx, from, &reader{
-			rules: p.Rules, filters: p.Filters, emit: emit, causes: map[*rules.Rule]string{}, schema: from.Schema, dirty: true,
+			rules: p.Rules, filters: p.Filters, emit: emit, causes: map[*rules.Rule]sweepRequest{}, schema: from.Schema, dirty: true,
 		})
 	})
 	group.Go(func() error {
@@ -86,9 +69,6 @@ func (p Pipeline) prepare(ctx context.Context, read <-chan *batch, ready chan<- 
 				return err
 			}
 		}
-		if err := p.resolve(ctx, b); err != nil {
-			return err
-		}
 		if err := wait.Send(ctx, ready, b); err != nil {
 			return err
 		}
@@ -96,42 +76,38 @@ func (p Pipeline) prepare(ctx context.Context, read <-chan *batch, ready chan<- 
 	return nil
 }
 
-// resolve runs a batch's lookups, and hands its sweeps and prefixes to the sweeper. That comes before the batch moves on,
-// so a checkpoint that has passed the batch also holds what the sweeper has yet to do for it.
-func (p Pipeline) resolve(ctx context.Context, b *batch) error {
+// handOver passes a batch's sweeps and prefixes to the sweeper. That comes before the batch moves on, so a checkpoint that has
+// passed the batch also holds what the sweeper has yet to do for it.
+func (p Pipeline) handOver(b *batch) {
 	for _, request := range b.sweeps {
-		p.Sweeper.Note([]*rules.Rule{request.rule}, request.cause, request.before.Tables())
-	}
-	if len(b.work.Lookups) > 0 {
-		if err := p.lookUp(ctx, b); err != nil {
-			return err
+		if request.addsKeys {
+			p.Filters.Invalidate(request.rule.Index)
 		}
+		p.Sweeper.Note([]*rules.Rule{request.rule}, request.cause, request.before.Tables())
 	}
 	p.Sweeper.NotePrefixes(b.work.Prefixes)
 	for _, prefix := range b.work.Prefixes {
 		b.bytes -= len(prefix.Text)
 	}
-	b.sweeps, b.work.Lookups, b.work.Prefixes = nil, nil, nil
-	return nil
+	b.sweeps, b.work.Prefixes = nil, nil
 }
 
-func (p Pipeline) lookUp(ctx context.Context, b *batch) error {
-	tables, causes := b.done.Schema.Tables(), map[*rules.Rule]string{}
+// lookUp replaces a batch's lookups by the work that they give. It returns why some rules must be swept instead.
+func (p Pipeline) lookUp(ctx context.Context, b *batch, patience time.Duration) (causes map[*rules.Rule]string, err error) {
+	causes = map[*rules.Rule]string{}
 	resolver := lookup.Resolver{
-		Rules: p.Rules, Source: p.Source, Tables: tables,
+		Rules: p.Rules, Source: p.Source, Tables: b.schema.Tables(), Patience: patience,
 		Unknown: func(rule *rules.Rule, cause string) { causes[rule] = cause },
 	}
 	found := resolver.Resolve(ctx, b.work.Lookups)
 	if ctx.Err() != nil {
-		return ctx.Err() // the next leader reads the batch again, and needs no sweep
+		return nil, ctx.Err() // the next leader reads the batch again, and needs no sweep
 	}
 	for _, request := range b.work.Lookups {
 		b.bytes -= len(request.Values)
 	}
-	b.bytes += found.Size()
+	b.bytes, b.work.Lookups = b.bytes+found.Size(), nil
 	b.work.Append(found.Take())
-	for rule, cause := range causes {
-		p.Sweeper.Note([]*rules.Rule{rule}, cause, tables)
-	}
-	return nil
+	p.handOver(b)
+	return causes, nil
 }

@@ -19,7 +19,7 @@ type reader struct {
 	work         effect.List
 	transactions int
 	// causes holds why each rule must be swept. Every row may give a cause, and only the last is kept.
-	causes map[*rules.Rule]string
+	causes map[*rules.Rule]sweepRequest
 	// schema is the one at the start of the batch, before any DDL in it.
 	schema source.Schema
 	began  int64
@@ -48,13 +48,16 @@ func (r *reader) Unknown(change source.UnknownRows) error {
 	r.touch()
 	for _, rule := range r.rules.Affected(change.Table, change.Columns) {
 		if !change.OnlineSwap || !rule.Sweep.SkipOnlineSchemaChange {
-			r.sweep(rule, change.Cause)
+			adds := r.causes[rule].addsKeys || r.filters.MayGainKeys(rule, change, r.schema.Tables())
+			r.causes[rule] = sweepRequest{rule, change.Cause, r.schema, adds}
 		}
 	}
 	return nil
 }
 
-func (r *reader) sweep(rule *rules.Rule, cause string) { r.causes[rule] = cause }
+func (r *reader) sweep(rule *rules.Rule, cause string) {
+	r.causes[rule] = sweepRequest{rule, cause, r.schema, true}
+}
 
 func (r *reader) Commit() error {
 	r.touch()
@@ -76,7 +79,10 @@ func (r *reader) flush() error {
 	if !r.dirty {
 		return nil
 	}
-	b := &batch{bytes: r.work.Size(), seen: r.cursor.Seen(), done: r.cursor.Done(), began: r.began, parts: 1}
+	b := &batch{
+		bytes: r.work.Size(), seen: r.cursor.Seen(), schema: r.cursor.Schema(), done: r.cursor.Done(),
+		began: r.began, parts: 1, pending: r.cursor.Pending(),
+	}
 	if b.done.Schema != r.schema {
 		for _, rule := range r.rules.Widened(r.schema.Tables(), b.done.Schema.Tables()) {
 			r.sweep(rule, "a column was added to a table whose whole rows are stored")
@@ -86,8 +92,8 @@ func (r *reader) flush() error {
 	for _, e := range r.filters.Additions(b.work) {
 		b.work.Effects, b.bytes = append(b.work.Effects, e), b.bytes+len(e.Arg)
 	}
-	for rule, cause := range r.causes {
-		b.sweeps = append(b.sweeps, sweepRequest{rule, cause, r.schema})
+	for _, request := range r.causes {
+		b.sweeps = append(b.sweeps, request)
 	}
 	clear(r.causes)
 	r.schema, r.transactions, r.began, r.dirty = b.done.Schema, 0, 0, false

@@ -15,8 +15,6 @@ import (
 const (
 	// maxPendingBytes bounds the memory of pending second deletes. Those beyond it are dropped, and a replay makes them.
 	maxPendingBytes = 20 << 20
-	// itemBytes is the size of an effect or a refresh without its key, with room for the slack of a growing slice.
-	itemBytes = 56
 	// maxGroups bounds the groups that wait for the read replicas, and those that wait out the delay. Past it, groups get larger.
 	maxGroups = 1024
 	// minGroupSpan is how long batches are gathered, so that they share one query to the read replicas and one
@@ -32,37 +30,65 @@ type group struct {
 	due     time.Time
 }
 
-func (b *batch) weight() int64 { return int64(b.bytes + itemBytes*b.work.Len()) }
+type deliverFunc func(ctx context.Context, why delivery.Pass, work effect.Work, due time.Time) error
 
 // secondPass delivers each batch again, once every read replica has its changes and the delay has passed. That deletes an old row
 // which a slow reader cached after the first pass. It always has room for the next batch, so the first pass does not wait for it.
 type secondPass struct {
-	log      source.Log
-	delivery *delivery.Delivery
-	tracker  Tracker
-	delay    time.Duration
+	log     source.Log
+	deliver deliverFunc
+	// giveUp is called for effects that were dropped, and settle for a batch that has had its last effects.
+	giveUp func()
+	settle func(*batch)
+	// wanted is false if one pass is enough.
+	wanted bool
+	delay  time.Duration
+	// pendingBytes is shared by all second passes of a stream.
+	pendingBytes *atomic.Int64
+	applied      chan *batch
 
-	pendingBytes atomic.Int64
+	deadlines deadlines
 }
 
-// run returns when applied is closed and all is done, or when ctx ends.
-func (s *secondPass) run(ctx context.Context, applied <-chan *batch) {
+// add takes a batch that has had its first pass.
+func (s *secondPass) add(ctx context.Context, b *batch) error {
+	if !s.wanted {
+		s.settle(b)
+		return nil
+	}
+	return wait.Send(ctx, s.applied, b)
+}
+
+// close says that no more is added.
+func (s *secondPass) close() { close(s.applied) }
+
+// run returns when the pass is closed and all is done, or when ctx ends.
+func (s *secondPass) run(ctx context.Context) {
 	var stages sync.WaitGroup
 	defer stages.Wait()
 	gathered, timed := make(chan *group, maxGroups), make(chan *group, maxGroups)
-	stages.Go(func() { s.gather(ctx, applied, gathered) })
+	stages.Go(func() { s.gather(ctx, s.applied, gathered) })
 	stages.Go(func() { s.awaitReplicas(ctx, gathered, timed) })
 
 	for g := range timed {
-		if !wait.Sleep(ctx, time.Until(g.due)) || s.delivery.Changes(ctx, delivery.SecondPass, g.merged.work, g.due) != nil {
+		if !wait.Sleep(ctx, time.Until(g.due)) || s.deliver(ctx, delivery.SecondPass, g.merged.work, g.due) != nil {
 			return
 		}
 		s.pendingBytes.Add(-g.merged.weight())
 		if g.dropped {
-			s.delivery.GiveUp()
+			s.giveUp()
 		}
-		s.tracker.Settle(g.merged.done)
+		s.deadlines.met()
+		s.settle(&g.merged)
 	}
+}
+
+func (s *secondPass) overdue() []effect.Outstanding {
+	cause := "second deletes wait for Redis, or for strategy.maxDeletesPerSecond"
+	if s.log.Traits().HasReplicas {
+		cause = "second deletes wait for a read replica, or for Redis"
+	}
+	return s.deadlines.missed(cause)
 }
 
 func (s *secondPass) gather(ctx context.Context, applied <-chan *batch, gathered chan<- *group) {
@@ -80,7 +106,9 @@ func (s *secondPass) gather(ctx context.Context, applied <-chan *batch, gathered
 			}
 			if open == nil {
 				open, spanEnded = &group{}, time.After(span)
+				s.deadlines.open(time.Now().Add(span + s.delay))
 			}
+			s.deadlines.include(b.work)
 			if s.pendingBytes.Load()+b.weight() > maxPendingBytes {
 				b.work, b.bytes, open.dropped = effect.Work{}, 0, true
 			}

@@ -1,5 +1,5 @@
 // Package checker judges a simulation. It shares no code with the product: it sees rows, keys, the writes that reach Redis,
-// and the JSON that a worker would serve as /status.
+// the freshness records there, and the JSON that a worker would serve as /status.
 package checker
 
 import (
@@ -14,23 +14,17 @@ import (
 	"time"
 )
 
-const (
-	// TruthBound is how long a key may stay stale while status says that all is well. Status rests on samples up to 3 s old,
-	// an admitted lag of up to calmLag counts as well, and a late reader's fill waits for the second delete.
-	TruthBound = 6 * time.Second
-	calmLag    = time.Second
-)
-
 // The ways in which the product can fail.
 var (
 	ErrStale     = errors.New("stale keys")
+	ErrHeldUp    = errors.New("another rule's trouble has held up keys")
 	ErrForeign   = errors.New("a key was written that is not ours")
 	ErrBackwards = errors.New("a value was replaced by an older one")
 )
 
 // Sight is the world at one instant.
 type Sight struct {
-	// Truth holds what each of the rules' keys must hold if it is cached.
+	// Truth holds what each of the rules' keys must hold if it is cached. A key begins with its rule's name and a colon.
 	Truth map[string]string
 	// Cached holds the strings in Redis.
 	Cached map[string]string
@@ -38,33 +32,57 @@ type Sight struct {
 	Statuses [][]byte
 	// Head is the source's position, spelt as a checkpoint is in status.
 	Head string
+	// MasterOf describes the master on which a key is.
+	MasterOf func(key string) Master
+}
+
+// Master is what a client can learn from the node that gives it a value.
+type Master struct {
+	ReplicationID string
+	Slot          int
+	// Records holds the JSON of the freshness records there.
+	Records []string
 }
 
 type status struct {
-	Conditions    []struct{ Type, Status, Reason string }
-	Lag           string
-	Checkpoint    string
+	Conditions []struct{ Type, Status string }
+	Rules      []struct{ Name, Staleness string }
+	Checkpoint string
+	// These show work that no longer keeps a key stale, but is not over either.
 	FailedDeletes *struct{ Retrying, DeadLettered int }
 	Sweeps        []struct{ State string }
 }
 
-// calm reports whether a person who read the status would take the cache to be true.
-func (s status) calm() bool {
-	fine := 0
-	for _, c := range s.Conditions {
-		// A value that could not be stored is no excuse for a stale one.
-		excused := c.Status == "True" && c.Reason != "RefreshFailed" && c.Reason != "WarmUpFailing"
-		if c.Type == "Ready" && c.Status == "True" || c.Type == "Degraded" && !excused {
-			fine++
+func (s status) fresh() bool {
+	return slices.Contains(s.Conditions, struct{ Type, Status string }{"Fresh", "True"})
+}
+
+// vouchesFor goes by the condition, and by the rule's own figure.
+func (s status) vouchesFor(rule string, bound time.Duration) bool {
+	return s.fresh() || slices.ContainsFunc(s.Rules, func(r struct{ Name, Staleness string }) bool {
+		staleness, err := time.ParseDuration(r.Staleness)
+		return r.Name == rule && err == nil && staleness <= bound
+	})
+}
+
+func (s status) idleAt(head string) bool {
+	return s.fresh() && s.Checkpoint == head && s.FailedDeletes != nil && s.FailedDeletes.Retrying+s.FailedDeletes.DeadLettered == 0 &&
+		!slices.ContainsFunc(s.Sweeps, func(sweep struct{ State string }) bool { return sweep.State != "Finished" })
+}
+
+// vouchesFor does as a client must.
+func (m Master) vouchesFor(rule string, bound time.Duration) bool {
+	return slices.ContainsFunc(m.Records, func(text string) bool {
+		var record struct {
+			Format        int
+			ReplicationID string
+			Slots         [][2]int
+			Rules         map[string]int64
 		}
-	}
-	for _, sweep := range s.Sweeps {
-		if sweep.State != "Finished" {
-			return false
-		}
-	}
-	lag, err := time.ParseDuration(s.Lag)
-	return fine == 2 && err == nil && lag <= calmLag && s.FailedDeletes != nil && s.FailedDeletes.Retrying+s.FailedDeletes.DeadLettered == 0
+		return json.Unmarshal([]byte(text), &record) == nil && record.Format == 1 && record.ReplicationID == m.ReplicationID &&
+			slices.ContainsFunc(record.Slots, func(span [2]int) bool { return span[0] <= m.Slot && m.Slot <= span[1] }) &&
+			time.Since(time.UnixMilli(record.Rules[rule])) <= bound
+	})
 }
 
 type entry struct{ key, value string }
@@ -73,12 +91,18 @@ type entry struct{ key, value string }
 type Checker struct {
 	// Ours says whether a rule can give the key.
 	Ours func(key string) bool
-	// Longest is the longest that one key was stale while status was calm.
-	Longest time.Duration
-	// Stored counts the values that the workers wrote.
-	Stored atomic.Int64
+	// Bound is the policy's maxStaleness, and Lateness the longest that a reader takes to store what it has read.
+	Bound, Lateness time.Duration
+	// Spared names a rule whose keys must go within the bound whatever status says, or is empty.
+	Spared string
 
-	// staleSince holds since when each stale entry has been there, with no break in a calm status.
+	// Longest is the longest that a key had been stale when it was called fresh.
+	Longest time.Duration
+	// Stored counts the values that the workers wrote, and Recorded the looks at which a record in Redis vouched for a key.
+	Stored   atomic.Int64
+	Recorded int
+
+	// staleSince holds since when each stale entry has been there, whatever status said meanwhile.
 	staleSince map[entry]time.Time
 	badWrite   atomic.Pointer[error]
 }
@@ -100,36 +124,53 @@ func (c *Checker) Wrote(key, before, after string) {
 	}
 }
 
-// Look errs after a bad write, and once status has been calm about a stale key for longer than TruthBound.
-// settled says that status is calm, that the checkpoint is at the head, and that no key is stale.
+// Look errs after a bad write, and if a worker or a record calls a key fresh that has been stale for longer than Bound and Lateness.
+// settled says that a worker is Fresh and has nothing left to do, and that no key is stale.
 func (c *Checker) Look(sight Sight) (settled bool, err error) {
 	if bad := c.badWrite.Load(); bad != nil {
 		return false, *bad
 	}
-	calm, before := false, c.staleSince
-	c.staleSince = map[entry]time.Time{}
-	for _, text := range sight.Statuses {
-		var s status
-		if err := json.Unmarshal(text, &s); err != nil {
+	statuses := make([]status, len(sight.Statuses))
+	for i, text := range sight.Statuses {
+		if err := json.Unmarshal(text, &statuses[i]); err != nil {
 			return false, err
 		}
-		calm, settled = calm || s.calm(), settled || s.calm() && s.Checkpoint == sight.Head
+		settled = settled || statuses[i].idleAt(sight.Head)
 	}
-	if !calm {
-		return false, nil
-	}
-	var tooLong []string
+	before := c.staleSince
+	c.staleSince = map[entry]time.Time{}
+	var failures []error
 	for key, truth := range sight.Truth {
 		if value, cached := sight.Cached[key]; cached && value != truth {
 			since := cmp.Or(before[entry{key, value}], time.Now())
-			c.staleSince[entry{key, value}], c.Longest = since, max(c.Longest, time.Since(since))
-			if time.Since(since) > TruthBound {
-				tooLong = append(tooLong, fmt.Sprintf("%s holds %s, its row %s", key, value, truth))
+			c.staleSince[entry{key, value}] = since
+			if err := c.judge(key, time.Since(since), statuses, sight.MasterOf(key)); err != nil {
+				failures = append(failures, fmt.Errorf("%w: %s has held %s for %s, its row %s", err, key, value, time.Since(since), truth))
 			}
 		}
 	}
-	if slices.Sort(tooLong); len(tooLong) > 0 {
-		return false, fmt.Errorf("%d %w, while status has said for %s that all is well: %q", len(tooLong), ErrStale, TruthBound, tooLong)
+	return settled && len(c.staleSince) == 0, errors.Join(failures...)
+}
+
+func (c *Checker) judge(key string, age time.Duration, statuses []status, master Master) error {
+	rule, _, _ := strings.Cut(key, ":")
+	byStatus := slices.ContainsFunc(statuses, func(s status) bool { return s.vouchesFor(rule, c.Bound) })
+	byRecord := master.vouchesFor(rule, c.Bound)
+	if byRecord {
+		c.Recorded++
 	}
-	return settled && len(c.staleSince) == 0, nil
+	if byStatus || byRecord {
+		c.Longest = max(c.Longest, age)
+	}
+	switch {
+	case age <= c.Bound+c.Lateness:
+		return nil
+	case byStatus:
+		return fmt.Errorf("%w that status calls fresh", ErrStale)
+	case byRecord:
+		return fmt.Errorf("%w that the record in Redis calls fresh", ErrStale)
+	case rule == c.Spared:
+		return ErrHeldUp
+	}
+	return nil
 }

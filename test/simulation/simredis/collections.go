@@ -89,6 +89,12 @@ func onSortedSet(v *value, name string, args []string) any {
 			delete(v.scores, member)
 		}
 		return before - len(v.scores)
+	case "ZSCAN":
+		found := []any{}
+		for _, member := range v.between([]string{"0", "-1"}) {
+			found = append(found, member, scoreText(v.scores[member]))
+		}
+		return []any{"0", found}
 	case "ZRANGE":
 		found := []any{}
 		for _, member := range v.between(args) {
@@ -101,11 +107,15 @@ func onSortedSet(v *value, name string, args []string) any {
 	return unknown(name)
 }
 
-// between takes two ranks, or two scores followed by BYSCORE LIMIT 0 n.
+// between takes two ranks, or two scores followed by BYSCORE LIMIT 0 n, or a start followed by + BYLEX LIMIT 0 n.
 func (v *value) between(args []string) []string {
 	members := slices.SortedFunc(maps.Keys(v.scores), func(a, b string) int { return cmp.Or(cmp.Compare(v.scores[a], v.scores[b]), cmp.Compare(a, b)) })
 	if slices.Contains(args, "BYSCORE") {
 		members = slices.DeleteFunc(members, func(m string) bool { return v.scores[m] < score(args[0]) || v.scores[m] > score(args[1]) })
+		return members[:min(len(members), number(args[5]))]
+	}
+	if slices.Contains(args, "BYLEX") {
+		members = slices.DeleteFunc(members, func(m string) bool { return m < args[0][1:] })
 		return members[:min(len(members), number(args[5]))]
 	}
 	rank := func(word string) int {

@@ -40,7 +40,12 @@ type Shard struct {
 	addresses     []string
 	replicationID string
 	keys          map[string]*value
+	// server is what a connection that is made now keeps talking to.
+	server *server
 }
+
+// server leads to a shard, or once that has moved to the server that it has left behind.
+type server struct{ shard *Shard }
 
 // Snapshot is what a shard held at one time.
 type Snapshot struct{ keys map[string]*value }
@@ -53,6 +58,7 @@ func New(name string, clusterShards int) *Redis {
 		if clusterShards > 0 {
 			s.addresses = append(s.addresses, fmt.Sprintf("%s-%db:6379", name, i))
 		}
+		s.server = &server{s}
 		s.beginHistory()
 		r.shards = append(r.shards, s)
 	}
@@ -111,6 +117,20 @@ func (r *Redis) Strings() map[string]string {
 	return found
 }
 
+// MasterOf returns the shard that holds a key.
+func (r *Redis) MasterOf(key string) *Shard {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.shards[max(slices.IndexFunc(r.shards, func(s *Shard) bool { return s.get(key) != nil }), 0)]
+}
+
+// ReplicationID changes with every restart and failover.
+func (s *Shard) ReplicationID() string {
+	s.redis.mu.Lock()
+	defer s.redis.mu.Unlock()
+	return s.replicationID
+}
+
 // Addresses returns the master's, and then the replica's.
 func (s *Shard) Addresses() []string {
 	s.redis.mu.Lock()
@@ -167,6 +187,23 @@ func (s *Shard) FailOver(replica Snapshot) {
 	s.load(replica)
 	s.beginHistory()
 	slices.Reverse(s.addresses)
+}
+
+// Move makes the address of a standalone Redis lead to another server, with what the snapshot holds. The application follows at
+// once. Open connections stay with the old server, which goes on taking writes.
+func (s *Shard) Move(to Snapshot) {
+	s.redis.mu.Lock()
+	defer s.redis.mu.Unlock()
+	s.server.shard = &Shard{redis: s.redis, addresses: s.addresses, replicationID: s.replicationID, keys: s.keys}
+	s.server = &server{s}
+	s.load(to)
+	s.beginHistory()
+}
+
+func (s *Shard) connect() *server {
+	s.redis.mu.Lock()
+	defer s.redis.mu.Unlock()
+	return s.server
 }
 
 // load drops the keys of slots that the shard no longer has, as a node does that hears of the new owner.

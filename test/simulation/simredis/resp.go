@@ -24,7 +24,7 @@ const ok = status("OK")
 // Serve answers a client that has dialled the address, until the connection ends.
 func (r *Redis) Serve(address string, socket *simnet.Socket) {
 	shard := r.shards[slices.IndexFunc(r.shards, func(s *Shard) bool { return slices.Contains(s.Addresses(), address) })]
-	in, asking := bufio.NewReader(socket), false
+	to, in, asking := shard.connect(), bufio.NewReader(socket), false
 	var out []byte
 	for {
 		words, err := readCommand(in)
@@ -33,9 +33,9 @@ func (r *Redis) Serve(address string, socket *simnet.Socket) {
 		}
 		var reply any
 		if words[0] = strings.ToUpper(words[0]); words[0] == "XREAD" {
-			reply = r.awaitEntries(shard, address, words, socket)
+			reply = r.awaitEntries(to, address, words, socket)
 		} else {
-			reply, _ = r.answer(shard, address, asking, words)
+			reply, _ = r.answer(to, address, asking, words)
 		}
 		asking = words[0] == "ASKING"
 		if out = appendReply(out, reply); in.Buffered() == 0 {
@@ -47,18 +47,18 @@ func (r *Redis) Serve(address string, socket *simnet.Socket) {
 	}
 }
 
-func (r *Redis) answer(shard *Shard, address string, asking bool, words []string) (reply any, appended <-chan struct{}) {
+func (r *Redis) answer(to *server, address string, asking bool, words []string) (reply any, appended <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return call{shard: shard, master: shard.addresses[0] == address, asking: asking, remote: true}.run(words), r.appended
+	return call{shard: to.shard, master: to.shard.addresses[0] == address, asking: asking, remote: true}.run(words), r.appended
 }
 
 // awaitEntries is XREAD COUNT n BLOCK milliseconds STREAMS ...
-func (r *Redis) awaitEntries(shard *Shard, address string, words []string, socket *simnet.Socket) any {
+func (r *Redis) awaitEntries(to *server, address string, words []string, socket *simnet.Socket) any {
 	limit := time.NewTimer(time.Duration(number(words[4])) * time.Millisecond)
 	defer limit.Stop()
 	for {
-		reply, appended := r.answer(shard, address, false, words)
+		reply, appended := r.answer(to, address, false, words)
 		if reply != nil {
 			return reply
 		}

@@ -101,6 +101,14 @@ func (s *stream) execute(name, key string, args []string) any {
 		}
 		s.entries, s.last = append(s.entries, entry), entry.id
 		return entry.id.String()
+	case "XRANGE": // key, - or (ID, + COUNT n
+		found := []any{}
+		for _, e := range s.entries {
+			if len(found) < number(args[4]) && (args[1] == "-" || e.id > parseID(args[1][1:])) {
+				found = append(found, e.reply())
+			}
+		}
+		return found
 	case "XREVRANGE": // key + - COUNT 1
 		if len(s.entries) == 0 {
 			return []any{}

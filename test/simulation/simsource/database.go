@@ -39,10 +39,14 @@ type transaction struct {
 type Database struct {
 	// Commits keeps logged transactions from becoming visible, as semi-synchronous replication can.
 	Commits simnet.Gate
-	// Full refuses a second stream to a Source that has one, as a server at max_connections would.
+	// Full refuses a new Source, and a second stream to one that has one, as a server at max_connections would, or one whose
+	// password has changed.
 	Full atomic.Bool
+	// Headless fails every question for the head, while the streams go on.
+	Headless atomic.Bool
 
 	schema *schema
+	locks  map[string]*simnet.Gate
 
 	mu sync.Mutex
 	// server rises with each failover. Positions of different servers have no order.
@@ -53,17 +57,19 @@ type Database struct {
 	// rows holds the versions that readers see, and logged those at the end of the log.
 	rows, logged map[Row]int
 	versions     int
+	// replication is nil unless the source is behind its primary.
+	replication *replication
 	// changed is closed, and replaced, whenever any of the above changes.
 	changed chan struct{}
 }
 
 // New returns a database with empty tables.
 func New(tables ...string) *Database {
-	d := &Database{schema: &schema{}, rows: map[Row]int{}, logged: map[Row]int{}, changed: make(chan struct{})}
+	d := &Database{schema: &schema{}, locks: map[string]*simnet.Gate{}, rows: map[Row]int{}, logged: map[Row]int{}, changed: make(chan struct{})}
 	for _, name := range slices.Sorted(slices.Values(tables)) {
 		table := &row.Table{TableName: row.TableName{Database: Name, Name: name}, Columns: []row.Column{{Name: "id"}, {Name: "version"}}, PrimaryKey: []int{0}}
 		Codec{}.Describe(table)
-		d.schema.Defined = append(d.schema.Defined, table)
+		d.schema.Defined, d.locks[name] = append(d.schema.Defined, table), new(simnet.Gate)
 	}
 	return d
 }
@@ -83,6 +89,11 @@ func (d *Database) Write(takes time.Duration, written, deleted []Row) {
 		}
 		return t
 	})
+}
+
+// Cascade deletes a row, and logs only that some row of its table is gone.
+func (d *Database) Cascade(r Row) {
+	d.commit(0, func() transaction { return transaction{truncated: r.Table, changes: []change{{r, d.logged[r], 0}}} })
 }
 
 // Truncate empties a table, and logs none of its rows.

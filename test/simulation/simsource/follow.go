@@ -17,13 +17,17 @@ type cursor struct {
 
 func (c *cursor) Done() source.Bookmark { return c.done }
 func (c *cursor) Seen() source.Position { return c.seen }
+func (c *cursor) Schema() source.Schema { return c.done.Schema }
 func (c *cursor) CommitTime() int64     { return c.seen.Time }
+
+// Pending is always empty, since the model's definitions need no check.
+func (c *cursor) Pending() []source.Pending { return nil }
 
 // Follow tells of each transaction as soon as it is logged.
 func (s *Source) Follow(ctx context.Context, from source.Bookmark, w source.Watcher) error {
 	defer s.streams.Add(-1)
 	if s.streams.Add(1) > 1 && s.db.Full.Load() {
-		return errors.New("too many connections")
+		return errFull
 	}
 	c := &cursor{done: from, seen: from.Position.(Position)}
 	w.Begin(c)
@@ -35,7 +39,7 @@ func (s *Source) Follow(ctx context.Context, from source.Bookmark, w source.Watc
 		var logged []transaction
 		var purged bool
 		err := s.await(ctx, func(d *Database) bool {
-			logged, purged = d.log[c.seen.Offset:], c.seen.Offset < d.purged
+			logged, purged = d.log[c.seen.Offset:max(c.seen.Offset, d.replicated(len(d.log)))], c.seen.Offset < d.purged
 			return len(logged) > 0
 		}, w.Idle)
 		if err == nil && purged {

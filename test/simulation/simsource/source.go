@@ -3,6 +3,8 @@ package simsource
 import (
 	"context"
 	"errors"
+	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -22,12 +24,15 @@ const (
 	heartbeat = time.Second
 )
 
-var errOtherServer = errors.New("another server now answers")
+var (
+	errOtherServer = fmt.Errorf("%w: another server now answers", source.ErrMoved)
+	errFull        = errors.New("too many connections")
+)
 
 // Source is one process's connection to one server of a Database.
 type Source struct {
 	Codec
-	// Reader is nil. Source has the reads that Refresh and a warm-up make, and any other panics.
+	// Reader is nil. Source has the reads that lookups, Refresh and a warm-up make, and any other panics.
 	source.Reader
 
 	db      *Database
@@ -43,6 +48,9 @@ func (d *Database) Connect(ctx context.Context, link *simnet.Link, from *simnet.
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	broken, err := link.Connect(ctx, from)
+	if d.Full.Load() {
+		err = errFull
+	}
 	return &Source{db: d, link: link, process: from, broken: broken, server: d.Head().Server}, err
 }
 
@@ -106,6 +114,9 @@ func (*Source) ReplicaProblem() *problem.Problem { return nil }
 // RetentionProblem is nil: a purge comes without warning.
 func (*Source) RetentionProblem(context.Context, time.Duration) *problem.Problem { return nil }
 
+// ConnectionProblem is nil.
+func (*Source) ConnectionProblem() *problem.Problem { return nil }
+
 // Now is an hour ahead of the workers' clock.
 func (s *Source) Now(ctx context.Context) (now time.Time, err error) {
 	err = s.ask(ctx, func(*Database) { now = bySourceClock(time.Now()) })
@@ -116,7 +127,10 @@ func bySourceClock(t time.Time) time.Time { return t.Add(time.Hour) }
 
 // Head is the end of what readers see.
 func (s *Source) Head(ctx context.Context) (head source.Position, err error) {
-	err = s.ask(ctx, func(d *Database) { head = Position{Server: d.server, Offset: d.visible} })
+	if s.db.Headless.Load() {
+		return nil, errFull
+	}
+	err = s.ask(ctx, func(d *Database) { head = Position{Server: d.server, Offset: d.replicated(d.visible)} })
 	return head, err
 }
 
@@ -153,6 +167,12 @@ func (s *Source) Get(ctx context.Context, table *row.Table, _ []string, primaryK
 	})
 }
 
+// Find matches only ids.
+func (s *Source) Find(ctx context.Context, m source.Match) (int, iter.Seq[row.Row], error) {
+	rows, err := s.Get(ctx, m.Table, nil, m.Values)
+	return len(rows), slices.Values(rows), err
+}
+
 // Page takes no condition.
 func (s *Source) Page(ctx context.Context, p source.Page) ([]row.Row, error) {
 	after := -1
@@ -164,6 +184,9 @@ func (s *Source) Page(ctx context.Context, p source.Page) ([]row.Row, error) {
 }
 
 func (s *Source) read(ctx context.Context, table *row.Table, wanted func(id int) bool) (rows []row.Row, err error) {
+	if err := s.db.awaitUnlocked(ctx, table.Name); err != nil {
+		return nil, err
+	}
 	versions := map[int]int{}
 	err = s.ask(ctx, func(d *Database) {
 		for r, version := range d.rows {

@@ -30,6 +30,8 @@ var (
 		{"internal/cache/shard.go", "< tonumber(ARGV[2]) then return 0 end", "< 0 then return 0 end"},
 		{"internal/cache/checkpoint.go", "if replicationID != s.replicationID {", "if false {"},
 	}
+	// UncountedSweeps calls a rule fresh while its sweep runs.
+	UncountedSweeps = Mutant{{"internal/jobs/sweep/status.go", "if !job.Finished {", "if false {"}}
 )
 
 // Overlay returns the flag that builds the mutant from the checkout.

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/rules/value"
 	"github.com/unstale/unstale/internal/source"
-	"github.com/unstale/unstale/internal/wait"
 )
 
 // maxBytes bounds the content that one call gathers.
@@ -25,14 +25,14 @@ type Fetcher struct {
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
 
-	mu wait.Mutex
+	mu sync.Mutex
 	// definitions holds the latest of each table that has been read.
 	definitions map[row.TableName]definition
 }
 
 // New returns a Fetcher for the rules' values.
 func New(from source.Source, set *rules.Set, tables func() []*row.Table) *Fetcher {
-	return &Fetcher{Source: from, Rules: set, Tables: tables, mu: wait.NewMutex()}
+	return &Fetcher{Source: from, Rules: set, Tables: tables}
 }
 
 // Name is a key, as one rule gives it.
@@ -203,19 +203,22 @@ func (f *Fetcher) Table(ctx context.Context, rule *rules.Rule, name row.TableNam
 		return nil, nil //nolint:nilnil // no table is no failure
 	}
 	f.mu.Lock()
-	defer f.mu.Unlock()
 	known := f.definitions[name]
+	f.mu.Unlock()
+	// Not under the lock, since the source may block on this one table.
 	if known.given != tables[i] {
 		typed, err := f.Source.Refine(ctx, tables[i])
 		if err != nil {
 			return nil, ReadError{err}
 		}
-		if f.definitions == nil || len(f.definitions) > len(tables) {
-			f.definitions = map[row.TableName]definition{}
-		}
 		known = definition{given: tables[i], typed: typed, fits: map[uint16]bool{}}
-		f.definitions[name] = known
 	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.definitions == nil || len(f.definitions) > len(tables) {
+		f.definitions = map[row.TableName]definition{}
+	}
+	f.definitions[name] = known
 	if _, checked := known.fits[rule.Index]; !checked {
 		known.fits[rule.Index] = rule.CheckTable(known.given) == nil
 	}

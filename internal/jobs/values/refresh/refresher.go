@@ -16,6 +16,7 @@ import (
 	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/jobs/values/fetch"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/wait"
 )
@@ -42,8 +43,9 @@ type Refresher struct {
 	writer  *Writer
 	budget  *rate.Limiter
 	counter *prometheus.CounterVec
-	// turn keeps the first and the second pass from taking each other's leases, which would end in deleting a hot key.
-	turn wait.Mutex
+	// turns keep two rounds from taking each other's leases, which would end in deleting a hot key. They are indexed like the rules,
+	// and rules that may write the same key have the same.
+	turns []wait.Mutex
 
 	mu sync.Mutex
 	// failures are indexed like the rules.
@@ -66,12 +68,38 @@ func NewCounter(registry prometheus.Registerer) *prometheus.CounterVec {
 func New(writer *Writer, strategy v1alpha1.Strategy, counter *prometheus.CounterVec) *Refresher {
 	perSecond := cmp.Or(int(strategy.MaxRefreshesPerSecond), defaultPerSecond)
 	return &Refresher{
-		writer: writer, counter: counter, turn: wait.NewMutex(), budget: rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond),
+		writer: writer, counter: counter, turns: turnsOf(writer.Fetcher.Rules), budget: rate.NewLimiter(rate.Limit(perSecond), burstSeconds*perSecond),
 		failures: make([]failure, len(writer.Fetcher.Rules.Rules())),
 	}
 }
 
-// Run carries out the effects and refreshes of a batch that has been due since the given time. deliver gets the effects,
+// turnsOf judges by the literal text at the start of the keys, which does not change with the tables.
+func turnsOf(set *rules.Set) []wait.Mutex {
+	turns := make([]wait.Mutex, len(set.Rules()))
+	for i, rule := range set.Rules() {
+		turns[i] = wait.NewMutex()
+		for j, earlier := range set.Rules()[:i] {
+			if !rule.WritesLike(earlier) {
+				continue
+			}
+			for k, joined := 0, turns[j]; k < i; k++ {
+				if turns[k] == joined {
+					turns[k] = turns[i]
+				}
+			}
+		}
+	}
+	return turns
+}
+
+// Forgo counts refreshes that the caller turns into deletes, since too many wait.
+func (r *Refresher) Forgo(refreshes []effect.Refresh) {
+	for _, e := range refreshes {
+		r.count(fetch.NameOf(e), backlogOutcome)
+	}
+}
+
+// Run carries out the effects and refreshes of one rule's batch that has been due since the given time. deliver gets the effects,
 // and a delete for each key that was not stored. A failed delivery holds up no other; the first failure is returned.
 // done is told of the keys that needed no delete.
 func (r *Refresher) Run(ctx context.Context, work effect.Work, due time.Time, deliver func([]effect.Effect) error, done func([]cache.Tally)) error {
@@ -108,9 +136,13 @@ func (r *Refresher) Run(ctx context.Context, work effect.Work, due time.Time, de
 				admitted = append(admitted, origins[name]...)
 			}
 		}
-		r.turn.Lock()
-		round := r.writer.refresh(ctx, admitted)
-		r.turn.Unlock()
+		var round Round
+		if len(admitted) > 0 {
+			turn := r.turns[admitted[0].Rule]
+			turn.Lock()
+			round = r.writer.refresh(ctx, admitted)
+			turn.Unlock()
+		}
 		var tallies []cache.Tally
 		for name, fate := range round.Fates {
 			if r.count(name, outcomes[fate]); fate > Stored {

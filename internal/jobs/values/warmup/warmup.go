@@ -27,20 +27,24 @@ const (
 	retryInterval = 2 * time.Second
 	// pagesPerSecond is how finely the pace is spread.
 	pagesPerSecond = 10
+	// maxPassesAwaited is how many passes of its rule's sweeps one warm-up waits for. Causes to sweep may never stop arriving.
+	maxPassesAwaited = 3
 )
+
+// Sweeping says whether a sweep would delete what is written now, and counts the passes that the rule's sweeps have made.
+type Sweeping func(*rules.Rule) (pending bool, passes int)
 
 // Warmer runs a policy's warm-ups. It is safe for concurrent use.
 type Warmer struct {
-	writer *refresh.Writer
-	// sweeping says that a sweep would delete what is written now.
-	sweeping func(*rules.Rule) bool
+	writer   *refresh.Writer
+	sweeping Sweeping
 	log      *slog.Logger
 
 	mu      sync.Mutex
 	warmUps []*ruleWarmUp
 }
 
-// ruleWarmUp is the state of one rule's warm-up. rowsPerPage and notBefore belong to Run's goroutine.
+// ruleWarmUp is the state of one rule's warm-up. The fields from rowsPerPage on belong to Run's goroutine.
 type ruleWarmUp struct {
 	rule    *rules.Rule
 	job     checkpoint.WarmUp
@@ -48,10 +52,13 @@ type ruleWarmUp struct {
 
 	rowsPerPage int
 	notBefore   time.Time
+	// passesBefore is the count of sweeps' passes when the warm-up that started at awaiting first had to wait.
+	passesBefore int
+	awaiting     time.Time
 }
 
 // New returns a Warmer that begins with every rule that has a warmUp, unless Restore says otherwise.
-func New(writer *refresh.Writer, sweeping func(*rules.Rule) bool, log *slog.Logger) *Warmer {
+func New(writer *refresh.Writer, sweeping Sweeping, log *slog.Logger) *Warmer {
 	w := &Warmer{writer: writer, sweeping: sweeping, log: log}
 	for _, rule := range writer.Fetcher.Rules.Rules() {
 		if rule.WarmUp != nil {
@@ -104,7 +111,7 @@ func (w *Warmer) Run(ctx context.Context) {
 		pause := idleInterval
 		for _, l := range w.warmUps {
 			job := w.current(l)
-			if job.Finished || w.sweeping(l.rule) {
+			if job.Finished || w.awaitsSweep(l, job) {
 				continue
 			}
 			if !time.Now().Before(l.notBefore) {
@@ -114,6 +121,14 @@ func (w *Warmer) Run(ctx context.Context) {
 		}
 		wait.Sleep(ctx, pause)
 	}
+}
+
+func (w *Warmer) awaitsSweep(l *ruleWarmUp, job checkpoint.WarmUp) bool {
+	pending, passes := w.sweeping(l.rule)
+	if pending && !l.awaiting.Equal(job.StartedAt) {
+		l.passesBefore, l.awaiting = passes, job.StartedAt
+	}
+	return pending && passes < l.passesBefore+maxPassesAwaited
 }
 
 // current returns the rule's job, which is a new one if the schedule has come round since the last began.

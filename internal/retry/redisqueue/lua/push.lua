@@ -2,7 +2,7 @@
 local writer, number, limit = ARGV[1], ARGV[2], tonumber(ARGV[3])
 if not survived(writer, number) then return -1 end
 if countRetrying() >= limit then return 0 end
-for i = 4, #ARGV, 2 do
-  enqueue(ARGV[i], ARGV[i + 1], 0)
+for i = 4, #ARGV, 3 do
+  enqueue(ARGV[i], ARGV[i + 1], 0, ARGV[i + 2])
 end
 return recordPush(writer)

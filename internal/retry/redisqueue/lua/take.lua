@@ -1,5 +1,5 @@
 -- Returns rows of text. The first has the milliseconds until an entry falls due, and the end of each stream.
--- Each other row is a message: its stream, its ID there, and its fields.
+-- Each other row is a message: its stream, its ID there, its age in milliseconds, and its fields.
 local count, abandonedAfter, longestWait = ARGV[1], ARGV[2], tonumber(ARGV[3])
 -- Abandoned messages are found by their age, so all workers can share one consumer name, and dead workers leave no names behind.
 local consumer = 'worker'
@@ -18,7 +18,7 @@ for _, stream in ipairs({inbox, ready}) do
     messages = reply and reply[1][2] or {}
   end
   for _, message in ipairs(messages) do
-    local row = {stream, message[1]}
+    local row = {stream, message[1], string.format('%d', ageOf(message[1]))}
     for _, field in ipairs(message[2]) do table.insert(row, field) end
     table.insert(rows, row)
   end

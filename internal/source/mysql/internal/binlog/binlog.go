@@ -13,8 +13,8 @@ import (
 type Handler interface {
 	// Begin is called once, before anything else.
 	Begin(*Cursor)
-	// Table says whether a table's rows are wanted. It is called before a table map's first rows, and again after any Statement
-	// or Unknown. Equal maps are mostly the same pointer.
+	// Table says whether a table's rows are wanted. It is called before a table map's first rows, and again after any Statement,
+	// Unknown or Cursor.AskAgain. Equal maps are mostly the same pointer.
 	Table(m *rowimage.TableMap) (wanted bool)
 	// Rows gets the rows of wanted tables, which are valid only during the call. Those of an XA transaction come when
 	// it commits. Rows that a savepoint rolled back may come too. An event too large to hold comes with an empty Body.
@@ -38,6 +38,8 @@ type Statement struct {
 	// SQL is in the character set of ClientCollation.
 	SQL     string
 	SQLMode uint64
+	// ImplicitTimestamps says that explicit_defaults_for_timestamp was off.
+	ImplicitTimestamps bool
 	// ClientCollation and ServerCollation are the IDs of the session's character_set_client and collation_server; 0 is unknown.
 	ClientCollation, ServerCollation uint16
 }
@@ -52,6 +54,7 @@ func Read(ctx context.Context, server *conn.Server, from conn.Position, h Handle
 	defer stream.Close()
 	r := newReader(stream, server.Info(), from, plan, h)
 	r.checkHistory = func() error { return server.CheckHistory(ctx, r.cursor.Done()) }
+	r.cursor.wake = stream.Wake
 	return r.run()
 }
 

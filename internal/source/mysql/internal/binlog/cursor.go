@@ -18,6 +18,8 @@ type Cursor struct {
 	gtids *gtid.Set
 	text  string
 	open  gtid.ID
+
+	askAgain, wake func()
 }
 
 type place struct {
@@ -63,6 +65,12 @@ func (c *Cursor) finish() {
 	c.open.Number = 0
 	c.done = c.seen
 }
+
+// AskAgain has the Handler asked anew which tables it wants.
+func (c *Cursor) AskAgain() { c.askAgain() }
+
+// Wake has the Handler's Idle called soon, even if the source sends nothing. Any goroutine may call it.
+func (c *Cursor) Wake() { c.wake() }
 
 // Time is Seen().Time, without the cost of a position.
 func (c *Cursor) Time() int64 { return c.seen.time }

@@ -40,7 +40,7 @@ func (r *reader) query(kind byte, body []byte) error {
 	if r.transaction.open && strings.HasPrefix(statement.SQL, "CREATE TABLE ") {
 		statement.SQL = strings.TrimSuffix(statement.SQL, " START TRANSACTION")
 	}
-	statement.readStatus(status)
+	statement.readStatus(status, r.mariaDB)
 	if held := r.transaction.xa; held != nil {
 		r.prepared.hold(held, change{statement: &statement})
 		return nil
@@ -94,13 +94,22 @@ func (r *reader) control(sql []byte) (handled bool, err error) {
 }
 
 // readStatus reads the session's settings. Both servers write the ones we need before any that is not listed here.
-func (s *Statement) readStatus(status []byte) {
+func (s *Statement) readStatus(status []byte, mariaDB bool) {
 	const flags, sqlMode, autoIncrement, charsets, timeZone, catalog = 0, 1, 3, 4, 5, 6
 	const locale, databaseCharset, updatedTables, invoker, databases = 7, 8, 9, 11, 12
+	const microseconds, explicitTimestamps = 13, 16
 	in := fields{rest: status}
 	for len(in.rest) > 0 {
 		switch in.uint(1) {
-		case flags, autoIncrement:
+		case flags:
+			// A MariaDB that is too old to log the setting has it off by default.
+			const mariaExplicitTimestamps = 1 << 24
+			s.ImplicitTimestamps = in.uint(4)&mariaExplicitTimestamps == 0 && mariaDB
+		case explicitTimestamps:
+			s.ImplicitTimestamps = in.uint(1) == 0
+		case microseconds:
+			in.bytes(3)
+		case autoIncrement:
 			in.bytes(4)
 		case sqlMode:
 			s.SQLMode = in.uint(8)
@@ -117,10 +126,14 @@ func (s *Statement) readStatus(status []byte) {
 			// A count past the limit stands for a list that the server could not make.
 			const limit = 16
 			count := int(in.uint(1))
-			if names := strings.SplitN(string(in.rest), "\x00", count+1); count <= limit && len(names) > count {
-				s.Databases = names[:count]
+			if count > limit {
+				continue
 			}
-			return
+			names := strings.SplitN(string(in.rest), "\x00", count+1)
+			if len(names) <= count {
+				return
+			}
+			s.Databases, in.rest = names[:count], in.rest[len(in.rest)-len(names[count]):]
 		case charsets:
 			s.ClientCollation = uint16(in.uint(2))
 			in.bytes(2) // The connection's collation.

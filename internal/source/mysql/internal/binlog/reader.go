@@ -42,6 +42,7 @@ type reader struct {
 func newReader(stream events, info conn.Info, from conn.Position, plan conn.Plan, h Handler) *reader {
 	r := &reader{stream: stream, handler: h, mariaDB: info.MariaDB}
 	r.cursor = Cursor{server: info.ID, seen: place{file: from.File, offset: from.Offset, time: from.Time, anchor: from.Anchor}}
+	r.cursor.askAgain = r.tables.askAgain
 	if info.GTIDs {
 		r.cursor.gtids = plan.GTIDs
 	}

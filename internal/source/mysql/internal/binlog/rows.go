@@ -12,6 +12,9 @@ const (
 	// tableMapBudget bounds the bytes kept for table maps, with tableMapCost counted for each besides its own.
 	tableMapBudget = 4 << 20
 	tableMapCost   = 256
+	// cascadesLogged is MySQL's USE_SQL_FOREIGN_KEY_F among a rows event's flags. A server that is given an event without it, as
+	// by an older primary, leaves the cascades to InnoDB and does not log them.
+	cascadesLogged = 0x10
 )
 
 func tableID(body []byte) uint64 { return le.Uint64(body) & (1<<48 - 1) }
@@ -132,7 +135,7 @@ func (r *reader) rows(shape rowsShape, body []byte) error {
 	if shape.extra {
 		in.bytes(in.uint(2) - 2) // The length counts itself.
 	}
-	event := rowimage.Event{Kind: shape.kind, Body: in.rest}
+	event := rowimage.Event{Kind: shape.kind, CascadesLogged: !r.mariaDB && body[6]&cascadesLogged != 0, Body: in.rest}
 	if shape.zlib {
 		// The column count and the bitmaps of the images' columns are not compressed.
 		bitmap := (in.packed() + 7) / 8
@@ -149,7 +152,8 @@ func (r *reader) rows(shape rowsShape, body []byte) error {
 	}
 	if held := r.transaction.xa; held != nil {
 		if held.lost == "" {
-			r.prepared.hold(held, change{table: t, rows: rowimage.Event{Kind: event.Kind, Body: bytes.Clone(event.Body)}})
+			event.Body = bytes.Clone(event.Body)
+			r.prepared.hold(held, change{table: t, rows: event})
 		}
 		return nil
 	}

@@ -22,14 +22,13 @@ func (s *Server) AwaitVisible(ctx context.Context, p Position) error {
 	if p.Server != s.info.ID {
 		return problem.Passing(v1alpha1.ReasonSourceUnreachable, "cannot wait on server %s for a position of server %s", s.info.ID, p.Server)
 	}
-	return s.barriers.use(ctx, func(c *conn) error {
-		for attempt := 0; ; attempt++ {
-			if visible, err := s.visible(ctx, c, p); visible || err != nil {
-				return err
-			}
-			pause(ctx, attempt)
+	for attempt := 0; ; attempt++ {
+		visible, err := useEither(ctx, s.barriers, s.heads, func(ctx context.Context, c *conn) (bool, error) { return s.visible(ctx, c, p) })
+		if visible || err != nil {
+			return err
 		}
-	})
+		pause(ctx, attempt)
+	}
 }
 
 func (s *Server) visible(ctx context.Context, c *conn, p Position) (bool, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/source"
 )
 
 // check tries what we will need instead of reading SHOW GRANTS, so roles and wildcards count as the server counts them.
@@ -25,7 +26,12 @@ func (s *Server) check(ctx context.Context) error {
 	if err := s.checkReadable(ctx, s.endpoint.spec.Database); err != nil {
 		return err
 	}
-	head, err := s.Head(ctx)
+	head, err := use(ctx, s.heads, func(ctx context.Context, c *conn) (Position, error) {
+		if err := s.checkReplication(ctx, c); err != nil {
+			return Position{}, err
+		}
+		return s.head(ctx, c)
+	})
 	if err != nil {
 		return err
 	}
@@ -38,7 +44,7 @@ func (s *Server) check(ctx context.Context) error {
 
 func (s *Server) checkSettings(ctx context.Context) error {
 	settings, err := s.settings(ctx, "version", "log_bin", "binlog_format", "lower_case_table_names",
-		"log_replica_updates", "log_slave_updates", "innodb_native_foreign_keys")
+		"log_replica_updates", "log_slave_updates", "innodb_native_foreign_keys", "binlog_storage_engine")
 	if err != nil {
 		return err
 	}
@@ -65,6 +71,10 @@ func (s *Server) checkSettings(ctx context.Context) error {
 		return problem.Stalled(v1alpha1.ReasonSourceMisconfigured, "the source is version %s; MySQL 8.0 or later, or MariaDB, is needed", s.info.Version)
 	case settings["log_bin"] != "ON":
 		return binlogOff()
+	case settings["binlog_storage_engine"] != "":
+		return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
+			"the source has binlog_storage_engine=%s, and unstale can read only a binlog in files of its own; remove that setting and"+
+				" restart the server, or give the address of a replica without it", settings["binlog_storage_engine"])
 	case format != "ROW":
 		return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
 			"the source has binlog_format=%s, and ROW is needed; run SET GLOBAL binlog_format = 'ROW', set it in the server's"+
@@ -86,7 +96,7 @@ func binlogOff() *problem.Problem {
 
 // CheckLogged refuses databases that a binlog filter hides.
 func (s *Server) CheckLogged(ctx context.Context, databases []string) error {
-	status, err := s.queries.query(ctx, silenceTimeout, s.binlogStatus)
+	status, err := s.ask(ctx, s.binlogStatus)
 	if errorCode(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR {
 		return s.grantMissing(ctx, "REPLICATION CLIENT", "*.*")
 	}
@@ -146,21 +156,27 @@ func (s *Server) checkReadable(ctx context.Context, database string) error {
 	return err
 }
 
-func (s *Server) grantMissing(ctx context.Context, privilege, object string) error {
-	found, err := s.queries.query(ctx, silenceTimeout, "SELECT CURRENT_USER()")
-	if err != nil {
-		return err
-	}
+// account is ours, as GRANT spells it.
+func (s *Server) account(ctx context.Context) (string, error) {
+	found, err := s.ask(ctx, "SELECT CURRENT_USER()")
 	account := found.text(0, 0)
 	if at := strings.LastIndexByte(account, '@'); at >= 0 {
 		account = QuoteName(account[:at]) + "@" + QuoteName(account[at+1:])
+	}
+	return account, err
+}
+
+func (s *Server) grantMissing(ctx context.Context, privilege, object string) error {
+	account, err := s.account(ctx)
+	if err != nil {
+		return err
 	}
 	return problem.Stalled(v1alpha1.ReasonGrantMissing,
 		"the account lacks %[1]s on %[2]s; run GRANT %[1]s ON %[2]s TO %[3]s, or make the role that has it a default role", privilege, object, account)
 }
 
 // checkReplication refuses a replica whose binlog leaves out what it replicates.
-func (s *Server) checkReplication(ctx context.Context) error {
+func (s *Server) checkReplication(ctx context.Context, c *conn) error {
 	if s.logsReplicated {
 		return nil
 	}
@@ -169,13 +185,13 @@ func (s *Server) checkReplication(ctx context.Context) error {
 		// SHOW SLAVE STATUS would need one more grant.
 		setting = "log_slave_updates"
 		query = "SELECT 1 FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME IN ('SLAVES_RUNNING', 'WSREP_CLUSTER_SIZE')" +
-			" AND (VARIABLE_VALUE > 0 OR @@read_only NOT IN ('0', 'OFF') AND @@gtid_slave_pos != '')"
+			" AND (VARIABLE_VALUE > 0 OR @@read_only NOT IN ('0', 'OFF') AND @@gtid_slave_pos != '') LIMIT 1"
 	}
-	found, err := s.queries.query(ctx, silenceTimeout, query)
+	found, err := c.query(ctx, query)
 	if err != nil || len(found.rows) == 0 {
 		return err
 	}
-	return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
+	return marked{problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
 		"the source is a replica with %[1]s=OFF, so its binlog lacks what it replicates; give the primary's address, or restart it"+
-			" with %[1]s=ON, or run RESET REPLICA ALL if it is a replica no longer", setting)
+			" with %[1]s=ON, or run RESET REPLICA ALL if it is a replica no longer", setting), source.ErrMoved}
 }

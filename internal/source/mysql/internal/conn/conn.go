@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,12 +25,13 @@ import (
 const silenceTimeout = 5 * time.Second
 
 // The server's defaults must not change what we read: an open snapshot, dirty reads, padded or missing rows, a concealed column.
-var sessionSetup = []string{
-	"SET NAMES utf8mb4, autocommit = 1, time_zone = '+00:00', sql_mode = '', sql_quote_show_create = 1," +
-		" sql_select_limit = 18446744073709551615, lock_wait_timeout = 8" +
-		" /*!80030 , show_gipk_in_create_table_and_information_schema = ON */",
-	"SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY",
-}
+// Nor may they close a connection between two pings.
+const (
+	sessionSettings = "NAMES utf8mb4, autocommit = 1, time_zone = '+00:00', sql_mode = '', sql_quote_show_create = 1," +
+		" sql_select_limit = 18446744073709551615, wait_timeout = 28800" +
+		" /*!80030 , show_gipk_in_create_table_and_information_schema = ON */"
+	sessionTransactions = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY"
+)
 
 // endpoint is where to connect, and as whom.
 type endpoint struct {
@@ -45,8 +47,21 @@ type conn struct {
 	readLimiter readLimiter
 	address     string
 	identity    identity
-	opened      time.Time
-	broken      bool
+	// thread is the server's number for the session, or empty where a proxy puts that in doubt.
+	thread string
+	// lastUsed is zero until the connection is first given back to its pool.
+	opened, lastUsed time.Time
+	broken           bool
+
+	// The session's present settings.
+	database    string
+	limit       time.Duration
+	uncommitted bool
+
+	// denied holds when each optional statement was last denied.
+	denied map[string]time.Time
+	// cluster is the answer of galeraCluster, once asked.
+	cluster *string
 }
 
 // identity tells servers apart, and a server from itself in another GTID mode.
@@ -56,8 +71,20 @@ type identity struct {
 	gtids    bool
 }
 
-// dial reads the Secrets anew, so that rotated passwords and certificates are used.
+// dial opens a connection that is ready for queries.
 func (e endpoint) dial(ctx context.Context) (*conn, error) {
+	c, err := e.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.setUp(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// open logs in and identifies the server. It reads the Secrets anew, so that rotated passwords and certificates are used.
+func (e endpoint) open(ctx context.Context) (*conn, error) {
 	address, err := credentials.Address(e.store, e.address, &e.spec.SecretRef, "3306")
 	if err != nil {
 		return nil, err
@@ -78,12 +105,12 @@ func (e endpoint) dial(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, e.explainLogin(err, address, account)
 	}
-	c := &conn{socket: socket, address: address, opened: time.Now()}
+	c := &conn{socket: socket, address: address, opened: time.Now(), denied: map[string]time.Time{}}
 	if err := c.within(ctx, silenceTimeout, func() error { return c.login(ctx, account, encryption) }); err != nil {
 		c.close()
 		return nil, e.explainLogin(err, address, account)
 	}
-	if err := c.prepare(ctx); err != nil {
+	if err := c.identify(ctx); err != nil {
 		c.close()
 		return nil, err
 	}
@@ -107,15 +134,23 @@ func (c *conn) login(ctx context.Context, account credentials.Account, encryptio
 	return err
 }
 
-func (c *conn) prepare(ctx context.Context) error {
-	for _, statement := range sessionSetup {
+// setUp closes the connection if it fails.
+func (c *conn) setUp(ctx context.Context) error {
+	c.limit = longestQuery
+	for _, statement := range []string{"SET " + sessionSettings + ", " + c.limitSettings(c.limit), sessionTransactions} {
 		if _, err := c.query(ctx, statement); err != nil {
+			c.close()
 			return err
 		}
 	}
+	return nil
+}
+
+func (c *conn) identify(ctx context.Context) error {
 	// A proxy may greet with any version, so the server itself is asked. Only MariaDB runs /*M! comments, and it
 	// skips those for MySQL 5.7 and later.
-	found, err := c.query(ctx, "SELECT @@version, @@hostname, @@port /*M! , @@server_id, 'ON' */ /*!50700 , @@server_uuid, @@gtid_mode */")
+	found, err := c.query(ctx, "SELECT @@version, @@hostname, @@port /*M! , @@server_id, 'ON' */ /*!50700 , @@server_uuid, @@gtid_mode */"+
+		", CONNECTION_ID() LIMIT 1")
 	if err != nil {
 		return err
 	}
@@ -124,6 +159,9 @@ func (c *conn) prepare(ctx context.Context) error {
 		host:    net.JoinHostPort(found.text(0, 1), found.text(0, 2)),
 		mariaDB: strings.Contains(found.text(0, 0), "MariaDB"),
 		gtids:   found.text(0, 4) == "ON",
+	}
+	if thread := found.text(0, 5); thread == fmt.Sprint(c.client.GetConnectionID()) {
+		c.thread = thread
 	}
 	return nil
 }
@@ -235,6 +273,22 @@ func copyResult(reply *mysql.Result) (result, error) {
 		found.rows = append(found.rows, values)
 	}
 	return found, nil
+}
+
+// field is text for a column's name. Where MySQL says Source and Replica, older versions and MariaDB say Master and Slave.
+func (r result) field(line int, name string) string {
+	return r.text(line, max(slices.Index(r.columns, name), slices.Index(r.columns, olderNames.Replace(name))))
+}
+
+var olderNames = strings.NewReplacer("Source", "Master", "Replica", "Slave")
+
+// byName reads an answer of names and values, such as that of SHOW STATUS. The names are in lower case.
+func (r result) byName() map[string]string {
+	values := make(map[string]string, len(r.rows))
+	for i := range r.rows {
+		values[strings.ToLower(r.text(i, 0))] = r.text(i, 1)
+	}
+	return values
 }
 
 // text is empty for NULL and for a value that is not there.

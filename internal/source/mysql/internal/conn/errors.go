@@ -19,7 +19,19 @@ const (
 	codeAccountLockedMaria = 4151
 	codeFailedLogins       = 3955
 	codeFailedLoginsMaria  = 4150
+	codeQueryTimeout       = 3024
+	codeQueryTimeoutMaria  = 1969
 )
+
+// errNoConnection marks the failure of a call whose pool has no connection and could open none.
+var errNoConnection = errors.New("no connection")
+
+// marked is an error that also is its mark, for errors.Is, and keeps its own text.
+type marked struct{ err, mark error }
+
+func (m marked) Error() string { return m.err.Error() }
+
+func (m marked) Unwrap() []error { return []error{m.err, m.mark} }
 
 // Refusal is an error that the server answered with. Its own message is left out wherever it could quote a statement
 // or a row.
@@ -41,6 +53,12 @@ func errorCode(err error) uint16 {
 	return 0
 }
 
+// TimedOut says that the server stopped a query at one of its limits. Which of them comes first is chance.
+func TimedOut(err error) bool {
+	code := errorCode(err)
+	return code == mysql.ER_LOCK_WAIT_TIMEOUT || code == codeQueryTimeout || code == codeQueryTimeoutMaria
+}
+
 // explain turns the failure of a query or a stream into a problem.
 func explain(err error, address string) *problem.Problem {
 	answer, ok := errors.AsType[*mysql.MyError](err)
@@ -57,7 +75,7 @@ func explain(err error, address string) *problem.Problem {
 		return problem.Stalled(v1alpha1.ReasonSourceAuthFailed, "MySQL at %s answered %w; set a new password with ALTER USER", address, refusal)
 	case mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR, mysql.ER_BAD_FIELD_ERROR, mysql.ER_LOCK_WAIT_TIMEOUT,
 		mysql.ER_SERVER_SHUTDOWN, mysql.ER_QUERY_INTERRUPTED, mysql.ER_UNKNOWN_SYSTEM_VARIABLE,
-		mysql.ER_USER_LIMIT_REACHED, mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG:
+		codeQueryTimeout, codeQueryTimeoutMaria, mysql.ER_USER_LIMIT_REACHED, mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG:
 	default:
 		refusal.text = (&mysql.MyError{Code: answer.Code, State: answer.State, Message: "see the server's error reference"}).Error()
 	}
@@ -96,7 +114,11 @@ func (e endpoint) explainLogin(err error, address string, account credentials.Ac
 		return problem.Stalled(v1alpha1.ReasonSourceAuthFailed, "MySQL at %s needs TLS (%w); set source.mysql.tls", address, err)
 	case unverified:
 		return problem.Stalled(v1alpha1.ReasonSourceAuthFailed,
-			"cannot trust MySQL at %s (%w); set source.mysql.tls.ca to its authority, and tls.serverName to a name in its certificate", address, err)
+			"cannot trust MySQL at %s (%w); set source.mysql.tls.ca to its authority, and either tls.serverName to a subject alternative name"+
+				" in its certificate, or tls.verify to CA if it has none, like the one that MySQL makes for itself", address, err)
+	case code == mysql.ER_CON_COUNT_ERROR, code == mysql.ER_TOO_MANY_USER_CONNECTIONS, code == mysql.ER_USER_LIMIT_REACHED:
+		return problem.Passing(v1alpha1.ReasonSourceUnreachable,
+			"MySQL at %s takes no more connections (%w); close some, or raise max_connections or the account's limit", address, err)
 	case strings.Contains(err.Error(), "does not support TLS"):
 		return problem.Stalled(v1alpha1.ReasonSourceMisconfigured,
 			"MySQL at %s offers no TLS; give it ssl_cert and ssl_key, or remove source.mysql.tls", address)

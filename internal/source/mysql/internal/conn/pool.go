@@ -9,83 +9,245 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/source"
 )
 
-// pool lends a bounded number of connections, which it opens when needed.
+const (
+	// redialPause spaces a pool's attempts to grow while they fail.
+	redialPause = time.Second
+	// pingAfter is how long a connection may be idle. Proxies and firewalls drop silent ones.
+	pingAfter = 30 * time.Second
+)
+
+var errClosed = problem.Passing(v1alpha1.ReasonSourceUnreachable, "the connections to MySQL are closed")
+
+// pool lends a bounded number of connections. It never gives up one that works, since the server may refuse the next.
 type pool struct {
-	dial  func(context.Context) (*conn, error)
-	slots chan struct{}
-	// lifetime, unless 0, is the age at which a connection is replaced.
-	lifetime time.Duration
+	dial func(context.Context) (*conn, error)
+	idle chan *conn
 
-	mu     sync.Mutex
-	idle   []*conn
-	closed bool
+	// life ends with close, which waits for running.
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+
+	mu sync.Mutex
+	// open counts the connections, idle or lent.
+	open    int
+	dialing bool
+	// failure is that of the last dial, which ended at dialed.
+	failure error
+	dialed  time.Time
+	// replaced is when the connection was opened that takes the place of all older ones.
+	replaced time.Time
+	// changed is closed and replaced when a dial ends or a connection is dropped.
+	changed chan struct{}
 }
 
-func newPool(size int, lifetime time.Duration, dial func(context.Context) (*conn, error)) *pool {
-	return &pool{dial: dial, slots: make(chan struct{}, size), lifetime: lifetime}
+func newPool(size int, dial func(context.Context) (*conn, error)) *pool {
+	p := &pool{dial: dial, idle: make(chan *conn, size), changed: make(chan struct{})}
+	p.life, p.end = context.WithCancel(context.Background())
+	return p
 }
 
-// use runs work, which must be harmless to repeat, on a connection.
-func (p *pool) use(ctx context.Context, work func(*conn) error) error {
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-ctx.Done():
-		return problem.From(ctx.Err(), v1alpha1.ReasonSourceUnreachable)
+// use runs work, which must be harmless to repeat, on a connection. When ctx ends, use returns and the work goes on under the
+// context that it is given: breaking it off would cost the connection, and would not stop the server.
+func use[T any](ctx context.Context, p *pool, work func(context.Context, *conn) (T, error)) (T, error) {
+	type outcome struct {
+		found T
+		err   error
+		stale bool
 	}
-	if c := p.take(); c != nil {
-		err := work(c)
-		// A connection that was closed while idle, as by wait_timeout, says nothing about the server.
-		stale := c.broken && err != nil && ctx.Err() == nil && !errors.Is(err, os.ErrDeadlineExceeded)
-		p.put(c)
-		if !stale {
-			return err
+	var none T
+	for {
+		c, err := p.borrow(ctx)
+		if err != nil {
+			return none, err
+		}
+		done := make(chan outcome, 1)
+		if !p.start(func() {
+			found, err := work(p.life, c)
+			// A connection that was closed while idle says nothing about the server.
+			stale := c.broken && !c.lastUsed.IsZero() && !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, source.ErrTooLarge)
+			p.giveBack(c)
+			done <- outcome{found, err, stale && err != nil}
+		}) {
+			p.giveBack(c)
+			return none, errClosed
+		}
+		select {
+		case o := <-done:
+			if !o.stale {
+				return o.found, o.err
+			}
+		case <-ctx.Done():
+			return none, gaveUp(ctx)
 		}
 	}
-	c, err := p.dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer p.put(c)
-	return work(c)
 }
 
-func (p *pool) query(ctx context.Context, limit time.Duration, sql string) (found result, err error) {
-	err = p.use(ctx, func(c *conn) error {
-		found, err = c.queryWithin(ctx, limit, sql)
-		return err
+func gaveUp(ctx context.Context) error {
+	return problem.Passing(v1alpha1.ReasonSourceUnreachable, "MySQL did not answer in time: %w", ctx.Err())
+}
+
+// borrow takes whichever comes first: a connection that is given back, or a new one. It fails only if the pool has none at all.
+func (p *pool) borrow(ctx context.Context) (*conn, error) {
+	for asked := time.Now(); ctx.Err() == nil; {
+		select {
+		case c := <-p.idle:
+			return c, nil
+		default:
+		}
+		changed, err := p.grow(asked)
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case c := <-p.idle:
+			return c, nil
+		case <-changed:
+		case <-p.life.Done():
+		case <-ctx.Done():
+		}
+	}
+	return nil, gaveUp(ctx)
+}
+
+// grow starts a dial if there is room. It fails if the pool is empty and a dial has failed since the given time.
+func (p *pool) grow(since time.Time) (changed <-chan struct{}, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.life.Err() != nil:
+		return nil, errClosed
+	case p.open == 0 && p.failure != nil && p.dialed.After(since):
+		return nil, marked{p.failure, errNoConnection}
+	case p.dialing, p.open == cap(p.idle), p.open > 0 && p.failure != nil && time.Since(p.dialed) < redialPause:
+		return p.changed, nil
+	}
+	p.dialing = true
+	p.running.Go(func() {
+		c, err := p.dial(p.life)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.dialing, p.failure, p.dialed = false, err, time.Now()
+		if err == nil {
+			p.add(c)
+		}
+		p.announce()
 	})
-	return found, err
+	return p.changed, nil
 }
 
-func (p *pool) take() *conn {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.idle) == 0 {
-		return nil
-	}
-	c := p.idle[len(p.idle)-1]
-	p.idle = p.idle[:len(p.idle)-1]
-	return c
-}
-
-func (p *pool) put(c *conn) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if c.broken || p.closed || p.lifetime != 0 && time.Since(c.opened) > p.lifetime {
+// add needs mu.
+func (p *pool) add(c *conn) {
+	if p.life.Err() != nil || p.open == cap(p.idle) {
 		c.close()
 		return
 	}
-	p.idle = append(p.idle, c)
+	p.open++
+	p.idle <- c
 }
 
-func (p *pool) close() {
+// announce needs mu.
+func (p *pool) announce() {
+	close(p.changed)
+	p.changed = make(chan struct{})
+}
+
+// start runs a task that close waits for, unless the pool is closed.
+func (p *pool) start(task func()) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, c := range p.idle {
-		c.close()
+	if p.life.Err() != nil {
+		return false
 	}
-	p.idle, p.closed = nil, true
+	p.running.Go(task)
+	return true
+}
+
+func (p *pool) giveBack(c *conn) {
+	c.lastUsed = time.Now()
+	p.putBack(c)
+}
+
+func (p *pool) putBack(c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !c.broken && !c.opened.Before(p.replaced) && p.life.Err() == nil {
+		p.idle <- c
+		return
+	}
+	c.close()
+	p.open--
+	p.announce()
+}
+
+// replace puts a new connection in the place of the others. Those that are lent are closed when they come back.
+func (p *pool) replace(c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closeIdle()
+	p.failure, p.replaced, c.lastUsed = nil, c.opened, time.Now()
+	p.add(c)
+}
+
+// closeIdle needs mu.
+func (p *pool) closeIdle() {
+	for {
+		select {
+		case c := <-p.idle:
+			c.close()
+			p.open--
+		default:
+			return
+		}
+	}
+}
+
+// refused says that the pool has no connection, and that its last dial failed.
+func (p *pool) refused() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.open == 0 && p.failure != nil
+}
+
+// ping uses the connections that have long been idle.
+func (p *pool) ping(ctx context.Context) {
+	for range len(p.idle) {
+		select {
+		case c := <-p.idle:
+			if time.Since(c.opened) < pingAfter || time.Since(c.lastUsed) < pingAfter {
+				p.putBack(c)
+				continue
+			}
+			_ = c.within(ctx, silenceTimeout, c.client.Ping) // A failure marks it as broken.
+			p.giveBack(c)
+		default:
+		}
+	}
+}
+
+// keepOne opens a connection if the pool has none.
+func (p *pool) keepOne(ctx context.Context) error {
+	p.mu.Lock()
+	empty := p.open == 0
+	p.mu.Unlock()
+	if !empty {
+		return nil
+	}
+	c, err := p.borrow(ctx)
+	if err == nil {
+		p.giveBack(c)
+	}
+	return err
+}
+
+// close breaks off the work in progress, and waits for it.
+func (p *pool) close() {
+	p.mu.Lock()
+	p.end()
+	p.closeIdle()
+	p.mu.Unlock()
+	p.running.Wait()
 }

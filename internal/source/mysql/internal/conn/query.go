@@ -12,13 +12,13 @@ import (
 
 // Query runs a read-only statement in utf8mb4 and UTC, and gives each value as the server's text, which the caller may
 // keep. Each ? outside quotes stands for one of args, as text.
-// An error that the server answered with wraps a *Refusal.
+// An error that the server answered with wraps a *Refusal. The server stops at ctx's deadline, and the error is then source.ErrBusy.
 func (s *Server) Query(ctx context.Context, sql string, args ...string) ([]row.Row, error) {
 	bound, err := bind(sql, args)
 	if err != nil {
 		return nil, problem.From(err, v1alpha1.ReasonSourceUnreachable)
 	}
-	found, err := s.queries.query(ctx, 2*silenceTimeout, bound)
+	found, err := s.run(ctx, s.queries, read{sql: bound})
 	return found.rows, err
 }
 

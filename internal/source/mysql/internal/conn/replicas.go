@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,8 +13,12 @@ import (
 	"github.com/unstale/unstale/internal/wait"
 )
 
-// stuckAfter is how long one wait for a replica may last before people are told.
-const stuckAfter = 10 * time.Second
+const (
+	// stuckAfter is how long one wait for a replica may last before people are told.
+	stuckAfter = 10 * time.Second
+	// renewEvery bounds how long we can ask a server that a replica's address no longer leads to.
+	renewEvery = time.Minute
+)
 
 type replica struct {
 	address string
@@ -29,7 +32,22 @@ type replica struct {
 }
 
 func newReplica(e endpoint) *replica {
-	return &replica{address: e.address, pool: newPool(2, time.Minute, e.dial)}
+	return &replica{address: e.address, pool: newPool(2, e.dial)}
+}
+
+// keepConnected holds a connection ready, and gives it up only for a newer one.
+func (r *replica) keepConnected(ctx context.Context) {
+	for renewed := time.Now(); ctx.Err() == nil; wait.Tick(ctx, redialEvery) {
+		r.pool.ping(ctx)
+		// A wait reports the failure, if there is still one then.
+		if r.pool.keepOne(ctx) != nil || time.Since(renewed) < renewEvery {
+			continue
+		}
+		if c, err := r.pool.dial(ctx); err == nil {
+			r.pool.replace(c)
+		}
+		renewed = time.Now()
+	}
 }
 
 // AwaitReplicas returns once every read replica has applied all up to p. It fails only when ctx ends.
@@ -45,11 +63,7 @@ func (s *Server) AwaitReplicas(ctx context.Context, p Position) error {
 func (s *Server) awaitReplica(ctx context.Context, r *replica, p Position) error {
 	defer r.beginWait()()
 	for attempt := 0; ctx.Err() == nil; attempt++ {
-		var applied bool
-		err := r.pool.use(ctx, func(c *conn) (err error) {
-			applied, err = s.applied(ctx, c, &p)
-			return err
-		})
+		applied, err := use(ctx, r.pool, func(ctx context.Context, c *conn) (bool, error) { return s.applied(ctx, c, &p) })
 		r.mu.Lock()
 		r.failure = err
 		r.mu.Unlock()
@@ -67,10 +81,17 @@ func (s *Server) awaitReplica(ctx context.Context, r *replica, p Position) error
 
 // applied asks one replica. It fills in p's GTIDs where it needs them.
 func (s *Server) applied(ctx context.Context, c *conn, p *Position) (bool, error) {
-	switch {
-	case c.identity == s.identity: // A listed replica may have been promoted.
-		err := s.AwaitVisible(ctx, *p)
-		return err == nil, err
+	if c.identity == s.identity { // A listed replica may have been promoted.
+		if !s.ConfirmsVisibility() {
+			return true, nil
+		}
+		return s.visible(ctx, c, *p)
+	}
+	switch peer, err := s.isGaleraPeer(ctx, c); {
+	case err != nil:
+		return false, err
+	case peer:
+		return awaitGaleraPeer(ctx, c)
 	case !s.info.GTIDs:
 		return s.appliedByOffset(ctx, c, *p)
 	case s.info.MariaDB && p.GTIDs == "":
@@ -87,13 +108,10 @@ func (s *Server) appliedByOffset(ctx context.Context, c *conn, p Position) (bool
 	if err != nil {
 		return false, err
 	}
-	column := func(name string) int {
-		return max(slices.Index(channels.columns, name), slices.Index(channels.columns, strings.Replace(name, "Source", "Master", 1)))
-	}
 	for i := range channels.rows {
-		if channels.text(i, column("Source_UUID")) == s.info.ID {
-			offset, err := strconv.ParseUint(channels.text(i, column("Exec_Source_Log_Pos")), 10, 64)
-			return Position{Server: s.info.ID, File: channels.text(i, column("Relay_Source_Log_File")), Offset: offset}.Covers(p), err
+		if channels.field(i, "Source_UUID") == s.info.ID {
+			offset, err := strconv.ParseUint(channels.field(i, "Exec_Source_Log_Pos"), 10, 64)
+			return Position{Server: s.info.ID, File: channels.field(i, "Relay_Source_Log_File"), Offset: offset}.Covers(p), err
 		}
 	}
 	return false, errors.New("it does not replicate straight from the source, as it must while gtid_mode is not ON")
@@ -130,7 +148,7 @@ func (r *replica) problem() *problem.Problem {
 	}
 	cause := r.failure
 	if cause == nil {
-		cause = errors.New("it is behind or has stopped; see SHOW REPLICA STATUS there")
+		cause = errors.New("it is behind or has stopped; see SHOW REPLICA STATUS there, or under Galera wsrep_local_state_comment")
 	}
 	return problem.Passing(v1alpha1.ReasonReplicaBehind,
 		"second deletes have waited over %s for read replica %s: %w. Mend it, or take it out of readReplicas", stuckAfter, r.address, cause)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
@@ -20,6 +21,9 @@ const (
 	// trialBytes is how far Resume reads ahead. A binlog that is cut off just past the position must give a gap, not a
 	// stream that fails for ever.
 	trialBytes = 1 << 20
+
+	// headLife is how long a head that another caller read spares CheckHistory its own query.
+	headLife = 1500 * time.Millisecond
 )
 
 // Resume says where to read so as to go on from saved. If changes may have been missed since, gap tells people why,
@@ -33,16 +37,26 @@ func (s *Server) Resume(ctx context.Context, saved Position) (from Position, gap
 
 // CheckHistory fails if the binlog no longer has what a stream has read up to done. A stream must ask now and then while
 // it is idle, because after a reset the server goes on sending heartbeats for the deleted file, and nothing else.
+// A question that cannot be answered now is no reason to give up a stream that works.
 func (s *Server) CheckHistory(ctx context.Context, done Position) error {
-	head, err := s.Head(ctx)
-	if err != nil || done.File == "" || head.File == done.File && head.Offset == done.Offset {
-		return err
+	isEnd := func(head Position) bool {
+		return done.File == "" || head.File == done.File && head.Offset == done.Offset
 	}
-	_, gap, err := s.Resume(ctx, done)
-	if err == nil && gap != "" {
-		return problem.Passing(v1alpha1.ReasonSourceUnreachable, "%s", gap)
+	if last := s.lastHead.Load(); last != nil && time.Since(last.at) < headLife && isEnd(last.Position) {
+		return s.checkNotMoved()
 	}
-	return err
+	// The stream is not read meanwhile, so a dial that is likely to hang must not take its full time.
+	if s.ConnectionProblem() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Second)
+		defer cancel()
+	}
+	if head, err := s.Head(ctx); err == nil && !isEnd(head) {
+		if _, gap, err := s.Resume(ctx, done); err == nil && gap != "" {
+			return problem.Passing(v1alpha1.ReasonSourceUnreachable, "%s", gap)
+		}
+	}
+	return s.checkNotMoved()
 }
 
 func rewound(saved Position) string {
@@ -54,7 +68,9 @@ func purged(saved Position) string {
 }
 
 func (s *Server) resumeByOffset(ctx context.Context, saved Position) (from Position, gap string, err error) {
-	files, err := s.queries.query(ctx, 2*silenceTimeout, "SHOW BINARY LOGS")
+	files, err := useEither(ctx, s.heads, s.barriers, func(ctx context.Context, c *conn) (result, error) {
+		return c.queryWithin(ctx, longestQuery, "SHOW BINARY LOGS") // It opens every file.
+	})
 	if err != nil {
 		return Position{}, "", err
 	}
@@ -120,7 +136,7 @@ func (s *Server) hasGTIDs(ctx context.Context, gtids string) (bool, error) {
 	if s.info.MariaDB {
 		query = "SELECT @@gtid_binlog_state"
 	}
-	found, err := s.queries.query(ctx, silenceTimeout, query)
+	found, err := s.ask(ctx, query)
 	if err != nil {
 		return false, err
 	}

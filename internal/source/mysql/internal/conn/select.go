@@ -3,58 +3,67 @@ package conn
 import (
 	"context"
 	"net"
+	"sync"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source"
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	// maxSelects bounds the load that Refresh, warm-ups and audits put on the server.
+	maxSelects = 3
+	// maxFinds bounds that of lookups. Those of one table get only some of it, so that a locked table leaves room for the others.
+	maxFinds         = 10
+	maxFindsPerTable = 2
 )
 
 // Select is Query for the application's own data, of which there may be any amount. It has its own connections.
-// database is the default one.
+// database, unless empty, is the default one.
 func (s *Server) Select(ctx context.Context, database, sql string) (source.Result, error) {
-	return s.selects.selectBounded(ctx, database, sql)
+	found, err := s.run(ctx, s.selects, read{sql: sql, database: database, bounded: true})
+	return found.forReader(), err
 }
 
-// SelectUncommitted also sees changes that are not yet committed, and so may never be.
+// SelectUncommitted also sees changes that are not yet committed, and so may never be. It is not for MariaDB, which never needs it.
 func (s *Server) SelectUncommitted(ctx context.Context, database, sql string) (source.Result, error) {
-	return s.dirtyReads.selectBounded(ctx, database, sql)
+	found, err := s.run(ctx, s.selects, read{sql: sql, database: database, bounded: true, uncommitted: true})
+	return found.forReader(), err
 }
 
-func (s *Server) dialUncommitted(ctx context.Context) (*conn, error) {
-	c, err := s.dial(ctx)
-	if err != nil {
-		return nil, err
+// Find is Select for a lookup in one table. Lookups have their own connections, since keys wait for them.
+func (s *Server) Find(ctx context.Context, table row.TableName, sql string) ([]row.Row, error) {
+	turns := s.findTurns.of(table)
+	if wait.Send(ctx, turns, struct{}{}) != nil {
+		return nil, markBusy(gaveUp(ctx))
 	}
-	if _, err := c.query(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED"); err != nil {
-		c.close()
-		return nil, err
-	}
-	return c, nil
+	defer func() { <-turns }()
+	found, err := s.run(ctx, s.finds, read{sql: sql, bounded: true})
+	return found.rows, err
 }
 
-func (p *pool) selectBounded(ctx context.Context, database, sql string) (source.Result, error) {
-	var found result
-	var cutOff bool
-	err := p.use(ctx, func(c *conn) (err error) {
-		c.readLimiter.left, c.readLimiter.limited = source.MaxAnswerBytes, true
-		if err := c.within(ctx, silenceTimeout, func() error { return c.client.UseDB(database) }); err != nil {
-			return explain(err, c.address)
-		}
-		found, err = c.queryWithin(ctx, 2*silenceTimeout, sql)
-		if cutOff = err != nil && c.readLimiter.left <= 0; cutOff {
-			return nil // or the pool would try again
-		}
-		return err
-	})
-	if cutOff {
-		return source.Result{}, source.ErrTooLarge
+// KeepConnectionForFind opens a connection for Find now, and keeps one from then on.
+func (s *Server) KeepConnectionForFind(ctx context.Context) {
+	s.keepsFinds.Store(true)
+	_ = s.finds.keepOne(ctx) // The upkeep tries again.
+}
+
+// tableTurns holds a semaphore for each table that lookups read.
+type tableTurns struct{ byTable sync.Map }
+
+func (t *tableTurns) of(table row.TableName) chan struct{} {
+	turns, _ := t.byTable.LoadOrStore(table, make(chan struct{}, maxFindsPerTable))
+	return turns.(chan struct{})
+}
+
+func (r result) forReader() source.Result {
+	selection := source.Result{Rows: r.rows}
+	for i, name := range r.columns {
+		selection.Columns = append(selection.Columns, row.Column{Name: name, Kind: r.kinds[i]})
 	}
-	selection := source.Result{Rows: found.rows}
-	for i, name := range found.columns {
-		selection.Columns = append(selection.Columns, row.Column{Name: name, Kind: found.kinds[i]})
-	}
-	return selection, err
+	return selection
 }
 
 // readLimiter cuts off a reply that is too long, since the client library would read it into memory whole.

@@ -7,15 +7,15 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy/credentials"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/wait"
 )
-
-// redialEvery bounds how long we can follow a server that the address no longer leads to.
-const redialEvery = 5 * time.Second
 
 // Info is what the start-up checks learned.
 type Info struct {
@@ -26,12 +26,13 @@ type Info struct {
 	LowerCaseTableNames int
 	// ID is MySQL's server_uuid or MariaDB's server_id.
 	ID string
-	// LogsCascades says that rows changed by foreign-key actions are in the binlog.
+	// LogsCascades says that rows changed by foreign-key actions are in the binlog, for the writes that the server's own
+	// clients make now. Each rows event tells whether that holds for it.
 	LogsCascades bool
 }
 
 // Server is one server, and is safe for concurrent use. Once its address leads to another, or its GTID mode changes,
-// calls fail: Connect again, and Resume.
+// Head and Upstream fail with source.ErrMoved: Connect again, and Resume.
 type Server struct {
 	endpoint endpoint
 	identity identity
@@ -41,84 +42,95 @@ type Server struct {
 	// binlogStatus and replicaStatus are statements whose spelling depends on the version.
 	binlogStatus, replicaStatus string
 
-	// Each kind of call has its own connections, so that none waits behind a slower kind.
-	queries, heads, barriers, selects, dirtyReads *pool
-	replicas                                      []*replica
+	// Each kind of call has its own connections, so that none waits behind a slower kind. heads also serves the other
+	// statements that read no table.
+	heads, barriers, queries, finds, selects *pool
+	findTurns                                tableTurns
+	replicas                                 []*replica
+	upstream                                 upstream
+
+	lastHead atomic.Pointer[sampledHead]
+
+	stopUpkeep context.CancelFunc
+	upkeep     sync.WaitGroup
+	// These tell the upkeep what is wanted of it.
+	headAsked, awaitsGrant, keepsFinds atomic.Bool
+	// These are what dials have found.
+	dialProblem atomic.Pointer[problem.Problem]
+	moved       atomic.Pointer[error]
 }
 
-// Connect checks that the server can show us every change to spec.Database, and that the account may see them.
+// Connect checks that the server can show us every change to spec.Database, and that the account may see them. It opens the
+// connections that following the binlog needs now, since the server may refuse them later.
 func Connect(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) (*Server, error) {
-	s := &Server{endpoint: endpoint{address: spec.Address, spec: spec, store: store}}
-	s.queries = newPool(4, 0, s.dial)
-	s.heads = newPool(1, redialEvery, s.dialChecked)
-	s.barriers = newPool(4, 0, s.dial)
-	s.selects = newPool(3, 0, s.dial)
-	s.dirtyReads = newPool(3, 0, s.dialUncommitted)
-	for _, listed := range spec.ReadReplicas {
-		s.replicas = append(s.replicas, newReplica(endpoint{address: listed.Address, spec: spec, store: store}))
-	}
+	s := &Server{endpoint: endpoint{address: spec.Address, spec: spec, store: store}, upstream: upstream{turn: wait.NewMutex()}}
 	first, err := s.endpoint.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.identity = first.identity
-	s.queries.put(first)
-	if err := s.check(ctx); err != nil {
+	s.heads = newPool(2, s.dial)
+	s.barriers = newPool(4, s.dial)
+	s.queries = newPool(4, s.dial)
+	s.finds = newPool(maxFinds, s.dial)
+	s.selects = newPool(maxSelects, s.dial)
+	s.heads.replace(first)
+	var life context.Context
+	life, s.stopUpkeep = context.WithCancel(context.WithoutCancel(ctx))
+	if err = s.check(ctx); err == nil {
+		err = s.barriers.keepOne(ctx)
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
+	}
+	s.upkeep.Go(func() { s.keepConnected(life) })
+	for _, listed := range spec.ReadReplicas {
+		r := newReplica(endpoint{address: listed.Address, spec: spec, store: store})
+		s.replicas = append(s.replicas, r)
+		s.upkeep.Go(func() { r.keepConnected(life) })
 	}
 	return s, nil
 }
 
-// Close releases the connections. Streams end with their own contexts.
+// Close stops the queries that still run on the server, and releases the connections. Streams end with their own contexts.
 func (s *Server) Close() {
-	s.queries.close()
-	s.heads.close()
-	s.barriers.close()
-	s.selects.close()
-	s.dirtyReads.close()
+	s.stopUpkeep()
+	s.upkeep.Wait()
+	var closing sync.WaitGroup
+	for _, p := range []*pool{s.selects, s.finds, s.queries} {
+		closing.Go(p.close)
+	}
+	closing.Wait()
 	for _, r := range s.replicas {
 		r.pool.close()
 	}
+	// These come last, as they carry the KILLs for the others.
+	s.barriers.close()
+	s.heads.close()
 }
 
 // Info describes the server.
 func (s *Server) Info() Info { return s.info }
 
-// dial opens a connection to this very server.
-func (s *Server) dial(ctx context.Context) (*conn, error) {
-	c, err := s.endpoint.dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if c.identity == s.identity {
-		return c, nil
-	}
-	c.close()
-	if c.identity.id == s.identity.id && c.identity.gtids != s.identity.gtids {
-		return nil, problem.Passing(v1alpha1.ReasonSourceUnreachable, "gtid_mode has changed on MySQL at %s; connecting again", c.address)
-	}
-	return nil, problem.Passing(v1alpha1.ReasonSourceUnreachable,
-		"another server now answers at %s (%s on %s, before %s on %s); unless this was a failover, give the address of one server",
-		c.address, c.identity.id, c.identity.host, s.identity.id, s.identity.host)
-}
-
-// dialChecked also notices a server that has become a replica since the start.
-func (s *Server) dialChecked(ctx context.Context) (*conn, error) {
-	if err := s.checkReplication(ctx); err != nil {
-		return nil, err
-	}
-	return s.dial(ctx)
-}
-
 // Head is the end of the binlog now. Reading from it gives every transaction that a SELECT cannot see yet, except on
 // MySQL without GTIDs.
-func (s *Server) Head(ctx context.Context) (head Position, err error) {
-	err = s.heads.use(ctx, func(c *conn) error {
-		head, err = s.head(ctx, c)
-		return err
-	})
+func (s *Server) Head(ctx context.Context) (Position, error) {
+	if err := s.checkNotMoved(); err != nil {
+		return Position{}, err
+	}
+	s.headAsked.Store(true)
+	asked := time.Now()
+	head, err := useEither(ctx, s.heads, s.barriers, s.head)
+	if err == nil {
+		s.lastHead.Store(&sampledHead{head, asked})
+	}
 	return head, err
+}
+
+type sampledHead struct {
+	Position
+	at time.Time
 }
 
 func (s *Server) head(ctx context.Context, c *conn) (Position, error) {
@@ -150,7 +162,7 @@ func (s *Server) loggedEnd(ctx context.Context, c *conn) (end Position, executed
 
 // loggedGTIDs is MariaDB's latest transaction in each domain.
 func (s *Server) loggedGTIDs(ctx context.Context) (string, error) {
-	found, err := s.queries.query(ctx, silenceTimeout, "SELECT @@gtid_binlog_pos")
+	found, err := s.ask(ctx, "SELECT @@gtid_binlog_pos")
 	return found.text(0, 0), err
 }
 
@@ -162,14 +174,19 @@ func (s *Server) sampled(file, offset string) (Position, error) {
 	return Position{Server: s.info.ID, File: file, Offset: number, Sampled: true}, nil
 }
 
-// Retention is how long the server keeps binlogs. It is the longest Duration where they never expire.
+// Retention is how long the server keeps binlogs. It is the longest Duration where they never expire, and 0 where they go as
+// soon as nobody reads them.
 func (s *Server) Retention(ctx context.Context) (d time.Duration, known bool) {
-	settings, err := s.settings(ctx, "binlog_expire_logs_seconds", "binlog_expire_logs_auto_purge", "expire_logs_days", "basedir")
+	settings, err := s.settings(ctx, "binlog_expire_logs_seconds", "binlog_expire_logs_auto_purge", "expire_logs_days", "basedir", "aad_auth_only")
 	// RDS and Aurora purge by a setting of their own, which our grants need not reach.
 	if err != nil || strings.HasPrefix(settings["basedir"], "/rdsdbbin") {
 		return 0, false
 	}
 	seconds, _ := strconv.ParseFloat(settings["binlog_expire_logs_seconds"], 64) // An absent setting counts as 0.
+	// On Azure, 0 means at once and not never. Only its servers have aad_auth_only.
+	if _, azure := settings["aad_auth_only"]; azure || strings.Contains(s.info.Version, "-azure") {
+		return time.Duration(seconds) * time.Second, true
+	}
 	if seconds == 0 {
 		days, _ := strconv.ParseFloat(settings["expire_logs_days"], 64)
 		seconds = days * 24 * 60 * 60
@@ -182,7 +199,7 @@ func (s *Server) Retention(ctx context.Context) (d time.Duration, known bool) {
 
 // Now reads the source's clock.
 func (s *Server) Now(ctx context.Context) (time.Time, error) {
-	found, err := s.queries.query(ctx, silenceTimeout, "SELECT UTC_TIMESTAMP(6)")
+	found, err := s.ask(ctx, "SELECT UTC_TIMESTAMP(6)")
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -195,13 +212,6 @@ func (s *Server) Now(ctx context.Context) (time.Time, error) {
 
 // settings reads global variables. Those that the server does not have are absent.
 func (s *Server) settings(ctx context.Context, names ...string) (map[string]string, error) {
-	found, err := s.queries.query(ctx, silenceTimeout, fmt.Sprintf("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('%s')", strings.Join(names, "', '")))
-	if err != nil {
-		return nil, err
-	}
-	values := make(map[string]string, len(found.rows))
-	for i := range found.rows {
-		values[found.text(i, 0)] = found.text(i, 1)
-	}
-	return values, nil
+	found, err := s.ask(ctx, fmt.Sprintf("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('%s')", strings.Join(names, "', '")))
+	return found.byName(), err
 }

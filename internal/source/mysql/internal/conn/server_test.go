@@ -88,7 +88,7 @@ func TestAccounts(t *testing.T) {
 		testbed.Eventually(t, "the connection is gone", func() bool {
 			return mysql.Value(t, "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE ID = ?", string(ids[0][0].Text)) == "0"
 		})
-		_, err = server.Now(t.Context())
+		_, err = server.Query(t.Context(), "SELECT 1")
 		require.NoError(t, err)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -40,6 +41,7 @@ type wire struct {
 	conn           *conn
 	idle           func() error
 	silenceTimeout time.Duration
+	woken          atomic.Bool
 	err            error
 }
 
@@ -52,16 +54,28 @@ func (s *Server) newStream(ctx context.Context, c *conn, from Position, idle fun
 }
 
 func (w *wire) Read(p []byte) (n int, err error) {
-	if w.err == nil {
-		w.err = w.idle()
-	}
-	if w.err != nil {
-		return 0, w.err
-	}
-	_ = w.conn.socket.SetDeadline(time.Now().Add(w.silenceTimeout)) // Fails only on a closed socket, and then so does the read.
-	// This reads the socket or its TLS layer, past the client library's own buffer, which is empty between commands.
-	if n, err = w.conn.client.Read(p); err == nil {
-		return n, nil
+	var silence time.Duration
+	for {
+		if w.err == nil {
+			w.woken.Store(false)
+			w.err = w.idle()
+		}
+		if w.err != nil {
+			return 0, w.err
+		}
+		began := time.Now()
+		_ = w.conn.socket.SetDeadline(began.Add(w.silenceTimeout - silence)) // Fails only on a closed socket, and then so does the read.
+		if w.woken.Load() {
+			continue
+		}
+		// This reads the socket or its TLS layer, past the client library's own buffer, which is empty between commands.
+		if n, err = w.conn.client.Read(p); err == nil {
+			return n, nil
+		}
+		// A deadline that passes early is a call of Wake.
+		if silence += time.Since(began); n > 0 || silence >= w.silenceTimeout || !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
 	}
 	if w.ctx.Err() != nil {
 		err = w.ctx.Err()
@@ -129,6 +143,12 @@ func (s *Stream) Read(p []byte) (int, error) {
 	n, err := s.buffered.Read(p[:min(len(p), s.unread)])
 	s.unread -= n
 	return n, err
+}
+
+// Wake interrupts the wait for the server, so that idle is called again. Any goroutine may call it.
+func (s *Stream) Wake() {
+	s.wire.woken.Store(true)
+	_ = s.wire.conn.socket.SetReadDeadline(time.Now())
 }
 
 // Err is what broke the stream, if anything did.

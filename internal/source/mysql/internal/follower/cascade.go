@@ -27,8 +27,8 @@ type updateAction struct {
 }
 
 // unloggedActions gives the actions whose rows the server leaves out of the binlog.
-func (f *follower) unloggedActions(parent row.TableName) actions {
-	if f.server.Info().LogsCascades {
+func (f *follower) unloggedActions(parent row.TableName, cascadesLogged bool) actions {
+	if cascadesLogged {
 		return actions{}
 	}
 	found := actions{onDelete: cascade(f.catalog, parent, true, nil)}
@@ -131,14 +131,13 @@ func cascade(catalog *schema.Catalog, parent row.TableName, deleted bool, column
 				}
 				change := source.UnknownRows{Table: child.Name, Cause: fmt.Sprintf("a foreign key may have passed a change of %s on to %s, which the server does not log", parent, child.Name)}
 				if at.column == "" && action == statement.Cascade {
+					change.OnlyDeletes = true
 					reach(child.Name, "")
 				} else {
 					change.Columns = child.WithGenerated(key.Columns)
 					reach(child.Name, change.Columns...)
 				}
-				known := func(m source.UnknownRows) bool {
-					return m.Table == change.Table && slices.Equal(m.Columns, change.Columns)
-				}
+				known := func(m source.UnknownRows) bool { return sameRows(m, change) }
 				if child.Watched && !slices.ContainsFunc(unknownRows, known) {
 					unknownRows = append(unknownRows, change)
 				}
@@ -146,6 +145,10 @@ func cascade(catalog *schema.Catalog, parent row.TableName, deleted bool, column
 		}
 	}
 	return unknownRows
+}
+
+func sameRows(a, b source.UnknownRows) bool {
+	return a.Table == b.Table && slices.Equal(a.Columns, b.Columns)
 }
 
 // actionOn says what a key does when its parent has a column set, or with no column, a row deleted.

@@ -13,12 +13,10 @@ import (
 )
 
 // putFromDDL stores a definition that was worked out from DDL, and has it checked against the server's.
-func (f *follower) putFromDDL(t *schema.Table) error {
+func (f *follower) putFromDDL(t *schema.Table) {
 	f.put(t)
-	if err := f.recheck(f.cursor.stream.Seen(), t.Name); err != nil {
-		return err
-	}
-	return f.addParents(f.cursor.stream.Seen(), t)
+	f.recheck(t.Name)
+	f.addParents(f.unseen.now(), t)
 }
 
 func (f *follower) createTable(s statement.CreateTable) error {
@@ -40,9 +38,11 @@ func (f *follower) createTable(s statement.CreateTable) error {
 		}
 	}
 	if t := f.created(s); t != nil {
-		return f.putFromDDL(t)
+		f.putFromDDL(t)
+	} else {
+		f.markUnsure(s.Name)
 	}
-	return f.markUnsure(f.cursor.stream.Seen(), s.Name)
+	return nil
 }
 
 // created gives the definition of a new table, or nil if it rests on something that we do not know.
@@ -50,7 +50,7 @@ func (f *follower) created(s statement.CreateTable) *schema.Table {
 	if s.Like != (row.TableName{}) {
 		model := f.catalog.Table(s.Like)
 		if model == nil || model.Unsure {
-			return f.copyOfUnknownTable(s.Name)
+			return nil
 		}
 		t := model.Named(s.Name)
 		t.ForeignKeys = nil
@@ -60,16 +60,6 @@ func (f *follower) created(s statement.CreateTable) *schema.Table {
 		return t
 	}
 	return nil
-}
-
-// copyOfUnknownTable gives the definition of a table that was created LIKE one whose definition we lack. It takes the server's
-// current definition if the binlog shows no change to the table since, and else gives nil.
-func (f *follower) copyOfUnknownTable(name row.TableName) *schema.Table {
-	today, err := schema.LoadTables(f.ctx, f.server, []row.TableName{name})
-	if err != nil || today.Tables[name] == nil || !lookAhead(f.ctx, f.server, f.cursor.stream.Done(), today.At)(name) {
-		return nil
-	}
-	return today.Tables[name]
 }
 
 func (f *follower) alterTable(s statement.AlterTable) error {
@@ -86,7 +76,20 @@ func (f *follower) alterTable(s statement.AlterTable) error {
 	if err := f.alterColumns(s); err != nil || s.NewName == (row.TableName{}) || s.NewName == s.Name {
 		return err
 	}
-	return f.renameTables(statement.RenameTables{{From: s.Name, To: s.NewName}})
+	// After an ALTER that copies the table, the children's foreign keys may stay with the old name. Both count until the server has told.
+	children := f.catalog.Children(s.Name)
+	if err := f.renameTables(statement.RenameTables{{From: s.Name, To: s.NewName}}); err != nil {
+		return err
+	}
+	for _, old := range children {
+		if child := f.catalog.Table(old.Name); child != nil {
+			child = child.Named(child.Name)
+			kept := slices.DeleteFunc(slices.Clone(old.ForeignKeys), func(key statement.ForeignKey) bool { return key.Parent != s.Name })
+			child.ForeignKeys = slices.Concat(child.ForeignKeys, kept)
+			f.put(child)
+		}
+	}
+	return nil
 }
 
 func (f *follower) alterColumns(s statement.AlterTable) error {
@@ -101,7 +104,8 @@ func (f *follower) alterColumns(s statement.AlterTable) error {
 		if s.Opaque || s.Convert || slices.ContainsFunc(s.Columns, func(c statement.ColumnChange) bool { return c.Old != "" }) {
 			return f.replaced(s.Name, unclear)
 		}
-		return f.markUnsure(f.cursor.stream.Seen(), s.Name)
+		f.markUnsure(s.Name)
+		return nil
 	}
 	altered, rewritten := t.Alter(s)
 	if altered == nil {
@@ -113,7 +117,8 @@ func (f *follower) alterColumns(s statement.AlterTable) error {
 			return err
 		}
 	}
-	return f.putFromDDL(altered)
+	f.putFromDDL(altered)
+	return nil
 }
 
 // renameReferenced makes the foreign keys of children follow the columns that a statement renames.
@@ -134,11 +139,13 @@ func (f *follower) replaced(name row.TableName, cause string) error {
 	if err := f.reportTable(name, cause); err != nil {
 		return err
 	}
-	return f.markUnsure(f.cursor.stream.Seen(), name)
+	f.markLost(name)
+	return nil
 }
 
 func (f *follower) renameTables(renames statement.RenameTables) error {
 	var moved []row.TableName
+	since := f.unseen.now()
 	for _, r := range renames {
 		t, swap := f.catalog.Table(r.From), f.isOnlineSwap(r)
 		cause := fmt.Sprintf("%s was renamed to %s", r.From, r.To)
@@ -146,6 +153,10 @@ func (f *follower) renameTables(renames statement.RenameTables) error {
 			return err
 		}
 		f.moveSideWrite(r)
+		f.unseen.rename(r)
+		if d := f.doubts[r.From]; d != nil && d.keysUnknown {
+			since = min(since, d.since)
+		}
 		f.catalog = f.catalog.WithKeys(r.From, func(key *statement.ForeignKey) { key.Parent = r.To })
 		if t != nil {
 			t = f.catalog.Table(r.From).Named(r.To) // with the keys that refer to itself
@@ -157,16 +168,14 @@ func (f *follower) renameTables(renames statement.RenameTables) error {
 	// The server shows only the outcome of all the steps, so only now can it be asked.
 	f.prune()
 	for _, name := range moved {
-		var err error
 		switch t := f.catalog.Table(name); {
 		case t != nil && !t.Unsure:
-			err = f.putFromDDL(t)
+			f.putFromDDL(t)
 		case t != nil || f.needs(name) && endsAt(renames, name):
-			err = f.markUnsure(f.cursor.stream.Seen(), name)
+			f.markUnsureSince(since, name)
+			f.doubts[name].lost = f.scope.Watches(name)
 		}
-		if err != nil {
-			return err
-		}
+		f.recheck(names(f.catalog.Children(name))...)
 	}
 	return nil
 }
@@ -210,7 +219,8 @@ func (f *follower) drop(tables []row.TableName) error {
 	}
 	f.catalog = f.catalog.Without(tables...)
 	f.prune()
-	return f.recheck(f.cursor.stream.Seen(), tables...)
+	f.recheck(tables...)
+	return nil
 }
 
 func (f *follower) dropDatabase(database string) error {

@@ -1,8 +1,12 @@
 // Package follower says what the binlog means for the watched tables. Each change to one is either given row by row, read with
 // the columns that were in force when it was written, or reported as source.UnknownRows.
+//
+// The stream never waits for a query. What must be asked of the server is asked in the background, and the tables that the
+// answer bears on are pending until it has come.
 package follower
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,47 +17,27 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 )
 
-// cursor is the source.Cursor of a stream.
-type cursor struct {
-	stream *binlog.Cursor
-	// catalog holds at the end of the last whole transaction.
-	catalog *schema.Catalog
-}
-
-func (c *cursor) Done() source.Bookmark {
-	return source.Bookmark{Position: c.stream.Done(), Schema: c.catalog}
-}
-
-func (c *cursor) Seen() source.Position { return c.stream.Seen() }
-
-func (c *cursor) CommitTime() int64 { return c.stream.Time() }
-
-// Start returns the head of the binlog, with the definitions that hold exactly there.
-func Start(ctx context.Context, server *conn.Server, scope source.Scope) (source.Bookmark, error) {
-	d := &definitions{ctx: ctx, server: server, scope: scope, catalog: new(schema.Catalog).WithCoverage(scope.Coverage())}
-	today, err := d.loadAll()
-	if err != nil {
-		return source.Bookmark{}, err
-	}
-	d.applySnapshot(today)
-	return source.Bookmark{Position: today.At, Schema: d.catalog}, nil
-}
-
 // Follow streams until ctx ends, the connection fails or w returns an error. The bookmark's schema may be nil, or come
 // from another scope.
 func Follow(ctx context.Context, server *conn.Server, from source.Bookmark, w source.Watcher) error {
+	position := from.Position.(conn.Position)
+	catalog, _ := from.Schema.(*schema.Catalog)
 	f := &follower{
-		definitions: definitions{ctx: ctx, server: server, scope: w},
+		definitions: definitions{server: server, scope: w, catalog: cmp.Or(catalog, &schema.Catalog{})},
 		watcher:     w,
 		dialect:     schema.DialectOf(server),
 		bindings:    map[row.TableName]binding{},
-		lastRecheck: time.Now(),
+		doubts:      map[row.TableName]*doubt{},
+		checks:      checks{routineAt: time.Now().Add(routineInterval)},
+		held:        heldRows{byTable: map[row.TableName]*heldTable{}},
+		unseen:      unseenCascades{last: map[parentChange]uint64{}},
 		reaches:     map[program]knownReach{},
 	}
-	position := from.Position.(conn.Position)
-	catalog, _ := from.Schema.(*schema.Catalog)
-	if err := f.resume(position, catalog); err != nil {
-		return err
+	if f.catalog.Coverage() != w.Coverage() {
+		if err := f.rescope(ctx, position); err != nil {
+			return err
+		}
 	}
+	defer f.background.open(ctx)()
 	return binlog.Read(ctx, server, position, f)
 }

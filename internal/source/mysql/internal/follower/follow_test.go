@@ -76,7 +76,7 @@ func (r *recorder) note(line string) {
 }
 
 func (r *recorder) Idle() error {
-	if r.reached = r.cursor.Done(); r.reached.Position.Covers(r.until) {
+	if r.reached = r.cursor.Done(); r.reached.Position.Covers(r.until) && len(r.cursor.Pending()) == 0 {
 		return errCaughtUp
 	}
 	return nil

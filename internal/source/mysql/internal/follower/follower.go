@@ -2,48 +2,53 @@ package follower
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/source/mysql/internal/binlog"
 	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
+	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
-)
-
-const (
-	recheckInterval  = 30 * time.Second
-	tablesPerRecheck = 8
 )
 
 // follower is the binlog.Handler behind Follow.
 type follower struct {
 	definitions
-	watcher source.Watcher
-	dialect statement.Dialect
-	cursor  cursor
+	watcher    source.Watcher
+	dialect    statement.Dialect
+	cursor     cursor
+	background background
 
 	routes   routes
 	bindings map[row.TableName]binding
-	reaches  map[program]knownReach
 
-	lastRecheck time.Time
-	nextRecheck int
+	doubts map[row.TableName]*doubt
+	checks checks
+	// ahead holds the snapshots that the stream has not reached, oldest first. Each was taken for a table that no other
+	// had, which bounds them.
+	ahead  []*schema.Snapshot
+	held   heldRows
+	unseen unseenCascades
+
+	reaches   map[program]knownReach
+	inquiries inquiries
 }
 
 func (f *follower) Begin(c *binlog.Cursor) {
 	f.cursor = cursor{stream: c, catalog: f.catalog}
+	f.doubtAll()
+	f.updateCursor()
 	f.watcher.Begin(&f.cursor)
 }
 
 func (f *follower) Table(m *rowimage.TableMap) bool {
 	name := f.dialect.Fold(m.TableName)
-	// The answer stands until the next statement, so it also covers a parent that a snapshot is about to bring in.
-	return f.catalog.Table(name) != nil || f.fromSnapshotAhead(name) != nil || f.needs(name)
+	// The answer is kept, so it also covers a parent that a snapshot is about to bring in.
+	return f.unseen.noting || f.catalog.Table(name) != nil || f.fromSnapshotAhead(name) != nil || f.needs(name)
 }
 
 func (f *follower) Unknown(cause string) error {
-	if err := f.applyReachedSnapshots(); err != nil {
+	if err := f.catchUp(); err != nil {
 		return err
 	}
 	return f.reportEverything(cause)
@@ -51,48 +56,63 @@ func (f *follower) Unknown(cause string) error {
 
 func (f *follower) Commit() error {
 	f.cursor.catalog = f.catalog
+	f.updateCursor()
 	return f.watcher.Commit()
 }
 
 func (f *follower) Idle() error {
-	if err := f.applyReachedSnapshots(); err != nil {
+	if err := f.catchUp(); err != nil {
 		return err
 	}
-	if err := f.watcher.Idle(); err != nil {
+	if err := f.giveUpOnOverdue(); err != nil {
 		return err
 	}
-	return f.recheckInTurn()
+	f.startChecks()
+	f.startInquiry()
+	if err := f.announce(false); err != nil {
+		return err
+	}
+	return f.watcher.Idle()
 }
 
-// recheckInTurn checks a few tables against the server now and then, in turn. It finds DDL that was kept out of the binlog and
-// that no table map gives away, such as new labels of an ENUM.
-func (f *follower) recheckInTurn() error {
-	if len(f.ahead) > 0 || time.Since(f.lastRecheck) < recheckInterval {
+func (f *follower) giveUpOnOverdue() error {
+	if f.checks.expire() {
+		f.cursor.outdated = true
+	}
+	if err := f.dropHeld(f.heldTooLong); err != nil {
+		return err
+	}
+	return f.expireInquiries()
+}
+
+// catchUp takes the answers that have come, and applies the snapshots that the stream has reached. It must run before any later
+// DDL is applied, but can wait until then, so it need not run for each rows event.
+func (f *follower) catchUp() error {
+	before := f.catalog
+	if err := f.background.takeAnswers(); err != nil {
+		return err
+	}
+	applied := false
+	for len(f.ahead) > 0 && f.cursor.stream.Done().Covers(f.ahead[0].At) {
+		s := f.ahead[0]
+		f.ahead, applied = f.ahead[1:], true
+		if err := f.reachSnapshot(s); err != nil {
+			return err
+		}
+	}
+	if !applied {
 		return nil
 	}
-	all := names(f.catalog.All())
-	if f.nextRecheck >= len(all) {
-		f.nextRecheck = 0
-	}
-	turn := all[f.nextRecheck:min(f.nextRecheck+tablesPerRecheck, len(all))]
-	f.lastRecheck, f.nextRecheck = time.Now(), f.nextRecheck+tablesPerRecheck
-	return f.recheck(f.cursor.stream.Seen(), turn...)
+	f.cursor.catalog = f.catalog
+	return f.announce(f.catalog != before)
 }
 
-// applyReachedSnapshots applies the snapshots of definitions that the stream has reached. It must run before any later DDL is
-// applied, but can wait until then, so it need not run for each rows event.
-func (f *follower) applyReachedSnapshots() error {
-	for len(f.ahead) > 0 && f.cursor.stream.Done().Covers(f.ahead[0].At) {
-		wrong := f.applySnapshot(f.ahead[0])
-		f.ahead = f.ahead[1:]
-		for _, name := range wrong {
-			if err := f.reportTable(name, "the definition of %s changed in a way that the binlog did not show"); err != nil {
-				return err
-			}
-		}
-		f.cursor.catalog = f.catalog
+// announce tells the watcher if the cursor has changed without a transaction.
+func (f *follower) announce(redefined bool) error {
+	if changed := f.updateCursor(); !changed && !redefined {
+		return nil
 	}
-	return nil
+	return f.watcher.Commit()
 }
 
 // reportTable reports that any row of a table may have changed, if the table is watched. The cause has a %s for its name.
@@ -114,9 +134,10 @@ func (f *follower) report(unknownRows ...source.UnknownRows) error {
 
 // reportEverything is for what may have changed any row and any definition.
 func (f *follower) reportEverything(cause string) error {
-	f.catalog = f.catalog.WithoutSideWrites(func(row.TableName) bool { return true })
-	if err := f.markUnsure(f.cursor.stream.Seen(), names(f.catalog.All())...); err != nil {
+	if err := f.beforeRedefinition(anyTable); err != nil {
 		return err
 	}
+	f.catalog = f.catalog.WithoutSideWrites(func(row.TableName) bool { return true })
+	f.markLost(names(f.catalog.All())...)
 	return f.watcher.Unknown(source.UnknownRows{Cause: cause})
 }

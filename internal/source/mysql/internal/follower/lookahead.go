@@ -3,6 +3,7 @@ package follower
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/unstale/unstale/internal/row"
@@ -13,33 +14,32 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
 
-// lookAheadLimit bounds how long streaming is held up by a look ahead, which only serves to avoid a sweep.
-const lookAheadLimit = 5 * time.Second
+// lookAheadLimit bounds how long the start of a stream is held up by a look ahead, which only serves to avoid a sweep.
+const lookAheadLimit = 3 * time.Second
 
 var (
 	errArrived = errors.New("the look ahead has arrived")
 	errUnclear = errors.New("any table may have been redefined")
 )
 
-// lookAhead skims a range of the binlog, and gives a test for the tables that it does not redefine. Their definitions at
-// its end hold throughout, so a rule that is added to a busy table does not begin with a sweep.
-func lookAhead(ctx context.Context, server *conn.Server, from, until conn.Position) (unchanged func(row.TableName) bool) {
-	ctx, cancel := context.WithTimeout(ctx, lookAheadLimit)
+// lookAhead skims a range of the binlog for DDL. The definitions that it leaves alone hold throughout, so a rule that is added to
+// a busy table does not begin with a sweep. If it cannot read the range within the limit, any table counts as redefined.
+func lookAhead(ctx context.Context, server *conn.Server, from, until conn.Position, limit time.Duration) *ddlScanner {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	s := &ddlScanner{dialect: schema.DialectOf(server), until: until, redefined: map[row.TableName]bool{}}
-	arrived := errors.Is(binlog.Read(ctx, server, from, s), errArrived)
-	return func(name row.TableName) bool {
-		return arrived && !s.redefined[name] && !s.redefined[row.TableName{Database: name.Database}]
+	s := &ddlScanner{dialect: schema.DialectOf(server), until: until, redefined: map[row.TableName]bool{}, created: map[row.TableName]bool{}}
+	if !from.Covers(until) && !errors.Is(binlog.Read(ctx, server, from, s), errArrived) {
+		s.redefined[anyTable] = true
 	}
+	return s
 }
 
-// ddlScanner is the binlog.Handler of a look ahead. It skips rows, and notes the tables that DDL redefines.
+// ddlScanner is the binlog.Handler of a look ahead. It skips rows, and notes the tables that DDL creates or redefines.
 type ddlScanner struct {
-	dialect statement.Dialect
-	cursor  *binlog.Cursor
-	until   conn.Position
-	// redefined holds tables, and databases as tables without a name.
-	redefined map[row.TableName]bool
+	dialect            statement.Dialect
+	cursor             *binlog.Cursor
+	until              conn.Position
+	redefined, created map[row.TableName]bool
 }
 
 func (s *ddlScanner) Begin(c *binlog.Cursor)                        { s.cursor = c }
@@ -56,25 +56,21 @@ func (s *ddlScanner) Commit() error {
 }
 
 func (s *ddlScanner) Statement(logged binlog.Statement) error {
-	switch parsed := parse(logged, s.dialect).(type) {
-	case statement.CreateTable:
-		s.redefined[parsed.Name] = s.redefined[parsed.Name] || parsed.Replace
-	case statement.AlterTable:
-		s.redefined[parsed.Name], s.redefined[parsed.NewName], s.redefined[parsed.Partner] = true, true, true
-	case statement.RenameTables:
-		for _, rename := range parsed {
-			s.redefined[rename.From], s.redefined[rename.To] = true, true
-		}
-	case statement.DropTables:
-		for _, name := range parsed.Tables {
-			s.redefined[name] = true
-		}
-	case statement.DropDatabase:
-		s.redefined[row.TableName{Database: parsed.Name}] = true
-	case statement.DefineDatabase:
-		s.redefined[row.TableName{Database: parsed.Name}] = true
-	case statement.Unknown:
+	parsed := parse(logged, s.dialect)
+	noted := s.redefined
+	if create, ok := parsed.(statement.CreateTable); ok && !create.Replace {
+		noted = s.created
+	}
+	for _, name := range redefinedBy(parsed) {
+		noted[name] = true
+	}
+	if s.redefined[anyTable] || len(noted) > maxRedefined {
 		return errUnclear
 	}
 	return nil
+}
+
+// touches says whether the range may have changed a definition. t may be nil.
+func (s *ddlScanner) touches(name row.TableName, t *schema.Table) bool {
+	return slices.ContainsFunc(dependenciesOf(name, t), func(name row.TableName) bool { return s.redefined[name] })
 }

@@ -22,10 +22,17 @@ type route struct {
 	unknownByKind [rowimage.Delete + 1][]source.UnknownRows
 }
 
+// routeKey tells rows events apart by whether their cascades are logged. A replica's binlog, or one from before an upgrade,
+// holds both kinds.
+type routeKey struct {
+	tableMap       *rowimage.TableMap
+	cascadesLogged bool
+}
+
 // routes holds the routes under one catalog.
 type routes struct {
 	catalog *schema.Catalog
-	byMap   map[*rowimage.TableMap]*route
+	byKey   map[routeKey]*route
 }
 
 // maxRoutes bounds routes where the reader keeps making new table maps.
@@ -39,10 +46,23 @@ type binding struct {
 }
 
 func (f *follower) Rows(m *rowimage.TableMap, e rowimage.Event) error {
-	r := f.routes.byMap[m]
+	key := routeKey{m, e.CascadesLogged}
+	r := f.routes.byKey[key]
 	if r == nil || r.unsure || f.routes.catalog != f.catalog {
-		var err error
-		if r, err = f.reroute(m); err != nil {
+		if err := f.catchUp(); err != nil {
+			return err
+		}
+		r = f.route(key)
+	}
+	if f.unseen.noting && e.Kind != rowimage.Insert && !e.CascadesLogged {
+		f.unseen.note(r.name, e.Kind == rowimage.Delete)
+	}
+	return f.passOn(r, m, e)
+}
+
+func (f *follower) passOn(r *route, m *rowimage.TableMap, e rowimage.Event) error {
+	if r.unsure {
+		if held, err := f.hold(r.name, m, e); held || err != nil {
 			return err
 		}
 	}
@@ -53,11 +73,8 @@ func (f *follower) Rows(m *rowimage.TableMap, e rowimage.Event) error {
 	if !errors.Is(err, rowimage.ErrMalformed) {
 		return err
 	}
-	if err := f.markUnsure(f.cursor.stream.Seen(), r.name); err != nil {
-		return err
-	}
-
-	return f.reportAll(f.unreadableRoute(r.name).unknownByKind[e.Kind])
+	f.markLost(r.name)
+	return f.reportAll(f.unreadableRoute(r.name, e.CascadesLogged).unknownByKind[e.Kind])
 }
 
 func (f *follower) reportAll(unknownRows []source.UnknownRows) error {
@@ -69,44 +86,41 @@ func (f *follower) reportAll(unknownRows []source.UnknownRows) error {
 	return nil
 }
 
-// reroute is the slow path to a table map's route.
-func (f *follower) reroute(m *rowimage.TableMap) (*route, error) {
-	if err := f.applyReachedSnapshots(); err != nil {
-		return nil, err
+// route is the slow path to a table map's route.
+func (f *follower) route(key routeKey) *route {
+	if r := f.routes.byKey[key]; r != nil && f.routes.catalog == f.catalog {
+		return r
 	}
-	if r := f.routes.byMap[m]; r != nil && f.routes.catalog == f.catalog {
-		return r, nil
-	}
-	name := f.dialect.Fold(m.TableName)
-	r, ok := f.readingRoute(m, name)
+	name := f.dialect.Fold(key.tableMap.TableName)
+	r, ok := f.readingRoute(key, name)
 	if !ok {
-		if err := f.markUnsure(f.cursor.stream.Seen(), name); err != nil {
-			return nil, err
+		if t := f.catalog.Table(name); t == nil || !t.Unsure {
+			f.markLost(name)
 		}
-		r = f.unreadableRoute(name)
+		r = f.unreadableRoute(name, key.cascadesLogged)
 	}
-	if f.routes.catalog != f.catalog || len(f.routes.byMap) >= maxRoutes {
-		f.routes = routes{catalog: f.catalog, byMap: map[*rowimage.TableMap]*route{}}
+	if f.routes.catalog != f.catalog || len(f.routes.byKey) >= maxRoutes {
+		f.routes = routes{catalog: f.catalog, byKey: map[routeKey]*route{}}
 		for name, b := range f.bindings {
 			if f.catalog.Table(name) != b.table {
 				delete(f.bindings, name)
 			}
 		}
 	}
-	f.routes.byMap[m] = r
-	return r, nil
+	f.routes.byKey[key] = r
+	return r
 }
 
 // readingRoute fails if the rows are needed and the catalog has no definition to read them with.
-func (f *follower) readingRoute(m *rowimage.TableMap, name row.TableName) (*route, bool) {
+func (f *follower) readingRoute(key routeKey, name row.TableName) (*route, bool) {
 	r, t, watched := &route{name: name}, f.catalog.Table(name), f.scope.Watches(name)
-	actions := f.unloggedActions(name)
+	actions := f.unloggedActions(name, key.cascadesLogged)
 	if !watched && len(actions.onUpdate) == 0 {
 		r.unknownByKind[rowimage.Delete] = actions.onDelete
 		return r, true
 	}
 	if t == nil && !watched { // a parent that the account may not read
-		r.unknownByKind = f.unreadableRoute(name).unknownByKind
+		r.unknownByKind = f.unreadableRoute(name, key.cascadesLogged).unknownByKind
 		return r, true
 	}
 	if t == nil || t.Unsure {
@@ -123,17 +137,17 @@ func (f *follower) readingRoute(m *rowimage.TableMap, name row.TableName) (*rout
 		r.each = f.watchReferenced(t, actions.onUpdate, needs, r.each)
 	}
 	var err error
-	r.decoder, err = rowimage.NewDecoder(m, t.Row(), needs)
+	r.decoder, err = rowimage.NewDecoder(key.tableMap, t.Row(), needs)
 	return r, err == nil
 }
 
 // unreadableRoute assumes the worst of rows that cannot be read.
-func (f *follower) unreadableRoute(name row.TableName) *route {
+func (f *follower) unreadableRoute(name row.TableName, cascadesLogged bool) *route {
 	var own []source.UnknownRows
 	if f.scope.Watches(name) {
 		own = []source.UnknownRows{{Table: name, Cause: fmt.Sprintf("rows of %s were too large, or were logged with columns that unstale does not know", name)}}
 	}
-	actions := f.unloggedActions(name)
+	actions := f.unloggedActions(name, cascadesLogged)
 	updated := own
 	for _, action := range actions.onUpdate {
 		updated = append(updated, action.unknownRows...)

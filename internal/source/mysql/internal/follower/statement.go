@@ -12,11 +12,14 @@ import (
 )
 
 func (f *follower) Statement(logged binlog.Statement) error {
-	if err := f.applyReachedSnapshots(); err != nil {
+	if err := f.catchUp(); err != nil {
 		return err
 	}
 	parsed := parse(logged, f.dialect)
 	if err := f.checkProgramChange(parsed); err != nil {
+		return err
+	}
+	if err := f.beforeRedefinition(redefinedBy(parsed)...); err != nil {
 		return err
 	}
 	switch s := parsed.(type) {
@@ -55,7 +58,9 @@ func (f *follower) Statement(logged binlog.Statement) error {
 
 // parse reads a statement in its client's character set.
 func parse(logged binlog.Statement, dialect statement.Dialect) statement.Statement {
-	session := statement.Session{Dialect: dialect, Database: logged.Database, SQLMode: logged.SQLMode}
+	session := statement.Session{
+		Dialect: dialect, Database: logged.Database, SQLMode: logged.SQLMode, ImplicitTimestamps: logged.ImplicitTimestamps,
+	}
 	charset := rowimage.CharsetOf(int(logged.ClientCollation))
 	toUTF8 := spelling.Text(charset)
 	if toUTF8 == nil || !strings.ContainsFunc(logged.SQL, func(r rune) bool { return r >= utf8.RuneSelf }) {

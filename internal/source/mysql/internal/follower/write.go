@@ -2,10 +2,8 @@ package follower
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source"
@@ -29,58 +27,115 @@ type knownReach struct {
 // maxKnownReaches bounds the knownReaches that are remembered.
 const maxKnownReaches = 4096
 
+// loggedWrite is the setting of a statement that was logged in place of its rows.
+type loggedWrite struct {
+	// databases, if there are any, are the only ones that it wrote in.
+	databases []string
+	catalog   *schema.Catalog
+}
+
 // write handles a statement that was logged in place of its rows. It reports unknown rows in every table that
-// the statement can write, directly or through views, triggers, routines and foreign keys. If any databases are
-// given, the statement wrote only in those.
+// the statement can write, directly or through views, triggers, routines and foreign keys.
 func (f *follower) write(first statement.Write, databases []string) error {
-	exposed := []row.TableName{{}}
-	if len(databases) > 0 {
-		if exposed = f.watchedIn(databases); len(exposed) == 0 {
-			return nil
-		}
+	w := loggedWrite{databases, f.catalog}
+	if len(databases) > 0 && len(f.watchedIn(w.catalog, databases)) == 0 {
+		return nil
 	}
-	var visited []program
-	for pending := []statement.Write{first}; len(pending) > 0; pending = pending[1:] {
-		w := pending[0]
-		var programs []program
-		for _, name := range w.Tables {
-			if err := f.reportTable(name, "a write to %s was logged as a statement, without its rows"); err != nil {
+	programs, err := f.reportWrite(w, first)
+	if err != nil {
+		return err
+	}
+	return f.follow(w, programs, nil, nil)
+}
+
+// reportWrite reports the tables that a statement or a program's body names, and gives the programs that it can set off.
+func (f *follower) reportWrite(w loggedWrite, step statement.Write) (programs []program, err error) {
+	for _, name := range step.Tables {
+		if err := f.reportTable(name, "a write to %s was logged as a statement, without its rows"); err != nil {
+			return nil, err
+		}
+		if err := f.reportAll(cascade(w.catalog, name, step.Deletes, step.Assigns)); err != nil {
+			return nil, err
+		}
+		if step.Deletes {
+			f.unseen.note(name, true)
+		}
+		if len(step.Assigns) > 0 {
+			f.unseen.note(name, false)
+		}
+		programs = append(programs, program{name: name})
+	}
+	for _, name := range step.Routines {
+		programs = append(programs, program{name: name, routine: true})
+	}
+	return programs, nil
+}
+
+// follow reports what programs write, to any depth, and asks the server about those that are not known. When it goes on after
+// an inquiry, it is given that inquiry and its answers.
+func (f *follower) follow(w loggedWrite, programs []program, after *inquiry, answers map[program]knownReach) error {
+	visited, asked := map[program]bool{}, false
+	for ; len(programs) > 0; programs = programs[1:] {
+		p := programs[0]
+		if visited[p] {
+			continue
+		}
+		visited[p] = true
+		reach, found := f.reach(w, p, after, answers)
+		if !found {
+			if err := f.ask(p, w, after); err != nil {
 				return err
 			}
-			if err := f.reportAll(cascade(f.catalog, name, w.Deletes, w.Assigns)); err != nil {
-				return err
-			}
-			programs = append(programs, program{name: name})
+			asked = true
+			continue
 		}
-		for _, name := range w.Routines {
-			programs = append(programs, program{name: name, routine: true})
+		if !reach.Known {
+			return f.reportHidden(w, p)
 		}
-		for _, p := range programs {
-			if slices.Contains(visited, p) {
-				continue
-			}
-			visited = append(visited, p)
-			reach, err := f.reach(p)
+		for _, step := range reach.Writes {
+			further, err := f.reportWrite(w, step)
 			if err != nil {
 				return err
 			}
-			if !reach.Known {
-				return f.reportHidden(exposed, p)
-			}
-			pending = append(pending, reach.Writes...)
+			programs = append(programs, further...)
 		}
+	}
+	if asked {
+		f.inquiries.queued.noteLeading(visited, answers)
 	}
 	return nil
 }
 
+// reach finds what a program may write: from the DDL that the stream has seen if that is complete, and otherwise from what the
+// server has answered since the write.
+func (f *follower) reach(w loggedWrite, p program, after *inquiry, answers map[program]knownReach) (_ schema.Reach, found bool) {
+	if !p.routine {
+		sideWrite, known := w.catalog.SideWrite(p.name)
+		if known && !sideWrite.Partial || !known && isHeartbeat(p.name) {
+			return schema.Reach{Writes: []statement.Write{sideWrite.To}, Known: true}, true
+		}
+	}
+	written := f.cursor.stream.Seen()
+	if after != nil {
+		if written = after.latest; after.changed(p) {
+			return schema.Reach{}, true
+		}
+	}
+	if answer, ok := answers[p]; ok {
+		return answer.Reach, true
+	}
+	known, ok := f.reaches[p]
+	return known.Reach, ok && known.before.Covers(written)
+}
+
 // watchedIn gives the watched tables of some databases. The server names none if foreign keys can lead out of them.
-func (f *follower) watchedIn(databases []string) (watched []row.TableName) {
+func (f *follower) watchedIn(catalog *schema.Catalog, databases []string) (watched []row.TableName) {
 	for _, database := range databases {
 		database = f.dialect.Fold(row.TableName{Database: database}).Database
 		if !slices.Contains(f.scope.Databases(), database) {
 			continue
 		}
-		for _, t := range f.catalog.All() {
+		for _, t := range catalog.All() {
 			if t.Watched && t.Name.Database == database {
 				watched = append(watched, t.Name)
 			}
@@ -89,54 +144,19 @@ func (f *follower) watchedIn(databases []string) (watched []row.TableName) {
 	return watched
 }
 
-func (f *follower) reportHidden(tables []row.TableName, p program) error {
+func (f *follower) reportHidden(w loggedWrite, p program) error {
 	cause := fmt.Sprintf("a write was logged as a statement, and the account cannot see what a trigger, view or routine"+
 		" does behind %s; use binlog_format=ROW in every session", p.name)
-	for _, name := range tables {
+	exposed := []row.TableName{anyTable}
+	if len(w.databases) > 0 {
+		exposed = f.watchedIn(w.catalog, w.databases)
+	}
+	for _, name := range exposed {
 		if err := f.watcher.Unknown(source.UnknownRows{Table: name, Cause: cause}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// reach finds what a program may write: from the DDL that the stream has seen if that is complete, and otherwise from the server.
-func (f *follower) reach(p program) (schema.Reach, error) {
-	if !p.routine {
-		sideWrite, known := f.catalog.SideWrite(p.name)
-		if known && !sideWrite.Partial || !known && isHeartbeat(p.name) {
-			return schema.Reach{Writes: []statement.Write{sideWrite.To}, Known: true}, nil
-		}
-	}
-	now := f.cursor.stream.Seen()
-	s, ok := f.reaches[p]
-	if ok && s.before.Covers(now) {
-		return s.Reach, nil
-	}
-
-	var err error
-	if s.before, err = f.server.Head(f.ctx); err != nil {
-		return schema.Reach{}, err
-	}
-	if p.routine {
-		s.Reach, err = schema.RoutineReach(f.ctx, f.server, p.name)
-	} else {
-		s.Reach, err = schema.TableReach(f.ctx, f.server, p.name, time.UnixMilli(now.Time))
-	}
-	if err != nil {
-		return schema.Reach{}, err
-	}
-	if s.after, err = f.server.Head(f.ctx); err != nil {
-		return schema.Reach{}, err
-	}
-	if len(f.reaches) >= maxKnownReaches {
-		maps.DeleteFunc(f.reaches, func(_ program, s knownReach) bool { return now.Covers(s.after) })
-	}
-	if len(f.reaches) >= maxKnownReaches {
-		return schema.Reach{}, nil
-	}
-	f.reaches[p] = s
-	return s.Reach, nil
 }
 
 // isHeartbeat recognises the tables that managed services and pt-heartbeat write, which are taken to have no triggers.
@@ -174,6 +194,7 @@ func (f *follower) checkProgramChange(s statement.Statement) error {
 	default:
 		return nil
 	}
+	f.inquiries.noteChange(touches)
 	for p, seen := range f.reaches {
 		if seen.Known && touches(p) && seen.after.Covers(f.cursor.stream.Seen()) {
 			clear(f.reaches)

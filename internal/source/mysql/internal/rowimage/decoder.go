@@ -24,6 +24,8 @@ const (
 // Event is a rows event.
 type Event struct {
 	Kind Kind
+	// CascadesLogged says that foreign keys changed no rows for this event but those that the binlog also holds.
+	CascadesLogged bool
 	// Body runs from the column count on. It is inflated, and has no checksum.
 	Body []byte
 }

@@ -37,7 +37,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		rows := 0
-		err = d.Decode(Event{Kind(kind % 4), body}, func(_, _ row.Row) error {
+		err = d.Decode(Event{Kind: Kind(kind % 4), Body: body}, func(_, _ row.Row) error {
 			rows++
 			const bestDeflateRatio = 1032
 			require.LessOrEqual(t, rows, len(body))

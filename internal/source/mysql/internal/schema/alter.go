@@ -40,9 +40,21 @@ func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []s
 		}
 		altered.Columns = append(altered.Columns, c.Column)
 	}
+	for i, c := range altered.Columns {
+		altered.Columns[i].Reads = renameWords(c.Reads, renamed)
+	}
 	altered.Keys = alterKeys(t.Keys, alter, renamed)
 	altered.requirePrimaryKey()
 
+	return altered, t.rewritten(alter, draft, altered)
+}
+
+// rewritten gives the names that no longer stand for the same values. altered has the columns of draft.
+func (t *Table) rewritten(alter statement.AlterTable, draft []draftColumn, altered *Table) (rewritten []string) {
+	// A copy of the table computes its generated columns anew, and unsettled has the columns over which they may then differ.
+	var unsettled []string
+	redefines := func(c draftColumn) bool { return c.change != nil }
+	mayCopy := alter.Copies || alter.Convert || slices.ContainsFunc(draft, redefines)
 	for origin, old := range t.Columns {
 		i := slices.IndexFunc(draft, func(c draftColumn) bool { return c.origin == origin })
 		if i < 0 {
@@ -50,18 +62,29 @@ func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []s
 			continue
 		}
 		next := altered.Columns[i]
-		// A generated column that is redefined may have a new expression.
-		regenerated := draft[i].change != nil && next.Generated
-		if !strings.EqualFold(old.Name, next.Name) {
+		touched := redefines(draft[i]) || alter.Convert && hasCharset(old.Column)
+		switch {
+		case !strings.EqualFold(old.Name, next.Name):
 			rewritten = append(rewritten, old.Name, next.Name)
-		} else if regenerated || !keepsValues(old, next, alter.Strict) {
+		case touched && next.Generated, // It may have a new expression, or hold characters that it could not before.
+			mayCopy && alter.ZeroesDates && (old.Type == "date" || old.Type == "datetime"),
+			!keepsValues(old, next, alter):
 			rewritten = append(rewritten, old.Name)
+		case touched && !computesAlike(old.Column, next.Column), alter.PadsChars && old.Type == "char",
+			mayCopy && old.Type == "timestamp": // It is read in the session's time zone.
+			unsettled = append(unsettled, old.Name)
+		}
+	}
+	for _, c := range t.Columns {
+		reads := func(name string) bool { return len(c.Reads) == 0 || hasName(c.Reads, name) }
+		if c.Generated && !hasName(rewritten, c.Name) && slices.ContainsFunc(unsettled, reads) {
+			rewritten = append(rewritten, c.Name)
 		}
 	}
 	if len(rewritten) > 0 {
 		rewritten = t.WithGenerated(rewritten)
 	}
-	return altered, rewritten
+	return rewritten
 }
 
 // draft follows the server's two steps: first columns are dropped and redefined where they stand, by their old names;
@@ -109,6 +132,16 @@ func (t *Table) draft(changes []statement.ColumnChange, charset string) ([]draft
 		draft = slices.Insert(draft, place, moved)
 	}
 	return draft, true
+}
+
+// renameWords adds the new names of the columns among words.
+func renameWords(words []string, renamed map[string]string) []string {
+	for _, word := range words {
+		if name, ok := renamed[word]; ok && !hasName(words, name) {
+			words = append(slices.Clip(words), strings.ToLower(name))
+		}
+	}
+	return words
 }
 
 // alterKeys takes the new name of each column that is left, by its old name in lower case.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
@@ -18,6 +19,10 @@ type Catalog struct {
 	// coverage identifies the rules that chose the tables. A table that those rules watch, and that is not here, does not exist.
 	coverage string
 	tables   map[row.TableName]*Table
+	// rows has what Tables gives of each table. An entry is shared with later catalogs until its table changes.
+	rows map[row.TableName]*row.Table
+	// sorted gives them in order. It is nil in the zero value.
+	sorted func() []*row.Table
 	// charsets are the defaults of databases.
 	charsets map[string]string
 	// sideWrites are ordered from the oldest to the newest.
@@ -36,15 +41,12 @@ type SideWrite struct {
 // maxSideWrites bounds the checkpoint. Forgetting one can only cost a sweep.
 const maxSideWrites = 128
 
-// Tables gives the watched tables that exist, ordered by name.
+// Tables gives the watched tables that exist, ordered by name. Each call gives the same slice, which must not be changed.
 func (c *Catalog) Tables() []*row.Table {
-	var tables []*row.Table
-	for _, t := range c.All() {
-		if t.Watched && len(t.Columns) > 0 {
-			tables = append(tables, t.Row())
-		}
+	if c == nil || c.sorted == nil {
+		return nil
 	}
-	return tables
+	return c.sorted()
 }
 
 // All gives every table, ordered by name.
@@ -52,9 +54,12 @@ func (c *Catalog) All() []*Table {
 	if c == nil {
 		return nil
 	}
-	return slices.SortedFunc(maps.Values(c.tables), func(a, b *Table) int {
-		return cmp.Or(cmp.Compare(a.Name.Database, b.Name.Database), cmp.Compare(a.Name.Name, b.Name.Name))
-	})
+	return slices.SortedFunc(maps.Values(c.tables), func(a, b *Table) int { return CompareNames(a.Name, b.Name) })
+}
+
+// CompareNames orders tables by database and name.
+func CompareNames(a, b row.TableName) int {
+	return cmp.Or(cmp.Compare(a.Database, b.Database), cmp.Compare(a.Name, b.Name))
 }
 
 // Table gives a table, or nil.
@@ -91,7 +96,7 @@ func (c *Catalog) With(tables ...*Table) *Catalog {
 		if next == c {
 			next = c.clone()
 		}
-		next.tables[t.Name] = t
+		next.set(t)
 	}
 	return next
 }
@@ -104,6 +109,7 @@ func (c *Catalog) Without(names ...row.TableName) *Catalog {
 	next := c.clone()
 	for _, name := range names {
 		delete(next.tables, name)
+		delete(next.rows, name)
 	}
 	return next
 }
@@ -172,9 +178,23 @@ func (c *Catalog) WithoutSideWrites(match func(row.TableName) bool) *Catalog {
 	return &next
 }
 
+// clone gives a copy whose maps may be changed until it is shared.
 func (c *Catalog) clone() *Catalog {
-	next := &Catalog{coverage: c.coverage, tables: map[row.TableName]*Table{}, charsets: map[string]string{}, sideWrites: c.sideWrites}
-	maps.Copy(next.tables, c.tables)
-	maps.Copy(next.charsets, c.charsets)
-	return next
+	tables, rows, charsets := map[row.TableName]*Table{}, map[row.TableName]*row.Table{}, map[string]string{}
+	maps.Copy(tables, c.tables)
+	maps.Copy(rows, c.rows)
+	maps.Copy(charsets, c.charsets)
+	sorted := sync.OnceValue(func() []*row.Table {
+		return slices.Clip(slices.SortedFunc(maps.Values(rows), func(a, b *row.Table) int { return CompareNames(a.TableName, b.TableName) }))
+	})
+	return &Catalog{coverage: c.coverage, tables: tables, rows: rows, sorted: sorted, charsets: charsets, sideWrites: c.sideWrites}
+}
+
+func (c *Catalog) set(t *Table) {
+	c.tables[t.Name] = t
+	if t.Watched && (len(t.Columns) > 0 || t.Unread != "") {
+		c.rows[t.Name] = t.Row()
+	} else {
+		delete(c.rows, t.Name)
+	}
 }

@@ -82,10 +82,21 @@ func convert(c statement.Column, charset string) statement.Column {
 }
 
 // keepsValues says whether SELECT is sure to give the same values after a column is redefined.
-func keepsValues(old, next statement.Column, strict bool) bool {
-	replacesNull := next.NotNull && !old.NotNull && (!strict || next.Type == "timestamp")
+func keepsValues(old, next statement.Column, alter statement.AlterTable) bool {
+	replacesNull := next.NotNull && !old.NotNull && (!alter.Strict || next.Type == "timestamp")
+	keepsPadding := alter.PadsChars && old.Type == "char" && next.Type != "char"
 	numbersZeros := next.AutoIncrement && !old.AutoIncrement
-	return !replacesNull && !numbersZeros && widens(old.Column, next.Column)
+	return !replacesNull && !keepsPadding && !numbersZeros && widens(old.Column, next.Column)
+}
+
+// computesAlike says whether any expression gives the same over a column that is redefined and keeps its values. One over text
+// can depend on its bytes, its collation or an ENUM's order, and one over a number on its sign and precision.
+func computesAlike(old, next row.Column) bool {
+	next.Name = old.Name
+	if integerBits[old.Type] > 0 {
+		return old.Unsigned == next.Unsigned
+	}
+	return !hasCharset(old) && reflect.DeepEqual(old, next)
 }
 
 // widens says whether next holds every value of old, and spells it alike.

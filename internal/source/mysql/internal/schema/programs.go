@@ -64,7 +64,7 @@ func RoutineReach(ctx context.Context, server *conn.Server, name row.TableName) 
 
 // readBodies parses what a query about a name gives. The server leaves a body empty that the account may not see.
 func readBodies(ctx context.Context, server *conn.Server, name row.TableName,
-	parse func(string, statement.Session) statement.Write, query string,
+	parse func(string, statement.Session) (statement.Write, bool), query string,
 ) (Reach, error) {
 	found, err := server.Query(ctx, query, name.Database, name.Name)
 	if err != nil {
@@ -72,10 +72,11 @@ func readBodies(ctx context.Context, server *conn.Server, name row.TableName,
 	}
 	reach := Reach{Known: true}
 	for _, body := range found {
-		if len(body[0].Text) == 0 {
+		write, ok := parse(string(body[0].Text), statement.Session{Dialect: DialectOf(server), Database: name.Database})
+		if !ok || len(body[0].Text) == 0 {
 			return Reach{}, nil
 		}
-		reach.Writes = append(reach.Writes, parse(string(body[0].Text), statement.Session{Dialect: DialectOf(server), Database: name.Database}))
+		reach.Writes = append(reach.Writes, write)
 	}
 	return reach, nil
 }

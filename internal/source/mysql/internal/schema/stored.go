@@ -53,13 +53,13 @@ func (c *Catalog) UnmarshalJSON(data []byte) error {
 	if stored.Version != storedVersion {
 		return fmt.Errorf("the stored table definitions have format %d, and this release reads format %d", stored.Version, storedVersion)
 	}
-	*c = Catalog{coverage: stored.Coverage, tables: map[row.TableName]*Table{}, charsets: stored.Charsets, sideWrites: stored.SideWrites}
+	*c = *(&Catalog{coverage: stored.Coverage, charsets: stored.Charsets, sideWrites: stored.SideWrites}).clone()
 	for _, layout := range stored.Layouts {
 		if layout.Table == nil {
 			continue
 		}
 		for _, name := range layout.Tables {
-			c.tables[name] = layout.Named(name)
+			c.set(layout.Named(name))
 		}
 	}
 	return nil

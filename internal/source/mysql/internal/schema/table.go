@@ -24,6 +24,8 @@ type Table struct {
 	Watched bool `json:"watched,omitempty"`
 	// Unsure marks a definition from a later time, or none at all. Rows must not be read with it.
 	Unsure bool `json:"unsure,omitempty"`
+	// Unread, in an unsure table without columns, says why the server's definition could not be read.
+	Unread string `json:"unread,omitempty"`
 }
 
 // New gives the table that a statement with a list of columns creates.
@@ -47,7 +49,7 @@ func (t Table) Named(name row.TableName) *Table {
 
 // Row gives the part of the definition that reading rows needs.
 func (t *Table) Row() *row.Table {
-	table := &row.Table{TableName: t.Name}
+	table := &row.Table{TableName: t.Name, Unread: t.Unread}
 	for _, c := range t.Columns {
 		table.Columns = append(table.Columns, c.Column)
 	}
@@ -68,6 +70,20 @@ func (t *Table) Index(column string) int {
 // ReadsLike says whether both definitions give a row the same values.
 func (t *Table) ReadsLike(other *Table) bool {
 	return reflect.DeepEqual(t.Row().Columns, other.Row().Columns)
+}
+
+// HasActionsOf says whether the table has each foreign-key action that other has.
+func (t *Table) HasActionsOf(other *Table) bool {
+	for _, wanted := range other.ForeignKeys {
+		covers := func(key statement.ForeignKey) bool {
+			return key.Parent == wanted.Parent && slices.EqualFunc(key.Columns, wanted.Columns, strings.EqualFold) &&
+				key.OnDelete == wanted.OnDelete && key.OnUpdate == wanted.OnUpdate
+		}
+		if (wanted.OnDelete != "" || wanted.OnUpdate != "") && !slices.ContainsFunc(t.ForeignKeys, covers) {
+			return false
+		}
+	}
+	return true
 }
 
 // WithGenerated adds the generated columns, which may change along with the given ones.

@@ -51,7 +51,7 @@ func appendInflated(dst, stored []byte) ([]byte, bool) {
 	}
 	const bestRatio = 1032 // of deflate: a length beyond it is false
 	length := bigEndian(rest[:lengthSize])
-	if length > uint64(min(MaxExpansion, bestRatio*len(rest))) {
+	if length > uint64(min(room(dst), bestRatio*len(rest))) {
 		return dst, false
 	}
 	start := len(dst)

@@ -44,7 +44,7 @@ func JSON(dst, stored []byte) ([]byte, bool) {
 	}
 	// Offsets can be made to share a value, so only a limit on the text bounds the work.
 	const bestRatio = 16
-	p := jsonPrinter{text: dst, limit: len(dst) + min(MaxExpansion, 512+bestRatio*len(stored))}
+	p := jsonPrinter{text: dst, limit: len(dst) + min(room(dst), 512+bestRatio*len(stored))}
 	ok := p.value(stored[0], stored[1:], 0)
 	return p.text, ok
 }
@@ -73,7 +73,11 @@ func (p *jsonPrinter) value(kind byte, data []byte, depth int) bool {
 	case jsonUint16, jsonUint32, jsonUint64:
 		p.text = strconv.AppendUint(p.text, littleEndian(data[:size]), 10)
 	case jsonDouble:
-		p.text = appendJSONDouble(p.text, math.Float64frombits(littleEndian(data[:size])))
+		number := math.Float64frombits(littleEndian(data[:size]))
+		if math.IsNaN(number) || math.IsInf(number, 0) {
+			return false
+		}
+		p.text = appendJSONDouble(p.text, number)
 	case jsonString:
 		content, ok := counted(data)
 		return ok && p.quote(content)

@@ -2,6 +2,7 @@ package spelling_test
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"slices"
 	"testing"
 
@@ -36,7 +37,8 @@ func FuzzJSON(f *testing.F) {
 	f.Add([]byte("\x0f\xf6\x04\x03\x01\x81\x05"))
 	f.Add([]byte("\x0f\x0c\x08\x00\x00\x00\x00\x00\x00\x00\x00"))
 	f.Fuzz(func(t *testing.T, stored []byte) {
-		text, _ := spelling.JSON(nil, stored)
+		text, ok := spelling.JSON(nil, stored)
+		require.True(t, !ok || json.Valid(text), "%q", text)
 		require.Less(t, len(text), 2048+32*len(stored))
 	})
 }

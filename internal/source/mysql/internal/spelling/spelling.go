@@ -10,6 +10,12 @@ type Func func(dst, stored []byte) (text []byte, ok bool)
 // MaxExpansion is the most bytes that a JSON document or a COMPRESSED value is spelt in.
 const MaxExpansion = 16 << 20
 
+// maxText bounds all that is spelt into one buffer, which holds the old and the new image of a row.
+const maxText = 4 * MaxExpansion
+
+// room is the most bytes that a JSON document or a COMPRESSED value may add to dst.
+func room(dst []byte) int { return max(0, min(MaxExpansion, maxText-len(dst))) }
+
 // Never is the Func of what cannot be spelt.
 func Never(dst, _ []byte) ([]byte, bool) { return dst, false }
 

@@ -25,6 +25,11 @@ type AlterTable struct {
 	Versioned bool
 	// Strict says that the server refused to bend a value to fit its new column.
 	Strict bool
+	// PadsChars says that the server read CHAR values with their padding, and ZeroesDates that it turned a date with a zero
+	// month or day into 0000-00-00, if it copied the table.
+	PadsChars, ZeroesDates bool
+	// Copies says that the statement asks for such a copy.
+	Copies bool
 	// ReplacesRows names the clause that adds or removes rows, if there is one.
 	ReplacesRows string
 	// Partner is the table that a partition is exchanged with, made from or turned into.
@@ -78,6 +83,7 @@ func (p *parser) alterTable() AlterTable {
 	if p.until("TABLE").contains("IGNORE") {
 		alter.ReplacesRows, alter.Strict = "IGNORE", false // It drops the rows that break a new unique key.
 	}
+	alter.PadsChars, alter.ZeroesDates = p.SQLMode&modePadChar != 0, p.SQLMode&modeNoZeroInDate != 0 && !alter.Strict
 	p.next()
 	p.accept("IF EXISTS")
 	alter.Name = p.tableName()
@@ -101,6 +107,8 @@ func (p *parser) alterTable() AlterTable {
 
 func (p *parser) alterClause(alter *AlterTable) {
 	switch {
+	case p.at("ALGORITHM = COPY", "ALGORITHM COPY"):
+		alter.Copies = true
 	case p.at(harmlessClauses...):
 	case p.accept("ADD"):
 		p.addClause(alter)

@@ -14,6 +14,8 @@ type Column struct {
 	row.Column
 	NotNull       bool `json:"notNull,omitempty"`
 	AutoIncrement bool `json:"autoIncrement,omitempty"`
+	// Reads has the words in a generated column's expression, in lower case, and so the columns that it reads. Empty is unknown.
+	Reads []string `json:"reads,omitempty"`
 }
 
 // typeSynonyms leads to the names that information_schema uses. Longer phrases come first.
@@ -38,7 +40,7 @@ var unsignedDigits = map[string]int{"tinyint": 3, "smallint": 5, "mediumint": 8,
 // column reads a column's definition, and adds the keys that it declares to keys.
 func (p *parser) column(keys *Keys) Column {
 	c := Column{Column: row.Column{Name: p.name()}}
-	width := p.columnType(&c)
+	width, saysNull := p.columnType(&c), false
 	for !p.done() && !p.at("FIRST", "AFTER") {
 		switch {
 		case p.accept("UNSIGNED"):
@@ -57,10 +59,15 @@ func (p *parser) column(keys *Keys) Column {
 			c.Charset = "binary"
 		case p.accept("NOT NULL"):
 			c.NotNull = true
+		case p.accept("NULL"):
+			saysNull = true
 		case p.accept("AUTO_INCREMENT", "SERIAL DEFAULT VALUE"):
 			c.AutoIncrement, c.NotNull = true, true
 		case p.accept("AS"):
 			c.Generated, c.Virtual, c.RowEnd = true, !p.at("ROW"), p.at("ROW END")
+			if c.Reads = p.group().words(); c.Reads == nil {
+				c.Reads = []string{""} // It reads nothing, like ROW START.
+			}
 		case p.accept("STORED", "PERSISTENT"):
 			c.Virtual = false
 		case p.accept("UNIQUE KEY"):
@@ -75,7 +82,21 @@ func (p *parser) column(keys *Keys) Column {
 			p.skip()
 		}
 	}
+	if p.ImplicitTimestamps && c.Type == "timestamp" && !saysNull && !c.Generated {
+		c.NotNull = true
+	}
 	return c
+}
+
+// words gives the distinct words and names ahead, in lower case.
+func (p *parser) words() (words []string) {
+	for _, t := range p.tokens {
+		if t.isName() {
+			words = append(words, strings.Clone(strings.ToLower(t.text)))
+		}
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
 }
 
 // columnType reads a type with its arguments, and returns the width that ZEROFILL would pad it to.
@@ -86,7 +107,9 @@ func (p *parser) columnType(c *Column) (width int) {
 	if p.at("SERIAL") {
 		c.Unsigned, c.NotNull, c.AutoIncrement = true, true, true
 	}
-	if i := slices.IndexFunc(typeSynonyms, func(s []string) bool { return p.accept(s[1:]...) }); i >= 0 {
+	if substitute := p.typeByMode(); substitute != "" {
+		c.Type = substitute
+	} else if i := slices.IndexFunc(typeSynonyms, func(s []string) bool { return p.accept(s[1:]...) }); i >= 0 {
 		c.Type = typeSynonyms[i][0]
 	} else {
 		c.Type = strings.ToLower(p.name())
@@ -137,6 +160,17 @@ func (p *parser) columnType(c *Column) (width int) {
 		}
 	}
 	return 0
+}
+
+// typeByMode consumes a type's name that sql_mode gives another meaning, and returns that.
+func (p *parser) typeByMode() string {
+	switch {
+	case p.SQLMode&modeRealAsFloat != 0 && p.accept("REAL"):
+		return "float"
+	case p.MariaDB && p.SQLMode&modeOracle != 0 && p.accept("DATE"), p.MariaDB && p.SQLMode&modeMaxDB != 0 && p.accept("TIMESTAMP"):
+		return "datetime"
+	}
+	return ""
 }
 
 // label reads a member of an ENUM or SET.

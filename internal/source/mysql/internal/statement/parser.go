@@ -11,12 +11,33 @@ import (
 type parser struct {
 	Session
 	tokens []token
+	// steps is shared by the parsers of one text. When it is used up, all of them are at their end.
+	steps *int
 }
 
-func (p *parser) done() bool { return len(p.tokens) == 0 }
+// Parts of a text are read more than once, the more often the deeper they are nested. These bound that work, and with it the
+// depth of our recursion. No statement from real use comes near.
+const (
+	stepsPerToken = 16
+	spareSteps    = 1 << 18
+)
+
+func newParser(sql string, session Session) *parser {
+	tokens := tokenize(sql, session.SQLMode, session.MariaDB)
+	steps := spareSteps + stepsPerToken*len(tokens)
+	if len(tokens) > maxTokens {
+		tokens, steps = nil, 0
+	}
+	return &parser{session, tokens, &steps}
+}
+
+// gaveUp says that the text was too long or too intricate, so that what was read of it means nothing.
+func (p *parser) gaveUp() bool { return *p.steps <= 0 }
+
+func (p *parser) done() bool { return len(p.tokens) == 0 || p.gaveUp() }
 
 func (p *parser) peek(ahead int) token {
-	if ahead >= len(p.tokens) {
+	if ahead >= len(p.tokens) || p.gaveUp() {
 		return token{}
 	}
 	return p.tokens[ahead]
@@ -24,6 +45,7 @@ func (p *parser) peek(ahead int) token {
 
 func (p *parser) next() token {
 	t := p.peek(0)
+	*p.steps--
 	p.tokens = p.tokens[min(1, len(p.tokens)):]
 	return t
 }
@@ -85,7 +107,7 @@ func (p *parser) until(phrases ...string) *parser {
 	for !p.done() && !p.at(phrases...) {
 		p.skip()
 	}
-	return &parser{p.Session, start[:len(start)-len(p.tokens)]}
+	return &parser{p.Session, start[:len(start)-len(p.tokens)], p.steps}
 }
 
 // list consumes the rest as a list with commas.
@@ -101,7 +123,7 @@ func (p *parser) list() []*parser {
 // group consumes and returns what is in the parentheses that come next, if any do.
 func (p *parser) group() *parser {
 	if !p.accept("(") {
-		return &parser{Session: p.Session}
+		return &parser{Session: p.Session, steps: p.steps}
 	}
 	inside := p.until(")")
 	p.next()

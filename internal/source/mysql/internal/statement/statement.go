@@ -31,6 +31,8 @@ type Session struct {
 	Dialect
 	Database string
 	SQLMode  uint64
+	// ImplicitTimestamps says that explicit_defaults_for_timestamp is off.
+	ImplicitTimestamps bool
 }
 
 // Statement is one of the types below, or Write, CreateTable or AlterTable.
@@ -83,19 +85,23 @@ type (
 
 // Parse reads one statement, in UTF-8.
 func Parse(sql string, session Session) Statement {
-	p := &parser{session, tokenize(sql, session.SQLMode, session.MariaDB)}
-	if len(p.tokens) > maxTokens {
+	p := newParser(sql, session)
+	for p.accept("SET STATEMENT") {
+		// The text was split under the session's mode, and the binlog has only the statement's.
+		if p.until("FOR").contains("sql_mode") && strings.Contains(sql, `\`) {
+			return Unknown{}
+		}
+		p.next()
+	}
+	parsed := p.statement()
+	if p.gaveUp() {
 		return Unknown{}
 	}
-	return p.statement()
+	return parsed
 }
 
 func (p *parser) statement() Statement {
 	switch {
-	case p.accept("SET STATEMENT"):
-		p.until("FOR")
-		p.next()
-		return p.statement()
 	case p.done(), p.at("GRANT", "REVOKE", "OPTIMIZE", "FLUSH", "ANALYZE TABLE", "ANALYZE TABLES", "RENAME USER",
 		"SET PASSWORD", "SET DEFAULT ROLE", "INSTALL", "UNINSTALL", "SAVEPOINT", "RELEASE", "ROLLBACK", "COMMIT", "XA"):
 		return Harmless{}
@@ -209,6 +215,9 @@ func (p *parser) skipProgramOptions() {
 
 func (p *parser) renameTables() Statement {
 	p.accept("IF EXISTS")
+	if p.done() {
+		return Unknown{}
+	}
 	var renames RenameTables
 	for _, item := range p.list() {
 		from := item.tableName()

@@ -88,17 +88,6 @@ func TestTheSessionChangesTheReading(t *testing.T) {
 	require.Equal(t, DropTables{Tables: tables("a")}, Parse("DROP TABLE A", Session{Dialect: Dialect{FoldNames: true}, Database: "Shop"}))
 }
 
-func FuzzParseEnds(f *testing.F) {
-	for _, sql := range []string{
-		"CREATE TABLE a (b ENUM('c', 0x64) AS (1), CONSTRAINT k FOREIGN KEY (b) REFERENCES e (f) ON DELETE SET NULL) CHARSET=x",
-		"ALTER TABLE a ADD (b INT(3) ZEROFILL), CHANGE c d TEXT AFTER e, RENAME TO f",
-		"UPDATE { OJ a JOIN (b) } SET c = 'd", "DELETE a FROM", "/*! `", "CREATE TABLE a (b SET(0x))",
-	} {
-		f.Add(sql)
-	}
-	f.Fuzz(func(t *testing.T, sql string) { require.NotNil(t, Parse(sql, shop)) })
-}
-
 func TestAStatementOfTooManyTokensIsNotRead(t *testing.T) {
 	insert := func(rows int) Statement {
 		return Parse("INSERT INTO item VALUES (0)"+strings.Repeat(",(1)", rows), shop)

@@ -30,9 +30,14 @@ func (t token) is(keyword string) bool {
 
 // The bits of sql_mode that matter here. MySQL and MariaDB agree on them.
 const (
+	modeRealAsFloat        = 1 << 0
 	modeANSIQuotes         = 1 << 2
+	modeOracle             = 1 << 9
+	modeMaxDB              = 1 << 12
 	modeNoBackslashEscapes = 1 << 20
 	modeStrict             = 1<<21 | 1<<22
+	modeNoZeroInDate       = 1 << 23
+	modePadChar            = 1 << 31
 )
 
 // maxTokens bounds the memory that a statement takes. The longest that mysqldump writes by default fits.
@@ -57,7 +62,8 @@ func tokenize(sql string, mode uint64, mariaDB bool) []token {
 			_, sql, _ = strings.Cut(sql[2:], "*/")
 		case inVersionComment && strings.HasPrefix(sql, "*/"):
 			sql, inVersionComment = sql[2:], false
-		case c == '`', c == '"' && mode&modeANSIQuotes != 0:
+		// Brackets quote under sql_mode=MSSQL and mean nothing otherwise, and SET STATEMENT can hide the mode.
+		case c == '`', c == '"' && mode&modeANSIQuotes != 0, c == '[' && mariaDB:
 			next.kind = quotedName
 			next.text, sql = unquote(sql, false)
 		case c == '\'', c == '"':
@@ -94,6 +100,9 @@ var escapes = map[byte]string{'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't':
 func unquote(sql string, backslashEscapes bool) (text, rest string) {
 	var out strings.Builder
 	quote := sql[0]
+	if quote == '[' {
+		quote = ']'
+	}
 	for i := 1; i < len(sql); i++ {
 		c, last := sql[i], i == len(sql)-1
 		switch {

@@ -1,7 +1,6 @@
 package statement
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/unstale/unstale/internal/row"
@@ -22,20 +21,22 @@ type Write struct {
 // AnyColumn stands in Assigns for columns whose names are unknown.
 const AnyColumn = "*"
 
-// ParseView reads the query of a view, for where writes to the view go.
-func ParseView(sql string, session Session) Write {
-	p := &parser{session, tokenize(sql, session.SQLMode, session.MariaDB)}
-	return p.viewBase()
+// ParseView reads the query of a view, for where writes to the view go. It fails where Parse gives up.
+func ParseView(sql string, session Session) (w Write, ok bool) {
+	p := newParser(sql, session)
+	w = p.viewBase()
+	return w, !p.gaveUp()
 }
 
 func (p *parser) viewBase() Write {
 	return Write{Routines: p.calls(), Tables: p.sources(), Deletes: true, Assigns: []string{AnyColumn}}
 }
 
-// ParseBody reads the body of a trigger or routine.
-func ParseBody(sql string, session Session) Write {
-	p := &parser{session, tokenize(sql, session.SQLMode, session.MariaDB)}
-	return p.write()
+// ParseBody reads the body of a trigger or routine. It fails where Parse gives up.
+func ParseBody(sql string, session Session) (w Write, ok bool) {
+	p := newParser(sql, session)
+	w = p.write()
+	return w, !p.gaveUp()
 }
 
 // write finds every writing verb ahead, so it reads a single statement and a program's body alike.
@@ -135,6 +136,7 @@ func (p *parser) sources() []row.TableName {
 // calls lists the names ahead that are called and may be stored routines.
 func (p parser) calls() []row.TableName {
 	var called []row.TableName
+	listed := map[row.TableName]bool{}
 	for !p.done() {
 		// Behind these words, parentheses hold a list of columns.
 		if p.accept("INTO TABLE", "INTO", "INSERT INTO", "REPLACE INTO") {
@@ -151,8 +153,8 @@ func (p parser) calls() []row.TableName {
 			p.next()
 			continue
 		}
-		if name := p.tableName(); (procedure || p.at("(")) && !slices.Contains(called, name) {
-			called = append(called, name)
+		if name := p.tableName(); (procedure || p.at("(")) && !listed[name] {
+			called, listed[name] = append(called, name), true
 		}
 	}
 	return called

@@ -1,0 +1,73 @@
+package policyfile
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// maxFaults is the most faults that a refusal names.
+const maxFaults = 20
+
+// refusal names the first faults, and quotes no value that is long or may be secret.
+func refusal(faults field.ErrorList) error {
+	const longestValue = 256
+	shown := faults[:min(len(faults), maxFaults)]
+	for _, fault := range shown {
+		// A rejected address can be a URL with a password in it.
+		if text, ok := fault.BadValue.(string); ok && (strings.Contains(text, "@") || len(text) > longestValue) {
+			fault.BadValue = field.OmitValueType{}
+		}
+	}
+	if len(faults) >= maxFaults {
+		return errors.New(shown.ToAggregate().Error() + ", and maybe more")
+	}
+	return shown.ToAggregate()
+}
+
+// faultFinder validates the entries of lists and maps one at a time, innermost first, until it has maxFaults. The API server's
+// validator compares each fault with all before it, and takes minutes over a long list of them.
+type faultFinder struct {
+	faults     field.ErrorList
+	validators map[*apiextensions.JSONSchemaProps]validation.SchemaValidator
+}
+
+func (f *faultFinder) within(path *field.Path, value any, schema *apiextensions.JSONSchemaProps) {
+	switch value := value.(type) {
+	case []any:
+		for i := 0; i < len(value) && schema.Items != nil; i++ {
+			f.entry(path.Index(i), value[i], schema.Items.Schema)
+		}
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			if property, named := schema.Properties[name]; named {
+				f.within(path.Child(name), value[name], &property)
+			} else if schema.AdditionalProperties != nil {
+				f.entry(path.Key(name), value[name], schema.AdditionalProperties.Schema)
+			}
+		}
+	}
+}
+
+func (f *faultFinder) entry(path *field.Path, value any, schema *apiextensions.JSONSchemaProps) {
+	before := len(f.faults)
+	if schema == nil || before >= maxFaults {
+		return
+	}
+	if f.within(path, value, schema); len(f.faults) > before {
+		return
+	}
+	if f.validators[schema] == nil {
+		validator, _, err := validation.NewSchemaValidator(schema)
+		if err != nil {
+			return // the validator of the whole schema reports it
+		}
+		f.validators[schema] = validator
+	}
+	f.faults = append(f.faults, validation.ValidateCustomResource(path, value, f.validators[schema])...)
+}

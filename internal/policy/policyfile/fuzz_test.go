@@ -1,0 +1,43 @@
+package policyfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+)
+
+// checkSyntax must accept what the YAML library does, and refuse the repeated keys that it refuses.
+func FuzzDocuments(f *testing.F) {
+	sample, err := os.ReadFile("../../../config/samples/shop.yaml")
+	require.NoError(f, err)
+	f.Add(sample)
+	for _, text := range []string{
+		"a: &a {x: 1}\nb: {<<: *a, x: 2}\n---\nc: [*a]", "a: 1\n'a': 2", "a: &a [*a]", "? [a]\n: 1\n? [b]\n: 2", "\xff\xfea\x00:\x00",
+		`{"kind": "List", "items": [{"kind": "CacheConsistencyPolicy", "metadata": {"annotations": null}}, {"kind": "Secret", "data": {"a": "YQ=="}}, 7]}`,
+	} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var library error
+		for decoder := yaml.NewDecoder(bytes.NewReader(text)); library == nil; {
+			library = decoder.Decode(new(any))
+		}
+		switch ours := checkSyntax(text); {
+		case errors.Is(library, io.EOF) && ours != nil:
+			// The library does not look at a value that a merge overrides.
+			require.Contains(t, string(text), "<<", ours)
+		case strings.Contains(library.Error(), "already defined at line"):
+			require.Error(t, ours)
+		}
+		if content, err := parseDocuments(text); err == nil {
+			content.requests()
+			_, _ = admit(content.policy.Object)
+		}
+	})
+}

@@ -1,0 +1,121 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/unstale/unstale/test/testbed"
+)
+
+func viaReplica(c config) bool { return c.viaReplica }
+
+// replicaFaults leave the application writing to the primary, while unstale's source gets none of it.
+var replicaFaults = []fault{
+	{name: "stop the source's replication", parts: "MySQL", fits: viaReplica, begin: func(w *world) func() {
+		w.replica.Exec(w.t, "", "STOP REPLICA")
+		return func() { w.replica.Exec(w.t, "", "START REPLICA") }
+	}},
+	{name: "let the source lag behind its primary", parts: "MySQL", fits: viaReplica, begin: func(w *world) func() {
+		w.replica.Delay(w.t, 3600)
+		return func() { w.replica.Delay(w.t, 0) }
+	}},
+}
+
+// tableFaults are troubles of one rule, or of new connections alone.
+var tableFaults = []fault{
+	{name: "refuse new connections to MySQL", parts: "MySQL", sparesItems: true, begin: func(w *world) func() {
+		return w.alterAccount("WITH MAX_USER_CONNECTIONS 1", "WITH MAX_USER_CONNECTIONS 0")
+	}},
+	{name: "change the password before the Secret", parts: "MySQL", sparesItems: true, begin: func(w *world) func() {
+		return w.alterAccount("IDENTIFIED BY 'another'", "IDENTIFIED BY '"+testbed.Password+"'")
+	}},
+	{name: "lock a lookup's table", parts: "MySQL", sparesItems: true, begin: func(w *world) func() { return w.hold("LOCK TABLES place WRITE") }},
+	{name: "block a table by FLUSH", parts: "MySQL", sparesItems: true, begin: func(w *world) func() {
+		return w.block("HANDLER extra OPEN", "FLUSH LOCAL TABLES extra")
+	}},
+	{name: "block a table by RENAME", parts: "MySQL", sparesItems: true, begin: func(w *world) func() {
+		return w.block("BEGIN; SELECT * FROM extra", "RENAME TABLE extra TO aside, aside TO extra")
+	}},
+	{name: "drop a rule's table", parts: "MySQL", sparesItems: true, begin: func(w *world) func() {
+		w.sql("DROP TABLE extra")
+		return func() { w.sql("CREATE TABLE extra LIKE item") }
+	}},
+	{name: "alter a table again and again", parts: "MySQL", sparesItems: true, begin: func(w *world) func() {
+		return w.repeat(200*time.Millisecond, func(turn int) string { return fmt.Sprintf("ALTER TABLE extra COMMENT '%d'", turn) })
+	}},
+	{name: "cascade again and again", parts: "rows", sparesItems: true, begin: func(w *world) func() {
+		return w.repeat(secondDeleteDelay/2, func(turn int) string { return fmt.Sprint("DELETE FROM shelf WHERE id = ", turn) })
+	}},
+	truncateAmongStrangers,
+}
+
+// truncateAmongStrangers makes the sweep outlast the bound.
+var truncateAmongStrangers = fault{name: "truncate a table, in a crowded Redis", parts: "rows", sparesItems: true, begin: func(w *world) func() {
+	pipe := w.cache.client.Pipeline()
+	for n := range 5 * sweepPace {
+		pipe.Set(ctx, fmt.Sprint("stranger:", n), "", 8*time.Second)
+	}
+	_, _ = pipe.Exec(ctx) // another fault may have Redis away
+	_, _ = w.rows.Load().Exec("TRUNCATE offer")
+	return func() {}
+}}
+
+// source is the server whose binlog unstale reads.
+func (w *world) source() *testbed.MySQL {
+	if w.viaReplica {
+		return w.replica
+	}
+	return w.primary
+}
+
+func (w *world) alterAccount(change, undo string) func() {
+	alter := func(how string) { w.source().Exec(w.t, "", "SET sql_log_bin = 0; ALTER USER "+testbed.User+" "+how) }
+	alter(change)
+	return func() { alter(undo) }
+}
+
+// hold runs statements in a session on the source, which lasts until end is called.
+func (w *world) hold(statements string) (end func()) {
+	db := w.source().Open(w.t, w.database)
+	session, err := db.Conn(ctx)
+	require.NoError(w.t, err)
+	_, err = session.ExecContext(ctx, statements)
+	require.NoError(w.t, err)
+	return func() { _, _ = session.Close(), db.Close() }
+}
+
+// block makes a statement wait behind a session, and so all later users of its table behind the statement.
+func (w *world) block(holder, waiter string) (end func()) {
+	release, db := w.hold(holder), w.source().Open(w.t, w.database)
+	done := make(chan error, 1)
+	go func() {
+		_, err := db.Exec(waiter)
+		done <- err
+	}()
+	return func() {
+		release()
+		require.NoError(w.t, <-done)
+		require.NoError(w.t, db.Close())
+	}
+}
+
+// repeat keeps running statements on the primary. They may fail, as another fault may have that away.
+func (w *world) repeat(interval time.Duration, statement func(turn int) string) (end func()) {
+	running, stop := context.WithCancel(ctx)
+	var group sync.WaitGroup
+	group.Go(func() {
+		for turn := 0; running.Err() == nil; turn++ {
+			_, _ = w.rows.Load().Exec(statement(turn))
+			time.Sleep(interval)
+		}
+	})
+	w.t.Cleanup(stop)
+	return func() {
+		stop()
+		w.afterFaults = append(w.afterFaults, group.Wait) // a statement may be waiting for a frozen server
+	}
+}

@@ -106,7 +106,7 @@ func (t *Target) judge(c *command, outcome *Outcome) []*command {
 			outcome.Replies = append(outcome.Replies, Reply{Effects: c.effects, Value: value})
 		}
 	case t.clustered() && (redisclient.Code(err) == "MOVED" || redisclient.Code(err) == "ASK"):
-		t.wakeWatch()
+		t.wake.Raise()
 		_, address, _ := strings.Cut(strings.TrimPrefix(err.Error(), redisclient.Code(err)+" "), " ")
 		c.shard, c.asking = t.shardAt(c.shard.resolve(address)), redisclient.Code(err) == "ASK"
 		return []*command{c}

@@ -98,7 +98,7 @@ func (s *Shard) fail(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	defer s.target.wakeWatch()
+	defer s.target.wake.Raise()
 	next := &outage{trouble: s.target.connector.Explain(s.Address, err), since: time.Now()}
 	if redisclient.Redirected(err) {
 		return next.trouble

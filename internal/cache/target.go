@@ -43,7 +43,7 @@ type Target struct {
 	// lastSavedBy is the layout under which every shard last saved its checkpoint.
 	lastSavedBy atomic.Pointer[layout]
 	// wake is signalled when a shard has failed or redirected a command, so that watch runs at once.
-	wake chan struct{}
+	wake wait.Signal
 
 	mu     sync.Mutex
 	shards map[string]*Shard
@@ -58,7 +58,7 @@ type Target struct {
 func Connect(ctx context.Context, connector *redisclient.Connector, stateID string, dryRun bool) (_ *Target, err error) {
 	t := &Target{
 		connector: connector, stateID: stateID, dryRun: dryRun, instance: rand.Text(),
-		wake: make(chan struct{}, 1), moved: wait.NewSignal(), shards: map[string]*Shard{}, checkpointSlots: map[int]bool{},
+		wake: wait.NewSignal(), moved: wait.NewSignal(), shards: map[string]*Shard{}, checkpointSlots: map[int]bool{},
 	}
 	t.address, t.hidden.mu = connector.WatchAddress(ctx, t.workingClient), wait.NewMutex()
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -131,13 +131,6 @@ func (t *Target) useMaster(ctx context.Context) error {
 	t.shards[s.Address] = s
 	t.install(map[*Shard]Slots{s: allSlots})
 	return redisclient.CheckStandalone(ctx, client, s.Address)
-}
-
-func (t *Target) wakeWatch() {
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
 }
 
 // watch probes the shards that have an outage and follows a cluster's layout, so that no batch has to wait for either. Every

@@ -28,7 +28,7 @@ type rabbitConsumer struct {
 	delayedEntries       delayedEntries
 	reporter             *reporter
 	// buried says that there are new dead letters, which may repeat old ones.
-	buried chan struct{}
+	buried wait.Signal
 }
 
 func (q *rabbitQueue) Consume(ctx context.Context, try func([]retry.Entry) []retry.Verdict) error {
@@ -39,7 +39,7 @@ func (q *rabbitQueue) Consume(ctx context.Context, try func([]retry.Entry) []ret
 		return q.broker.explain(err)
 	}
 	defer s.close()
-	c := &rabbitConsumer{rabbitQueue: q, session: s, reporter: newReporter(q), buried: make(chan struct{}, 1)}
+	c := &rabbitConsumer{rabbitQueue: q, session: s, reporter: newReporter(q), buried: wait.NewSignal()}
 
 	ctx, cancel := context.WithCancel(ctx)
 	reporting, endReports := context.WithCancel(context.WithoutCancel(ctx))
@@ -192,7 +192,7 @@ func (c *rabbitConsumer) store(ctx context.Context, held batch, verdicts []retry
 		return err
 	}
 	if room > 0 {
-		c.noteBuried()
+		c.buried.Raise()
 	}
 	return nil
 }
@@ -229,13 +229,6 @@ func (s *session) acknowledge(ctx context.Context, deliveries []amqp.Delivery) e
 	})
 }
 
-func (c *rabbitConsumer) noteBuried() {
-	select {
-	case c.buried <- struct{}{}:
-	default:
-	}
-}
-
 // mergeDeadLetters runs a Review after new dead letters, since a Review removes duplicates. It takes a tenth of the time at most.
 func (c *rabbitConsumer) mergeDeadLetters(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -244,7 +237,7 @@ func (c *rabbitConsumer) mergeDeadLetters(ctx context.Context) {
 		case <-c.buried:
 			began := time.Now()
 			if err := c.Review(ctx, keepAll); err != nil {
-				c.noteBuried() // only the count suffers meanwhile
+				c.buried.Raise() // only the count suffers meanwhile
 			}
 			wait.Sleep(ctx, time.Second+10*time.Since(began))
 		}

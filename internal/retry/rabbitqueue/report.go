@@ -90,14 +90,14 @@ func (s *session) report(ctx context.Context, exchange string, r report) error {
 type reporter struct {
 	queue *rabbitQueue
 	name  string
-	due   chan struct{}
+	due   wait.Signal
 
 	mu      sync.Mutex
 	pending []sighting
 }
 
 func newReporter(q *rabbitQueue) *reporter {
-	return &reporter{queue: q, name: rand.Text(), due: make(chan struct{}, 1)}
+	return &reporter{queue: q, name: rand.Text(), due: wait.NewSignal()}
 }
 
 // add asks for a report. Even an empty one says that the worker holds nothing unreported.
@@ -105,10 +105,7 @@ func (r *reporter) add(sightings ...sighting) {
 	r.mu.Lock()
 	r.pending = append(r.pending, sightings[:min(len(sightings), ledgerLimit-len(r.pending))]...)
 	r.mu.Unlock()
-	select {
-	case r.due <- struct{}{}:
-	default:
-	}
+	r.due.Raise()
 }
 
 func (r *reporter) run(ctx context.Context) {

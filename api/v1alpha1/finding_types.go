@@ -33,6 +33,7 @@ const (
 	ReasonVisibilityAssumed = "VisibilityAssumed"
 	ReasonNotSweepable      = "NotSweepable"
 	ReasonSweepTooWide      = "SweepTooWide"
+	ReasonSweepCapped       = "SweepCapped"
 	ReasonSweepAmbiguous    = "SweepAmbiguous"
 	ReasonStateEvictable    = "StateEvictable"
 )

@@ -132,8 +132,8 @@ type TTL struct {
 
 // Sweep says how fast sweeps go, and which are made beyond those that a change calls for.
 type Sweep struct {
-	// KeysPerSecond is how many keys of the target a sweep looks at in a second.
-	// +kubebuilder:default=5000
+	// KeysPerSecond caps how many keys of the target are looked at in a second. Unset, a sweep paces itself: it takes at most half of
+	// a master's time, and makes 50000 deletes a second.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
 	KeysPerSecond int32 `json:"keysPerSecond,omitempty"`

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 // Source is the database whose changes are followed.
 type Source struct {
 	// MySQL is MySQL 8.0 to 9.x or MariaDB; the kind is detected.
@@ -24,6 +26,11 @@ type MySQL struct {
 	// LosslessFailover declares that a promoted replica has every transaction that a reader could have seen. A failover
 	// then needs no sweep, provided that the new server has all that was handled.
 	LosslessFailover bool `json:"losslessFailover,omitempty"`
+	// LookBack is the longest that a read-only snapshot is kept, in which to find the rows that a foreign key changed and the
+	// columns that a MINIMAL row image lacks. Only a policy that needs snapshots has any. 0s turns them off, and such changes are
+	// then swept. The default is 5s.
+	// +kubebuilder:validation:XValidation:rule="duration(self) == duration('0s') || duration(self) >= duration('1s') && duration(self) <= duration('5m')",message="must be 0s, or a duration from 1s to 5m, such as 5s"
+	LookBack *metav1.Duration `json:"lookBack,omitempty"`
 }
 
 // ReadReplica is a replica that the application reads. It is reached with the source's account.

@@ -31,6 +31,8 @@ type PolicyStatus struct {
 	DryRun bool `json:"dryRun,omitempty"`
 	// Rules holds what each rule has done since the leading syncer's process began.
 	Rules []RuleStatus `json:"rules,omitempty"`
+	// Cascades counts how the rows of unlogged cascades were found since the leading syncer's process began. It is absent before the first.
+	Cascades *Cascades `json:"cascades,omitempty"`
 	// Sweeps holds each rule's running sweep, or its last one.
 	Sweeps []SweepStatus `json:"sweeps,omitempty"`
 	// WarmUps holds each rule's running warm-up, or its last one.
@@ -51,6 +53,17 @@ type FailedDeletes struct {
 	Retrying int64 `json:"retrying"`
 	// DeadLettered is the number that used up their attempts.
 	DeadLettered int64 `json:"deadLettered"`
+}
+
+// Cascades counts changed rows that set off a foreign key's action which the source does not log. Each counts once, by the
+// costliest way that it took.
+type Cascades struct {
+	// FromParent counts those whose own values told all the keys.
+	FromParent int64 `json:"fromParent"`
+	// LookedBack counts those whose children were read from a snapshot.
+	LookedBack int64 `json:"lookedBack"`
+	// Swept counts those that needed a sweep.
+	Swept int64 `json:"swept"`
 }
 
 // RuleStatus says how fresh a rule's keys are, and counts its first effects. Second deletes, replays and sweeps are not counted.

@@ -19,12 +19,12 @@ import (
 // saveScript returns 1 when it has saved, and 0 if the master has lost writes. It returns 2 if it must be sent again with the
 // catalog (the tables' definitions), which is large and rarely changes, and so is left out at first.
 const saveScript = scriptHeader + countCheck + `
-if ARGV[8] then
-  redis.call('HSET', KEYS[1], 'catalogDigest', ARGV[7], 'catalog', ARGV[8])
+if ARGV[9] then
+  redis.call('HSET', KEYS[1], 'catalogDigest', ARGV[7], 'catalog', ARGV[9])
 elseif redis.call('HGET', KEYS[1], 'catalogDigest') ~= ARGV[7] then
   return 2
 end
-redis.call('HSET', KEYS[1], 'slots', ARGV[4], 'lineage', ARGV[5], 'progress', ARGV[6])
+redis.call('HSET', KEYS[1], 'slots', ARGV[4], 'lineage', ARGV[5], 'progress', ARGV[6], 'run', ARGV[8])
 return 1`
 
 var errInDebt = errors.New("a Redis master may lack deletes, so its checkpoint stays until they are repeated")
@@ -35,9 +35,9 @@ type StoredCheckpoint struct {
 	// AfterFailover is set by BeginRepair if the master has restarted or failed over since the checkpoint was written.
 	AfterFailover bool
 
-	holder        *Shard
-	slots         Slots
-	replicationID string
+	holder    *Shard
+	slots     Slots
+	writtenOn identity
 }
 
 func (t *Target) checkpointKey(slot int) string { return t.masterKey(slot, "checkpoint") }
@@ -93,18 +93,23 @@ func (s *Shard) save(ctx context.Context, progress, catalog []byte) error {
 		return err
 	}
 	began := time.Now()
-	replicationID, err := s.replicationIDIn(ctx, s.client.Info(ctx, "replication"))
+	pipe := s.client.Pipeline()
+	replication, process := pipe.Info(ctx, "replication"), pipe.Info(ctx, "server")
+	_, _ = pipe.Exec(ctx) // each command has its own error
+	server, err := s.identityIn(ctx, replication, process)
 	if err != nil {
 		return err
 	}
-	if replicationID != s.replicationID {
+	if server.is(*s.server.Load()) {
+		s.server.Store(&server)
+	} else {
 		s.counted(0, false)
 	}
 	slots, err := json.Marshal(s.claimed)
 	if err != nil {
 		return err
 	}
-	fields := []any{slots, replicationID, progress, digest(catalog)}
+	fields := []any{slots, server.replicationID, progress, digest(catalog), server.stored()}
 	for s.count != 0 {
 		next := s.target.counts.Add(1)
 		args := append([]any{s.target.countField(), s.count, next}, fields...)
@@ -163,7 +168,7 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, slots Slots)
 	err = s.read(ctx, s.client, func(pipe redis.Pipeliner) {
 		for slot := range slots.all {
 			if current.owners[slot] == s {
-				replies[slot] = pipe.HMGet(ctx, s.target.checkpointKey(slot), "slots", "lineage", "progress", "catalog")
+				replies[slot] = pipe.HMGet(ctx, s.target.checkpointKey(slot), "slots", "lineage", "run", "progress", "catalog")
 			}
 		}
 	})
@@ -174,6 +179,7 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, slots Slots)
 		var fields struct {
 			Slots         []byte `redis:"slots"`
 			ReplicationID string `redis:"lineage"`
+			Run           string `redis:"run"`
 			Progress      []byte `redis:"progress"`
 			Catalog       []byte `redis:"catalog"`
 		}
@@ -181,7 +187,7 @@ func (s *Shard) checkpointsIn(ctx context.Context, current *layout, slots Slots)
 		if err := reply.Scan(&fields); err != nil && redisclient.Code(err) != "ASK" {
 			return nil, s.fail(ctx, err)
 		}
-		checkpoint := StoredCheckpoint{Progress: fields.Progress, Catalog: fields.Catalog, holder: s, replicationID: fields.ReplicationID}
+		checkpoint := StoredCheckpoint{Progress: fields.Progress, Catalog: fields.Catalog, holder: s, writtenOn: storedIdentity(fields.ReplicationID, fields.Run)}
 		if json.Unmarshal(fields.Slots, &checkpoint.slots) == nil {
 			found = append(found, checkpoint)
 			s.target.mu.Lock()

@@ -63,11 +63,12 @@ func (t *Target) RecordFreshness(ctx context.Context, bound time.Duration, water
 
 // recordFreshness leaves it to the next save to notice lost writes. The caller holds s.sending.
 func (s *Shard) recordFreshness(ctx context.Context, bound time.Duration, marks map[string]time.Time) {
-	if s.clock.replicationID != s.replicationID {
-		s.clock = masterClock{replicationID: s.replicationID}
+	replicationID := s.server.Load().replicationID
+	if s.clock.replicationID != replicationID {
+		s.clock = masterClock{replicationID: replicationID}
 	}
 	record := contract.Freshness{
-		Format: contract.FreshnessFormat, ReplicationID: s.replicationID, Slots: s.claimed,
+		Format: contract.FreshnessFormat, ReplicationID: replicationID, Slots: s.claimed,
 		MaxStalenessMillis: bound.Milliseconds(), Rules: map[string]int64{},
 	}
 	for rule, mark := range marks {

@@ -53,9 +53,9 @@ return {round, complete, replaced and 1 or 0, server == '' and 1 or 0}`
 // hiddenShards notices lost writes in a Standalone Redis that is several shards behind a proxy. The checkpoint and its count are on
 // one of them, and vouch for no other. So every shard also holds the number of a round, which rises about once a second.
 type hiddenShards struct {
-	mu      wait.Mutex
-	sharded bool
-	due     time.Time
+	mu    wait.Mutex
+	found atomic.Bool
+	due   time.Time
 	// complete is the last round that every shard is known to have had.
 	complete int64
 	// outage is set while the rounds fail.
@@ -74,9 +74,9 @@ func (t *Target) checkHiddenShards(ctx context.Context) {
 		return
 	}
 	h.due = time.Now().Add(shardsInterval)
-	if !h.sharded {
-		var err error
-		if h.sharded, err = s.isSharded(ctx); !h.sharded {
+	if !h.found.Load() {
+		sharded, err := s.isSharded(ctx)
+		if h.found.Store(sharded); !sharded {
 			if err == nil {
 				h.due = time.Now().Add(detectInterval)
 			}

@@ -11,6 +11,8 @@ import (
 // LockTTL is how long the lock outlives a leader that dies without releasing it.
 const LockTTL = 3 * time.Second
 
+const lockName = "leader"
+
 // lockScript takes or renews the lock, and returns its holder, policy, rules and beat. A contender from another policy with other
 // rules writes its policy's name to the field rival. The holder's next renewal returns that name, so both learn of the conflict.
 const lockScript = scriptHeader + `
@@ -41,7 +43,7 @@ type Lock struct {
 
 // TryLock takes or renews the lock for the named policy, whose rules have the given fingerprint.
 func (t *Target) TryLock(ctx context.Context, policy, rules string) (Lock, error) {
-	key := keyspace.State(t.stateID, "leader")
+	key := keyspace.State(t.stateID, lockName)
 	s := t.shardOf(key)
 	if err := s.reachable(); err != nil {
 		return Lock{}, err
@@ -62,7 +64,7 @@ func (t *Target) TryLock(ctx context.Context, policy, rules string) (Lock, error
 
 // Unlock releases the lock if this process holds it. Should that fail, the lock expires.
 func (t *Target) Unlock(ctx context.Context) {
-	key := keyspace.State(t.stateID, "leader")
+	key := keyspace.State(t.stateID, lockName)
 	if s := t.shardOf(key); s.reachable() == nil {
 		s.client.Eval(ctx, unlockScript, []string{key}, t.instance)
 	}

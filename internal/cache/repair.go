@@ -72,7 +72,7 @@ func (t *Target) BeginRepair(ctx context.Context, busy func(*Shard) bool) (*Repa
 	var failure error
 	sameServers := true
 	for s := range r.causes {
-		replicationID := s.replicationID
+		before := *s.server.Load()
 		// A master that loses writes also loses the deletes that ASK redirected to it, in slots that it is still importing.
 		held, err := s.heldSlots(ctx)
 		if err != nil {
@@ -92,7 +92,7 @@ func (t *Target) BeginRepair(ctx context.Context, busy func(*Shard) bool) (*Repa
 		r.slots.include(r.covered[s])
 		r.MayHaveLostWrites = r.MayHaveLostWrites || !intact
 		r.LacksFirstEffects = r.LacksFirstEffects || !intact || !s.owedSince().IsZero()
-		sameServers = sameServers && replicationID != "" && replicationID == s.replicationID
+		sameServers = sameServers && before.replicationID != "" && before.is(*s.server.Load())
 	}
 	if len(r.shards) == 0 {
 		return nil, failure
@@ -126,24 +126,25 @@ func (s *Shard) restartCount(ctx context.Context, slots Slots) (intact bool, err
 	if err := s.reachable(); err != nil {
 		return false, err
 	}
-	// One pipeline is one connection, so both replies are of one server.
+	// One pipeline is one connection, so all replies are of one server.
 	pipe, next := s.client.Pipeline(), s.target.counts.Add(1)
-	info := pipe.Info(ctx, "replication")
+	replication, process := pipe.Info(ctx, "replication"), pipe.Info(ctx, "server")
 	restarted := pipe.Eval(ctx, restartCountScript, []string{s.target.checkpointKey(slots.checkpointSlot())}, s.target.countField(), next)
 	_, _ = pipe.Exec(ctx) // each command has its own error
 	found, err := restarted.Int64()
-	var replicationID string
+	var server identity
 	if err != nil {
 		err = s.fail(ctx, err)
 	} else {
-		replicationID, err = s.replicationIDIn(ctx, info)
+		server, err = s.identityIn(ctx, replication, process)
 	}
 	if err != nil {
 		s.count = 0 // the script may have run, and overwritten the count that would show lost writes
 		return false, err
 	}
-	intact = s.count != 0 && found >= s.count && replicationID == s.replicationID
-	s.claimed, s.replicationID, s.count = slots, replicationID, next
+	intact = s.count != 0 && found >= s.count && server.is(*s.server.Load())
+	s.claimed, s.count = slots, next
+	s.server.Store(&server)
 	return intact, nil
 }
 
@@ -151,12 +152,12 @@ func (r *Repair) gather(found []StoredCheckpoint, current *layout) {
 	var covered slotSet
 	r.Checkpoints = nil
 	for _, c := range found {
-		c.AfterFailover = c.replicationID != c.holder.replicationID || c.replicationID == "" && r.MayHaveLostWrites
+		c.AfterFailover = !c.writtenOn.is(*c.holder.server.Load()) || c.writtenOn.replicationID == "" && r.MayHaveLostWrites
 		// A checkpoint key can move to another master with its slot. If the master that wrote it then loses
 		// writes, the key is not rolled back with them, and so claims deletes that were lost. It is ignored
-		// once no master has its writer's replication ID.
+		// once no master is the one that wrote it.
 		orphaned := !slices.Equal(c.slots, current.slots[c.holder]) &&
-			!slices.ContainsFunc(current.shards, func(s *Shard) bool { return s.replicationID == c.replicationID })
+			!slices.ContainsFunc(current.shards, func(s *Shard) bool { return c.writtenOn.is(*s.server.Load()) })
 		if !orphaned && slices.ContainsFunc(r.shards, func(s *Shard) bool { return c.slots.overlaps(current.slots[s]) }) {
 			r.Checkpoints = append(r.Checkpoints, c)
 			covered.include(c.slots)
@@ -227,7 +228,7 @@ func (r *Repair) abandon(sameServers bool) {
 			s.count = 0
 		}
 		if !sameServers {
-			s.replicationID = ""
+			s.server.Store(&identity{})
 		}
 		s.sending.Unlock()
 	}

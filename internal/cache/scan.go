@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -16,38 +17,64 @@ type Cursor struct {
 	Done          bool   `json:"done,omitempty"`
 }
 
-// Scan passes the master's keys that fit the glob to visit, looking at about count keys at a time. It goes on from the
-// cursor where that is still valid, and else starts again.
-func (s *Shard) Scan(ctx context.Context, from Cursor, glob string, count int, visit func(keys []string, next Cursor) error) error {
-	if err := s.reachable(); err != nil {
-		return err
-	}
+// Scan is a trip through the keys of one master, for one goroutine.
+type Scan struct {
+	Cursor Cursor
+	// RoundTrip is how long a command takes that costs the master next to nothing.
+	RoundTrip time.Duration
+
+	shard *Shard
 	// One connection is one server: a failover cannot slip in between two steps.
-	conn := s.client.Conn()
-	defer conn.Close()
-	var info *redis.StringCmd
-	if err := s.read(ctx, conn, func(pipe redis.Pipeliner) { info = pipe.Info(ctx, "replication") }); err != nil {
-		return err
-	}
-	replicationID, err := s.replicationIDIn(ctx, info)
-	if err != nil {
-		return err
-	}
-	if replicationID == "" || replicationID != from.ReplicationID {
-		from = Cursor{ReplicationID: replicationID}
-	}
-	for !from.Done {
-		keys, next, err := conn.Scan(ctx, from.Next, glob, int64(count)).Result()
-		if err != nil {
-			return s.target.connector.Explain(s.Address, err)
-		}
-		from.Next, from.Done = next, next == 0
-		if err := visit(keys, from); err != nil {
-			return err
-		}
-	}
-	return nil
+	conn *redis.Conn
 }
+
+// BeginScan goes on from the cursor where that is still valid, and else starts again. The caller must close the Scan.
+func (s *Shard) BeginScan(ctx context.Context, from Cursor) (_ *Scan, err error) {
+	if err := s.reachable(); err != nil {
+		return nil, err
+	}
+	scan := &Scan{Cursor: from, shard: s, conn: s.client.Conn()}
+	defer func() {
+		if err != nil {
+			scan.Close()
+		}
+	}()
+	var info *redis.StringCmd
+	if err := s.read(ctx, scan.conn, func(pipe redis.Pipeliner) { info = pipe.Info(ctx, "replication") }); err != nil {
+		return nil, err
+	}
+	server, err := s.identityIn(ctx, info, nil)
+	if err != nil {
+		return nil, err
+	}
+	if server.replicationID == "" || server.replicationID != from.ReplicationID {
+		scan.Cursor = Cursor{ReplicationID: server.replicationID}
+	}
+	// One that is too long would shorten the rests between steps, so take the better of two. Next meets any failure again.
+	scan.RoundTrip = time.Hour
+	for range 2 {
+		began := time.Now()
+		if scan.conn.Ping(ctx).Err() != nil {
+			scan.RoundTrip = 0
+			break
+		}
+		scan.RoundTrip = min(scan.RoundTrip, time.Since(began))
+	}
+	return scan, nil
+}
+
+// Next looks at about count keys, and returns those that fit the glob.
+func (s *Scan) Next(ctx context.Context, glob string, count int) ([]string, error) {
+	keys, next, err := s.conn.Scan(ctx, s.Cursor.Next, glob, int64(count)).Result()
+	if err != nil {
+		return nil, s.shard.target.connector.Explain(s.shard.Address, err)
+	}
+	s.Cursor.Next, s.Cursor.Done = next, next == 0
+	return keys, nil
+}
+
+// Close gives back the connection.
+func (s *Scan) Close() { _ = s.conn.Close() }
 
 // Size counts the keys of the masters that answer.
 func (t *Target) Size(ctx context.Context) (keys int64) {
@@ -59,29 +86,37 @@ func (t *Target) Size(ctx context.Context) (keys int64) {
 	return keys
 }
 
-// ScanFields passes the fields of a hash to visit, about count at a time. A key of another type has none.
-func (s *Shard) ScanFields(ctx context.Context, key string, count int, visit func(fields []string) error) error {
-	for cursor := uint64(0); ; {
-		var reply *redis.ScanCmd
-		if err := s.read(ctx, s.client, func(pipe redis.Pipeliner) { reply = pipe.HScan(ctx, key, cursor, "", int64(count)) }); err != nil {
-			return err
+// HashPage is some fields of a hash. Cursor is 0 before the first page, and after the last.
+type HashPage struct {
+	Key    string
+	Fields []string
+	Cursor uint64
+}
+
+// ScanFields turns each page to the next, of about count fields, in one round trip. A key of another type has no fields.
+func (s *Shard) ScanFields(ctx context.Context, pages []HashPage, count int) error {
+	replies := make([]*redis.ScanCmd, len(pages))
+	err := s.read(ctx, s.client, func(pipe redis.Pipeliner) {
+		for i, page := range pages {
+			replies[i] = pipe.HScan(ctx, page.Key, page.Cursor, "", int64(count))
 		}
+	})
+	if err != nil {
+		return err
+	}
+	for i, reply := range replies {
 		pairs, next, err := reply.Result()
 		switch {
 		case redisclient.Code(err) == "WRONGTYPE":
-			return nil
 		case redisclient.Code(err) != "":
 			return fmt.Errorf("the Redis at %s answered HSCAN with %s", s.Address, redisclient.Code(err)) // the rest may quote the key
 		case err != nil:
 			return s.target.connector.Explain(s.Address, err)
 		}
-		fields := make([]string, len(pairs)/2)
-		for i := range fields {
-			fields[i] = pairs[2*i]
+		pages[i].Fields, pages[i].Cursor = make([]string, len(pairs)/2), next
+		for j := range pages[i].Fields {
+			pages[i].Fields[j] = pairs[2*j]
 		}
-		if err := visit(fields); err != nil || next == 0 {
-			return err
-		}
-		cursor = next
 	}
+	return nil
 }

@@ -41,14 +41,15 @@ type Shard struct {
 	// outage is set while the master cannot be written to. Nothing waits for it then.
 	outage atomic.Pointer[outage]
 
-	// sending is held for each round trip that writes, so that counts reach the master in order. It guards the next three fields.
+	// sending is held for each round trip that writes, so that counts reach the master in order. It guards the next two fields.
 	sending wait.Mutex
 	// claimed are the slots that this master's checkpoint covers.
 	claimed Slots
-	// replicationID is the master's as of the last repair. Only the goroutine that repairs writes it, and so may read it unlocked.
-	replicationID string
 	// count is the last write count that the master acknowledged, or 0 once the master may have lost a write.
 	count int64
+
+	// server is the master as of the last repair or save. It is written under sending.
+	server atomic.Pointer[identity]
 
 	debt debt
 	// importing holds the further slots whose deletes the master may have lost, until a repair succeeds. It belongs to that repair.
@@ -65,7 +66,9 @@ type outage struct {
 }
 
 func newShard(t *Target, address string, client *redis.Client) *Shard {
-	return &Shard{Address: address, target: t, client: client, sending: wait.NewMutex()}
+	s := &Shard{Address: address, target: t, client: client, sending: wait.NewMutex()}
+	s.server.Store(&identity{})
+	return s
 }
 
 func (s *Shard) probe(ctx context.Context) {
@@ -176,13 +179,3 @@ func (s *Shard) counted(next int64, expected bool) {
 }
 
 func (s *Shard) checkpointKey() string { return s.target.checkpointKey(s.claimed.checkpointSlot()) }
-
-// replicationIDIn finds, in a reply to INFO replication, a name that changes with every restart and failover of the master. It is
-// "" where INFO is denied.
-func (s *Shard) replicationIDIn(ctx context.Context, reply *redis.StringCmd) (string, error) {
-	info, err := reply.Result()
-	if err != nil && !redisclient.Refused(err) {
-		return "", s.fail(ctx, err)
-	}
-	return redisclient.InfoField(info, "master_replid"), nil
-}

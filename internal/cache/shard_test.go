@@ -61,9 +61,13 @@ func TestWhatAnotherServerSaysIsNotBelieved(t *testing.T) {
 	shard := target.Shards()[0]
 	for name, scan := range map[string]func() error{
 		"keys": func() error {
-			return shard.Scan(ctx, cache.Cursor{}, "*", 10, func([]string, cache.Cursor) error { return nil })
+			scan, err := shard.BeginScan(ctx, cache.Cursor{})
+			if err == nil {
+				scan.Close()
+			}
+			return err
 		},
-		"fields": func() error { return shard.ScanFields(ctx, "hash", 10, func([]string) error { return nil }) },
+		"fields": func() error { return shard.ScanFields(ctx, []cache.HashPage{{Key: "hash"}}, 10) },
 	} {
 		require.NoError(t, scan(), name)
 		reads.Store(old)

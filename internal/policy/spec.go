@@ -26,6 +26,14 @@ func MaxStaleness(spec *v1alpha1.PolicySpec) time.Duration {
 	return spec.MaxStaleness.Duration
 }
 
+// LookBack is source.mysql.lookBack, or its default.
+func LookBack(spec *v1alpha1.PolicySpec) time.Duration {
+	if spec.Source.MySQL.LookBack == nil {
+		return 5 * time.Second
+	}
+	return spec.Source.MySQL.LookBack.Duration
+}
+
 // Fingerprint tells whether a checkpoint was written under the same policy, in the ways that matter to the syncer.
 type Fingerprint struct {
 	// Rules changes with whatever decides which rows give which keys.

@@ -32,6 +32,12 @@ type Queue interface {
 	Close() error
 }
 
+// Evictable is a Queue whose server may drop it for lack of use.
+type Evictable interface {
+	// KeepWarm uses the queue's keys until ctx ends.
+	KeepWarm(ctx context.Context)
+}
+
 // Fate is what becomes of an entry after an attempt.
 type Fate string
 

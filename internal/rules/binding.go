@@ -107,6 +107,11 @@ func (b *Binding) Needs() []row.Need { return b.needs }
 // Map adds the keys of a changed row to out. before is nil for an insert, and after for a delete. For each rule with a key
 // that cannot be told, missed is called once, with a cause that holds no row values.
 func (b *Binding) Map(before, after row.Row, out *effect.List, missed func(rule *Rule, cause string)) {
+	b.mapSome(before, after, out, missed, nil)
+}
+
+// mapSome is Map for the keys that are chosen, or with nil for all.
+func (b *Binding) mapSome(before, after row.Row, out *effect.List, missed func(rule *Rule, cause string), chosen func(*boundKey) bool) {
 	updated := before != nil && after != nil
 	current := after
 	if updated {
@@ -123,6 +128,9 @@ func (b *Binding) Map(before, after row.Row, out *effect.List, missed func(rule 
 		var cause string
 		for k := range rule.keys {
 			key := &rule.keys[k]
+			if chosen != nil && !chosen(key) {
+				continue
+			}
 			if key.broken != "" {
 				cause = key.broken
 				continue

@@ -32,6 +32,9 @@ type Patterns struct {
 	forms, effectForms [][]form
 	// mustStay are the forms of counters and tag sets.
 	mustStay []form
+	// soleTables are indexed like the rules. extents has an entry for each key of a rule whose sweep is narrowed.
+	soleTables []*row.Table
+	extents    map[*Key]extent
 }
 
 // form is what one template's keys look like under one definition of a table.
@@ -60,6 +63,9 @@ func (s *Set) Patterns(tables []*row.Table) *Patterns {
 				p.effectForms[i] = append(p.effectForms[i], formsOf(key, watched)...)
 			}
 		}
+	}
+	for _, rule := range s.rules {
+		p.soleTables = append(p.soleTables, rule.soleTable(tables))
 	}
 	p.mustStay = slices.DeleteFunc(slices.Concat(p.effectForms...), func(f form) bool { return !f.mustStay() })
 	return p
@@ -118,22 +124,14 @@ func (f form) identifies(key string) bool {
 	return f.Findable && !f.guessed && f.fitsUnambiguously(key)
 }
 
-// Glob is a pattern for SCAN that every key which a sweep of the rule can find fits.
-func (p *Patterns) Glob(rule *Rule) string {
-	var prefixes []string
+// Prefixes has, for each key that a sweep of the rule can find, a text that the key starts with.
+func (p *Patterns) Prefixes(rule *Rule) (prefixes []string) {
 	for _, key := range rule.allKeys {
-		if key.Findable && key.action != effect.Publish {
+		if p.seeks(key) && key.action != effect.Publish {
 			prefixes = append(prefixes, key.prefix)
 		}
 	}
-	if prefixes == nil {
-		return "*"
-	}
-	common, last := slices.Min(prefixes), slices.Max(prefixes)
-	for !strings.HasPrefix(last, common) {
-		common = common[:len(common)-1]
-	}
-	return pattern.EscapeGlob(common) + "*"
+	return prefixes
 }
 
 // Match judges a key that a sweep of the rule has found. Templates that are not findable match nothing.
@@ -143,10 +141,13 @@ func (p *Patterns) Match(rule *Rule, key string) Verdict {
 	}
 	var possible, plain bool
 	for _, f := range p.forms[rule.Index] {
+		if !p.seeks(f.Key) {
+			continue
+		}
 		if f.identifies(key) {
 			return Ours
 		}
-		if f.Findable && f.allows(key) {
+		if f.allows(key) {
 			possible, plain = true, plain || f.fitsUnambiguously(key)
 		}
 	}

@@ -20,7 +20,7 @@ func requireVerdicts(t *testing.T, set *rules.Set, tables []*row.Table, ours, am
 	for want, given := range map[rules.Verdict]list{rules.Ours: ours, rules.Ambiguous: ambiguous, rules.Foreign: foreign} {
 		for _, key := range given {
 			require.Equal(t, want.String(), patterns.Match(rule, key).String(), "%.80q", key)
-			require.True(t, want == rules.Foreign || pattern.MatchGlob(patterns.Glob(rule), key), "the glob finds %q", key)
+			require.True(t, want == rules.Foreign || pattern.MatchGlob(pattern.GlobOf(patterns.Prefixes(rule)), key), "the glob finds %q", key)
 		}
 	}
 }
@@ -95,7 +95,7 @@ func TestTemplatesThatCouldMatchAnything(t *testing.T) {
 		set := compiled(t, keys(template, "item:#{id}"))
 		require.True(t, set.Rules()[0].Sweepable())
 		require.False(t, set.Rules()[0].Complete())
-		require.Equal(t, "item:*", set.Patterns(nil).Glob(set.Rules()[0]))
+		require.Equal(t, "item:*", pattern.GlobOf(set.Patterns(nil).Prefixes(set.Rules()[0])))
 		requireVerdicts(t, set, []*row.Table{item}, list{"item:1"}, nil, list{"a", "1:a"})
 	}
 	rule := keys("item:#{id}")

@@ -40,6 +40,9 @@ type UnknownRows struct {
 	OnlyDeletes bool
 	// OnlineSwap marks the last step of an online schema change, in which a copy takes the table's place.
 	OnlineSwap bool
+	// Cascade says that a foreign key made the change. If Known names columns, the keys that read only those have been passed on.
+	Cascade bool
+	Known   []string
 }
 
 // Cursor tells how far Follow has come. It is valid inside any call of the Watcher. A position is built when it is asked

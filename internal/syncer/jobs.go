@@ -12,6 +12,7 @@ import (
 	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/jobs/existence"
+	"github.com/unstale/unstale/internal/jobs/keyscan"
 	"github.com/unstale/unstale/internal/jobs/sweep"
 	"github.com/unstale/unstale/internal/jobs/ttl"
 	"github.com/unstale/unstale/internal/jobs/values/audit"
@@ -83,8 +84,9 @@ func newJobs(c jobsConfig) *jobs {
 			Tables: c.tables, AwaitReaders: c.waits.readersDone, AwaitApplied: c.waits.applied,
 		})
 	}
+	scanner := keyscan.New(int(spec.Sweep.KeysPerSecond))
 	j.sweeper = sweep.New(sweep.Config{
-		Rules: c.rules, Target: c.target, KeysPerSecond: int(spec.Sweep.KeysPerSecond), Log: c.log,
+		Rules: c.rules, Target: c.target, Scanner: scanner, Source: c.source, Log: c.log,
 		Tables: c.tables, AwaitReaders: c.waits.readersDone, Watermarks: c.watermarks, Deliver: c.deliverSwept,
 	})
 	fetcher := fetch.New(c.source, c.rules, c.tables)
@@ -96,7 +98,7 @@ func newJobs(c jobsConfig) *jobs {
 	}
 	if spec.TTL != nil && !spec.DryRun {
 		j.backstop = &ttl.Backstop{
-			TTL: writer.TTL, Rules: c.rules, Target: c.target, KeysPerSecond: int(spec.Sweep.KeysPerSecond),
+			TTL: writer.TTL, Rules: c.rules, Target: c.target, Scanner: scanner.Yielding(),
 			Tables: c.tables, Sender: c.sender, Report: j.noteBackstop,
 		}
 	}

@@ -24,6 +24,7 @@ func (t *term) report(status *v1alpha1.PolicyStatus) []metav1.Condition {
 	status.Checkpoint = t.positions.Saved().String()
 	status.FailedDeletes = t.delivery.Queue().FailedDeletes()
 	status.Rules = t.meter.Rules()
+	status.Cascades = t.cascades.Report()
 	status.Findings = t.findings.get()
 	status.Visibility = v1alpha1.VisibilityAssumed
 	if t.source.Traits().ConfirmsVisibility {

@@ -29,6 +29,7 @@ import (
 	"github.com/unstale/unstale/internal/retry"
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/syncer/delivery"
+	"github.com/unstale/unstale/internal/syncer/stream"
 	"github.com/unstale/unstale/internal/wait"
 	"github.com/unstale/unstale/internal/worker"
 )
@@ -53,6 +54,7 @@ type counters struct {
 	audit     *audit.Results
 	refreshes *prometheus.CounterVec
 	replays   prometheus.Counter
+	cascades  *stream.CascadeCounts
 }
 
 // Syncer keeps one policy.
@@ -76,6 +78,7 @@ func New(p *policy.Policy, servers Servers, log *slog.Logger, registry prometheu
 		policy: p, servers: servers, log: log, marker: &startMarker{policy: p},
 		counters: counters{
 			effects: delivery.NewMeter(&p.Spec, log, registry), audit: audit.NewResults(&p.Spec, registry), refreshes: refresh.NewCounter(registry),
+			cascades: stream.NewCascadeCounts(registry),
 			replays: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 				Name: "unstale_replays_total", Help: "Times that a range of the binlog was read again for a Redis master.",
 			}),

@@ -9,6 +9,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cache"
+	"github.com/unstale/unstale/internal/jobs/existence"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
@@ -25,18 +26,20 @@ const (
 	// maxDrain is the longest second-delete delay that a stopping leader waits out. The next leader repeats whatever is left.
 	maxDrain   = 10 * time.Second
 	drainGrace = 2 * time.Second
-	// firstCheckGrace is how long Ready and the jobs wait for the first check of the tables' definitions. Deletes do not wait.
-	firstCheckGrace = time.Second
+	// firstCheckGrace is how long Ready and the jobs wait for the first check of the tables' definitions, and for the first
+	// snapshot to look back in. Deletes do not wait.
+	firstCheckGrace = 1500 * time.Millisecond
 )
 
 // term is the time from taking the lock to losing it or stopping. It only wires up its parts, runs them and reports on them.
 type term struct {
-	policy *policy.Policy
-	source source.Log
-	target *cache.Target
-	rules  *rules.Set
-	lock   *lock
-	meter  *delivery.Meter
+	policy   *policy.Policy
+	source   source.Log
+	target   *cache.Target
+	rules    *rules.Set
+	lock     *lock
+	meter    *delivery.Meter
+	cascades *stream.CascadeCounts
 
 	stream    *stream.Stream
 	delivery  *delivery.Delivery
@@ -62,7 +65,7 @@ func newTerm(ctx context.Context, p *policy.Policy, c *connection, lock *lock, c
 	bound, standalone := policy.MaxStaleness(&p.Spec), p.Spec.Target.Redis.Mode == v1alpha1.RedisStandalone
 	watermark := stream.NewWatermark(c.rules, lag, bound)
 	t := &term{
-		policy: p, source: c.source, target: c.target, rules: c.rules, lock: lock, meter: counters.effects,
+		policy: p, source: c.source, target: c.target, rules: c.rules, lock: lock, meter: counters.effects, cascades: counters.cascades,
 		lag: lag, watermark: watermark, sampler: stream.NewSampler(c.source, watermark),
 		definitions: stream.NewDefinitions(c.rules), positions: new(progress.Positions),
 	}
@@ -83,6 +86,7 @@ func newTerm(ctx context.Context, p *policy.Policy, c *connection, lock *lock, c
 		Watermarks:  func() []time.Time { return t.freshness.BeforeRetries() },
 	})
 	pipeline := stream.Pipeline{Source: c.source, Rules: c.rules, Filters: t.jobs.filters, Sweeper: t.jobs.sweeper}
+	pipeline.Cascades = &stream.Cascades{LookBack: policy.LookBack(&p.Spec), CommitDelay: waits.secondDeleteDelay, Counts: counters.cascades}
 	t.stream = stream.New(stream.Config{
 		Pipeline: pipeline, Strategy: p.Spec.Strategy, Delivery: t.delivery, Tracker: t.positions,
 		Lag: lag, Watermark: watermark, Sampler: t.sampler, Definitions: t.definitions, BeforeFirstPass: t.jobs.noteChanges,
@@ -153,6 +157,7 @@ func (t *term) run(ctx context.Context, examine func(context.Context) []v1alpha1
 	group.Go(func() { t.delivery.Queue().Watch(leading) })
 	group.Go(func() { t.progress.KeepSaving(leading) })
 	group.Go(func() { t.progress.KeepRepairing(leading) })
+	group.Go(func() { t.target.KeepWarm(leading, existence.Keys(t.policy.StateID(), t.rules.Rules())...) })
 	group.Go(func() { keepSettings(leading, t.target, t.policy, t.rules) })
 	group.Go(func() {
 		resign(t.sampler.Run(leading, func(head source.Position) {

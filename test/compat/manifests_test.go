@@ -19,7 +19,11 @@ func TestTheChartsValuesAreKept(t *testing.T) {
 
 func TestTheCRDIsKept(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		assertNoneLost(t, compareCRDs(t, read(t, r.path("surface/crd.yaml")), string(crd.Manifest)))
+		lost := compareCRDs(t, read(t, r.path("surface/crd.yaml")), string(crd.Manifest))
+		// A cluster has written this default into each stored policy, which so keeps its cap.
+		assertNoneLost(t, slices.DeleteFunc(lost, func(change string) bool {
+			return change == ".v1alpha1.spec.sweep.keysPerSecond: default was 5000, and is <nil>"
+		}))
 	})
 }
 

@@ -1122,6 +1122,17 @@ spec:
                         maxLength: 64
                         minLength: 1
                         type: string
+                      lookBack:
+                        description: |-
+                          LookBack is the longest that a read-only snapshot is kept, in which to find the rows that a foreign key changed and the
+                          columns that a MINIMAL row image lacks. Only a policy that needs snapshots has any. 0s turns them off, and such changes are
+                          then swept. The default is 5s.
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be 0s, or a duration from 1s to 5m, such as
+                            5s
+                          rule: duration(self) == duration('0s') || duration(self)
+                            >= duration('1s') && duration(self) <= duration('5m')
                       losslessFailover:
                         description: |-
                           LosslessFailover declares that a promoted replica has every transaction that a reader could have seen. A failover
@@ -1327,9 +1338,9 @@ spec:
                   are unknown, and can ask for more of them.
                 properties:
                   keysPerSecond:
-                    default: 5000
-                    description: KeysPerSecond is how many keys of the target a sweep
-                      looks at in a second.
+                    description: |-
+                      KeysPerSecond caps how many keys of the target are looked at in a second. Unset, a sweep paces itself: it takes at most half of
+                      a master's time, and makes 50000 deletes a second.
                     format: int32
                     maximum: 1000000
                     minimum: 1
@@ -1726,6 +1737,30 @@ spec:
                   - stale
                   type: object
                 type: array
+              cascades:
+                description: Cascades counts how the rows of unlogged cascades were
+                  found since the leading syncer's process began. It is absent before
+                  the first.
+                properties:
+                  fromParent:
+                    description: FromParent counts those whose own values told all
+                      the keys.
+                    format: int64
+                    type: integer
+                  lookedBack:
+                    description: LookedBack counts those whose children were read
+                      from a snapshot.
+                    format: int64
+                    type: integer
+                  swept:
+                    description: Swept counts those that needed a sweep.
+                    format: int64
+                    type: integer
+                required:
+                - fromParent
+                - lookedBack
+                - swept
+                type: object
               checkpoint:
                 description: Checkpoint is the position from which a restart would
                   resume, shortened for people.

@@ -40,6 +40,8 @@ type State struct {
 	Copies map[string]Copies `json:"copies,omitempty"`
 	// QueueMark lets the retry queue tell whether it still has all that it was given before the bookmark.
 	QueueMark string `json:"queueMark,omitempty"`
+	// QueueEmpty says that the queue held nothing from before the bookmark, so that its loss is no gap. It is optional.
+	QueueEmpty bool `json:"queueEmpty,omitempty"`
 	// RetriesOpen says that the retry worker may still delete keys from before the bookmark. A failover could undo such
 	// a delete, and no replay from the bookmark would repeat it.
 	RetriesOpen bool `json:"retriesOpen,omitempty"`

@@ -5,6 +5,7 @@ import (
 
 	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/rules"
 )
 
 // Sweeps is the state of all sweeps. It is a part of the checkpoint, so a master that loses a sweep's deletes also loses the
@@ -14,7 +15,7 @@ type Sweeps struct {
 	Jobs map[string]SweepJob `json:"jobs,omitempty"`
 	// Unswept holds what could not be swept, by the rule's name.
 	Unswept map[string]Unswept `json:"misses,omitempty"`
-	// Pass is the scan under way, unless that is an early one, which finishes no sweep and is not resumed.
+	// Pass is the scan under way. An early one, which finishes no sweep, and one that runs beside it are not resumed.
 	Pass *SweepPass `json:"pass,omitempty"`
 	// Rules names all rules while any has work left, so that one that was renamed can be told from one that was removed.
 	Rules []string `json:"rules,omitempty"`
@@ -33,6 +34,8 @@ type SweepJob struct {
 	Finished   bool      `json:"finished,omitempty"`
 	Deleted    int64     `json:"deleted,omitempty"`
 	Ambiguous  int64     `json:"ambiguous,omitempty"`
+	// Scope is absent in a sweep of all the rule's keys, which is what a release that does not know the field makes of any.
+	Scope rules.Scope `json:"scope,omitempty"`
 	// Prefixes is set in the job that deletes a rule's key prefixes. It holds those still to delete, in base64, each with the
 	// Serial that last asked for it. The map is replaced, never changed.
 	Prefixes map[string]uint64 `json:"prefixes,omitempty"`

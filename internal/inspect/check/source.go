@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/source"
@@ -90,15 +91,18 @@ func (c *checker) checkCascades(ctx context.Context, schema source.Schema) error
 			}
 		}
 		if !cascade.Readable {
-			c.warn(nil, v1alpha1.ReasonGrantMissing, "%s, to which a foreign key refers, cannot be read, so its own parents are unknown, and under "+
-				"ON UPDATE CASCADE each of its updates sweeps; grant the account SELECT on it", cascade.Parent)
+			c.warn(nil, v1alpha1.ReasonGrantMissing, "%s, to which a foreign key refers, cannot be read, so its own parents are unknown, and "+
+				"each delete in it sweeps, or under ON UPDATE CASCADE each update; grant the account SELECT on it", cascade.Parent)
 		}
+	}
+	cost := "so unstale finds the rows in snapshots of the last few seconds, and sweeps if it was further behind, as after a restart"
+	if policy.LookBack(&c.policy.Spec) == 0 {
+		cost = "and source.mysql.lookBack is 0s, so each sweeps the keys that the parent's row does not tell; remove that setting"
 	}
 	for _, rule := range c.fitting {
 		if len(parents[rule]) > 0 {
-			c.warn(rule, v1alpha1.ReasonUnloggedCascade, "a foreign key passes deletes or key changes in %s on to its rows, %s, "+
-				"so each sweeps the whole rule; if they are frequent, have the application change the child rows and make the key RESTRICT, "+
-				"or use MySQL 9.6 on the source and on every server that it replicates", strings.Join(slices.Compact(parents[rule]), ", "), unlogged)
+			c.warn(rule, v1alpha1.ReasonUnloggedCascade, "a foreign key passes deletes or key changes in %s on to its rows, %s, %s. "+
+				"MySQL 9.6, on the source and on every server that it replicates, needs neither", strings.Join(slices.Compact(parents[rule]), ", "), unlogged, cost)
 		}
 	}
 	return err

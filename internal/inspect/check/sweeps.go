@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -13,8 +14,21 @@ import (
 	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
-// sampleSize is how many cached keys the rules are tried on: about two seconds' worth of a sweep.
+// sampleSize is how many cached keys the rules are tried on.
 const sampleSize = 10_000
+
+// formerDefault is the sweep.keysPerSecond that the first release's CRD wrote into every policy.
+const formerDefault = 5000
+
+// checkSweepCap leaves other values alone, since somebody chose them.
+func (c *checker) checkSweepCap() {
+	if c.policy.Spec.Sweep.KeysPerSecond == formerDefault {
+		c.warn(nil, v1alpha1.ReasonSweepCapped, "sweep.keysPerSecond is %d, an earlier release's default, so a sweep takes 200 s for each million "+
+			"keys in Redis; without it, a sweep paces itself and takes seconds. Unless you chose that cap, remove it from the policy's file, and run "+
+			`kubectl patch cacheconsistencypolicy %s --namespace %s --type json -p '[{"op":"remove","path":"/spec/sweep/keysPerSecond"}]'`,
+			formerDefault, c.policy.Name, cmp.Or(c.policy.Namespace, "default"))
+	}
+}
 
 // checkSweeps says what a sweep would make of keys that are cached now.
 func (c *checker) checkSweeps(sample []string) {

@@ -21,6 +21,7 @@ const oldestRedis = 7
 var aclEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", "?")
 
 func (c *checker) checkTarget(ctx context.Context) {
+	c.checkSweepCap()
 	view, err := redisview.Open(ctx, c.policy.Spec.Target.Redis.Redis, c.policy)
 	if err != nil {
 		c.fail("", err, v1alpha1.ReasonTargetUnreachable)
@@ -60,8 +61,12 @@ func (c *checker) checkMaster(info *redis.InfoCmd) {
 		misconfigured("the target is a replica; give the master's address")
 	}
 	if eviction := info.Item("Memory", "maxmemory_policy"); strings.HasPrefix(eviction, "allkeys-") && info.Item("Memory", "maxmemory") != "0" {
-		c.warn(nil, v1alpha1.ReasonStateEvictable, "the target has maxmemory-policy %s, which may evict the checkpoint and so sweep every rule; "+
-			"if cached keys have lifetimes, run CONFIG SET maxmemory-policy volatile-%s", eviction, strings.TrimPrefix(eviction, "allkeys-"))
+		when := "while no syncer runs to keep it in use"
+		if eviction == "allkeys-random" {
+			when = "at any time"
+		}
+		c.warn(nil, v1alpha1.ReasonStateEvictable, "the target has maxmemory-policy %s, which may evict the checkpoint %s, and so sweep every rule; "+
+			"if cached keys have lifetimes, run CONFIG SET maxmemory-policy volatile-%s", eviction, when, strings.TrimPrefix(eviction, "allkeys-"))
 	}
 }
 

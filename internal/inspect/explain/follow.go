@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/internal/inspect/terminal"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
@@ -69,6 +70,34 @@ func (f *watcher) Bind(table *row.Table) ([]row.Need, func(before, after row.Row
 		return f.tell(kind, f.explainer.report(f.ctx, table, binding, tables, before, after))
 	}
 }
+
+func (f *watcher) LookBack() (span, commitDelay time.Duration) {
+	spec := &f.explainer.policy.Spec
+	return policy.LookBack(spec), spec.Strategy.SecondDeleteDelay.Duration
+}
+
+func (f *watcher) Cascaded(source.Way, int) {}
+
+func (f *watcher) BindPartial(table *row.Table) source.PartialBinding {
+	_, each := f.Bind(table)
+	return wholeRows{f.Set.Bind(table), each}
+}
+
+// wholeRows shows a change once, when as much of it is known as will be.
+type wholeRows struct {
+	*rules.Binding
+
+	show func(before, after row.Row) error
+}
+
+func (w wholeRows) Known(absent []int, before, after row.Row) (more bool, err error) {
+	if w.MapKnown(absent, before, after, new(effect.List), func(*rules.Rule, string) {}) {
+		return true, nil
+	}
+	return false, w.show(before, after)
+}
+
+func (w wholeRows) Rest(_ []int, before, after row.Row) error { return w.show(before, after) }
 
 func (f *watcher) Unknown(m source.UnknownRows) error {
 	report := Report{Effects: []Effect{}}

@@ -46,7 +46,7 @@ func (s *Sweeper) queuePrefixes(name string, stored []string, since time.Time) {
 	if len(stored) == 0 {
 		return
 	}
-	s.queue(name, prefixCause, since)
+	s.queue(name, prefixCause, since, nil)
 	job := s.state.Jobs[name]
 	prefixes, size := map[string]uint64{}, 0
 	for prefix, serial := range job.Prefixes {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/cache/checkpoint"
@@ -17,23 +19,26 @@ import (
 var errKeysMoving = errors.New("slots are moving between masters")
 
 // scan goes through what the pass has left of each master.
-func (s *Sweeper) scan(ctx context.Context, pass *checkpoint.SweepPass) error {
+func (s *Sweeper) scan(ctx context.Context, r *run, pass *checkpoint.SweepPass) error {
 	to := s.config.Target
 	size := to.Size(ctx)
 	s.mu.Lock()
 	if placement := to.Placement(); pass.Placement != placement || pass.Cursors == nil {
 		restart(pass, placement)
 	}
-	s.scanning = pass.Serials
-	scan := scan{Sweeper: s, pass: pass, size: size, patterns: s.config.Rules.Patterns(slices.Concat(s.former, s.config.Tables()))}
+	scan, scopes := &scan{Sweeper: s, run: r, pass: pass, size: size}, map[*rules.Rule]rules.Scope{}
 	for _, rule := range s.config.Rules.Rules() {
 		if _, wanted := pass.Serials[rule.Name]; wanted && rule.Sweepable() {
-			scan.wanted = append(scan.wanted, rule)
+			if scan.wanted = append(scan.wanted, rule); s.state.Jobs[rule.Name].Scope != nil {
+				scopes[rule] = s.state.Jobs[rule.Name].Scope
+			}
 		}
 		if _, wanted := pass.Serials[rule.Name+prefixJobSuffix]; wanted {
 			scan.prefixes.add(rule, s.state.Jobs[rule.Name+prefixJobSuffix])
 		}
 	}
+	scan.patterns = s.config.Rules.Patterns(slices.Concat(s.former, s.config.Tables())).Within(scopes)
+	cursors := maps.Clone(pass.Cursors)
 	s.mu.Unlock()
 
 	if pass.Scanned == 0 {
@@ -44,13 +49,18 @@ func (s *Sweeper) scan(ctx context.Context, pass *checkpoint.SweepPass) error {
 	scan.size *= int64(len(walks))
 	for _, w := range walks {
 		// A master on which the walk through the leases fails is left out of the walk through the keys, which must come after it.
-		shards = slices.DeleteFunc(slices.Clone(shards), func(shard *cache.Shard) bool {
-			err := s.scanner.Keys(ctx, shard, pass.Cursors[w.cursor(shard)], w.glob, func(keys []string, next cache.Cursor) error {
+		failures := keyscan.SideBySide(shards, func(shard *cache.Shard) error {
+			return s.config.Scanner.Keys(ctx, shard, cursors[w.cursor(shard)], w.glob, func(keys []string, next cache.Cursor) error {
 				return scan.step(ctx, w, shard, keys, next)
 			})
-			failure = cmp.Or(failure, err)
-			return err != nil
 		})
+		var left []*cache.Shard
+		for i, err := range failures {
+			if failure = cmp.Or(failure, err); err == nil {
+				left = append(left, shards[i])
+			}
+		}
+		shards = left
 	}
 	if failure != nil {
 		return failure
@@ -76,11 +86,14 @@ func restart(pass *checkpoint.SweepPass, placement string) {
 type scan struct {
 	*Sweeper
 
+	run      *run
 	pass     *checkpoint.SweepPass
 	wanted   []*rules.Rule
 	prefixes prefixSet
 	patterns *rules.Patterns
 	size     int64
+	// sourceFailed says that the source is asked no more which rows are left.
+	sourceFailed atomic.Bool
 }
 
 // walk is one trip through the keys of every master.
@@ -99,7 +112,7 @@ func (w walk) cursor(shard *cache.Shard) string {
 
 // walks puts the leases before the keys. In a single SCAN, a reader could give up a lease that the scan has yet to reach, and
 // store its old value in a key that the scan has passed.
-func (s scan) walks() (walks []walk) {
+func (s *scan) walks() (walks []walk) {
 	var sought []*rules.Rule
 	for name := range s.pass.Serials {
 		if rule := s.rules[name]; rule != nil && !slices.Contains(sought, rule) {
@@ -109,11 +122,11 @@ func (s scan) walks() (walks []walk) {
 	if slices.ContainsFunc(sought, func(rule *rules.Rule) bool { return rule.Leases }) {
 		walks = append(walks, walk{glob: keyspace.LeasePrefix + "*", leases: true})
 	}
-	return append(walks, walk{glob: keyscan.Glob(s.patterns, sought)})
+	return append(walks, walk{glob: keyscan.Glob(s.patterns, sought, slices.Collect(maps.Keys(s.prefixes.owners))...)})
 }
 
 // sendFixedEffects raises the counters and sends the messages that no scan is needed for.
-func (s scan) sendFixedEffects(ctx context.Context) error {
+func (s *scan) sendFixedEffects(ctx context.Context) error {
 	var effects []effect.Effect
 	for _, rule := range s.wanted {
 		effects = append(effects, s.config.Rules.FixedEffects(rule)...)

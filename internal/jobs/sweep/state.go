@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -59,10 +60,14 @@ func (s *Sweeper) Restore(states []checkpoint.Sweeps, sameRules bool) {
 			if !hasFinished(state, name, job) {
 				job.StaleSince = effect.Earlier(job.StaleSince, state.Jobs[name].StaleSince)
 			}
+			// That master may lack an earlier and wider sweep, of which the pass under way knows nothing.
+			if other := state.Jobs[name]; job.Scope != nil && (other.Serial != job.Serial || !reflect.DeepEqual(other.Scope, job.Scope)) {
+				job.Scope, s.state.Pass = nil, nil
+			}
 		}
 		s.state.Jobs[name] = job
 		if pass := s.state.Pass; pass != nil && pass.Serials[name] != job.Serial {
-			s.noteLater(name, job.StaleSince)
+			s.noteLater(name, job.StaleSince, job.Scope)
 		}
 		if !job.Finished && !isPrefixJob(name) && !s.rules[name].Sweepable() {
 			s.noteUnswept(name, job.Cause+"; "+unsweepable(s.rules[name]), job.StaleSince)
@@ -103,7 +108,7 @@ func (s *Sweeper) RolledBack(to checkpoint.Sweeps) {
 			// Prefixes from after the master's checkpoint are queued again by the replay of the source's log.
 			s.queuePrefixes(name, slices.Collect(maps.Keys(to.Jobs[name].Prefixes)), to.Jobs[name].StaleSince)
 		} else if !hasFinished(to, name, job) {
-			s.queue(name, job.Cause, time.Time{})
+			s.queue(name, job.Cause, time.Time{}, nil)
 		}
 	}
 }
@@ -120,7 +125,7 @@ func (s *Sweeper) TakeOver(from checkpoint.Sweeps) {
 		case isPrefixJob(name):
 			s.queuePrefixes(name, slices.Collect(maps.Keys(job.Prefixes)), job.StaleSince)
 		case rule.Sweepable():
-			s.queue(name, job.Cause, job.StaleSince)
+			s.queue(name, job.Cause, job.StaleSince, job.Scope)
 		}
 	}
 	for name, unswept := range from.Unswept {

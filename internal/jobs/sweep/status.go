@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -22,8 +23,10 @@ func (s *Sweeper) Report(status *v1alpha1.PolicyStatus) (problems []*problem.Pro
 			Rule: name, Cause: job.Cause, State: v1alpha1.SweepRunning, StartedAt: metav1.NewTime(job.StartedAt),
 			Deleted: job.Deleted, Ambiguous: job.Ambiguous,
 		}
-		if _, scanned := s.scanning[name]; scanned {
-			sweep.Percent = s.percent
+		for _, r := range s.runs {
+			if _, has := r.jobs[name]; has {
+				sweep.Percent = r.percent
+			}
 		}
 		if job.Finished {
 			sweep.State, sweep.Percent = v1alpha1.SweepFinished, 100
@@ -43,13 +46,13 @@ func (s *Sweeper) Report(status *v1alpha1.PolicyStatus) (problems []*problem.Pro
 			"keys of rule %q may be stale: %s. Once the keys of all rules in status.misses are dealt with, set the annotation %s to a new value",
 			first.Rule, first.Cause, v1alpha1.AnnotationAcknowledgeMisses))
 	}
-	switch {
+	switch trouble := cmp.Or(s.runs[0].trouble, s.runs[1].trouble); {
 	case len(s.waiting()) == 0:
 	case s.paused:
 		problems = append(problems, problem.Stalled(v1alpha1.ReasonSweepPaused,
 			"a sweep is paused, so keys may be stale; remove the annotation %s", v1alpha1.AnnotationPauseSweeps))
-	case s.trouble != nil:
-		problems = append(problems, problem.Passing(v1alpha1.ReasonSweepBlocked, "a sweep cannot finish: %w", s.trouble))
+	case trouble != nil:
+		problems = append(problems, problem.Passing(v1alpha1.ReasonSweepBlocked, "a sweep cannot finish: %w", trouble))
 	}
 	return problems
 }

@@ -2,12 +2,16 @@ package sweep
 
 import (
 	"context"
+	"slices"
 
 	"github.com/unstale/unstale/internal/cache"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 )
+
+// writesPerRoundTrip keeps the other clients of Redis from waiting much over a millisecond.
+const writesPerRoundTrip = 2000
 
 // stepResult is what one step of a scan has found. The counts are by job.
 type stepResult struct {
@@ -26,36 +30,62 @@ func (h *stepResult) add(job string, verdict rules.Verdict, e effect.Effect) {
 	}
 }
 
-func (s scan) step(ctx context.Context, w walk, shard *cache.Shard, keys []string, next cache.Cursor) error {
+func (s *scan) step(ctx context.Context, w walk, shard *cache.Shard, keys []string, next cache.Cursor) error {
 	if err := s.await(ctx, func() bool { return true }); err != nil { // while sweeps are paused
 		return err
 	}
 	found := &stepResult{deleted: map[string]int64{}, ambiguous: map[string]int64{}}
+	hashes, suspects := map[*rules.Rule][]string{}, map[rules.RowKeys][]suspect{}
 	for _, key := range keys {
 		if w.leases {
 			// Delete the leased key, which takes its lease along. If Redis refuses, the retry then also removes
 			// a value stored meanwhile.
 			key, _ = keyspace.LeasedKey(key)
-		} else if err := s.addEffects(ctx, shard, key, found); err != nil {
-			return err
+		} else {
+			s.addEffects(key, found, hashes)
 		}
-		if job, verdict := s.judge(keyspace.Original(key)); verdict != rules.Foreign {
-			found.add(job, verdict, effect.Effect{Verb: effect.Delete, Rule: s.rules[job].Index, Key: key})
+		job, verdict := s.judge(keyspace.Original(key))
+		if verdict == rules.Foreign {
+			continue
+		}
+		e := effect.Effect{Verb: effect.Delete, Rule: s.rules[job].Index, Key: key}
+		if template, primaryKey, ok := s.patterns.RowOf(s.rules[job], keyspace.Original(key)); ok && verdict == rules.Ours && s.prefixes.owner(keyspace.Original(key)) == nil {
+			suspects[template] = append(suspects[template], suspect{job, primaryKey, e})
+		} else {
+			found.add(job, verdict, e)
 		}
 	}
-	if err := s.config.Deliver(ctx, found.effects); err != nil {
+	s.sortOut(ctx, suspects, found)
+	for rule, keys := range hashes {
+		if err := s.deleteFields(ctx, shard, rule, keys, found); err != nil {
+			return err
+		}
+	}
+	if err := s.deliver(ctx, found.effects); err != nil {
 		return err
 	}
 	s.record(w.cursor(shard), next, found)
 	return nil
 }
 
-func (s scan) record(cursor string, next cache.Cursor, found *stepResult) {
+func (s *scan) deliver(ctx context.Context, effects []effect.Effect) error {
+	for chunk := range slices.Chunk(effects, writesPerRoundTrip) {
+		if err := s.config.Scanner.AwaitWrites(ctx, len(chunk)); err != nil {
+			return err
+		}
+		if err := s.config.Deliver(ctx, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *scan) record(cursor string, next cache.Cursor, found *stepResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pass.Cursors[cursor] = next
-	s.pass.Scanned += int64(s.scanner.Step())
-	s.percent = int32(min(100*s.pass.Scanned/max(s.size, 1), 99))
+	s.pass.Scanned += int64(s.config.Scanner.Step())
+	s.run.percent = int32(min(100*s.pass.Scanned/max(s.size, 1), 99))
 	for name, count := range found.deleted {
 		job := s.state.Jobs[name]
 		job.Deleted += count
@@ -67,7 +97,7 @@ func (s scan) record(cursor string, next cache.Cursor, found *stepResult) {
 }
 
 // judge returns the job that the key belongs to. A sure match, or a queued prefix, goes before an ambiguous one.
-func (s scan) judge(key string) (job string, verdict rules.Verdict) {
+func (s *scan) judge(key string) (job string, verdict rules.Verdict) {
 	for _, rule := range s.wanted {
 		switch s.patterns.Match(rule, key) {
 		case rules.Ours:
@@ -83,31 +113,33 @@ func (s scan) judge(key string) (job string, verdict rules.Verdict) {
 	return job, verdict
 }
 
-// addEffects deals with a key that is a swept rule's hash, tag set or counter.
-func (s scan) addEffects(ctx context.Context, shard *cache.Shard, key string, found *stepResult) error {
+// addEffects deals with a key that is a swept rule's hash, tag set or counter. It leaves a hash's fields to be read.
+func (s *scan) addEffects(key string, found *stepResult, hashes map[*rules.Rule][]string) {
 	for _, rule := range s.wanted {
 		effects, verdict := s.patterns.Effects(rule, key)
 		if verdict == rules.Ambiguous {
 			found.ambiguous[rule.Name]++
 		}
 		for _, e := range effects {
-			if e.Verb != effect.DeleteField {
+			if e.Verb == effect.DeleteField {
+				hashes[rule] = append(hashes[rule], key)
+			} else {
 				found.effects = append(found.effects, e)
-			} else if err := s.deleteFields(ctx, shard, rule, key, found); err != nil {
-				return err
 			}
 		}
 	}
-	return nil
 }
 
 // deleteFields takes only the rule's own fields, since a hash may hold others. It delivers them as it goes.
-func (s scan) deleteFields(ctx context.Context, shard *cache.Shard, rule *rules.Rule, key string, found *stepResult) error {
-	return s.scanner.Fields(ctx, shard, key, func(fields []string) error {
-		page := stepResult{deleted: found.deleted, ambiguous: found.ambiguous}
-		for _, field := range fields {
-			page.add(rule.Name, s.patterns.MatchField(rule, key, field), effect.Effect{Verb: effect.DeleteField, Rule: rule.Index, Key: key, Arg: field})
+func (s *scan) deleteFields(ctx context.Context, shard *cache.Shard, rule *rules.Rule, hashes []string, found *stepResult) error {
+	return s.config.Scanner.Fields(ctx, shard, hashes, func(pages []cache.HashPage) error {
+		own := stepResult{deleted: found.deleted, ambiguous: found.ambiguous}
+		for _, page := range pages {
+			for _, field := range page.Fields {
+				e := effect.Effect{Verb: effect.DeleteField, Rule: rule.Index, Key: page.Key, Arg: field}
+				own.add(rule.Name, s.patterns.MatchField(rule, page.Key, field), e)
+			}
 		}
-		return s.config.Deliver(ctx, page.effects)
+		return s.deliver(ctx, own.effects)
 	})
 }

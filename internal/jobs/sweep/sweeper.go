@@ -16,7 +16,7 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
-	"github.com/unstale/unstale/internal/wait"
+	"github.com/unstale/unstale/internal/source"
 )
 
 const (
@@ -29,9 +29,11 @@ const (
 
 // Config is what a Sweeper works with.
 type Config struct {
-	Rules         *rules.Set
-	Target        *cache.Target
-	KeysPerSecond int
+	Rules   *rules.Set
+	Target  *cache.Target
+	Scanner *keyscan.Scanner
+	// Source is asked which rows have outlived a cascade.
+	Source source.Reader
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
 	// AwaitReaders returns when a second delete would be due, so that no reader can still cache a row that it
@@ -48,13 +50,12 @@ type Config struct {
 type Sweeper struct {
 	config Config
 	// rules are by the names of their jobs.
-	rules   map[string]*rules.Rule
-	scanner *keyscan.Scanner
-	// wake is signalled when there may be work.
-	wake wait.Signal
+	rules map[string]*rules.Rule
 
-	mu    sync.Mutex
-	state checkpoint.Sweeps
+	mu sync.Mutex
+	// changed is closed and replaced when there may be work.
+	changed chan struct{}
+	state   checkpoint.Sweeps
 	// former holds the tables' definitions from before the sweeps' causes, to recognise keys of a table that
 	// was altered or dropped.
 	former, lastRemembered []*row.Table
@@ -63,21 +64,21 @@ type Sweeper struct {
 	// passes counts the last passes that each job has had.
 	passes map[string]int
 	paused bool
-	// percent is that of the scan for the jobs in scanning.
-	percent  int32
-	scanning map[string]uint64
-	trouble  error
+	// runs are those under way: the one whose last pass is stored, and one beside it.
+	runs [2]run
 }
 
-type laterCause struct{ noticed, staleSince time.Time }
+type laterCause struct {
+	noticed, staleSince time.Time
+	scope               rules.Scope
+}
 
 // New returns a Sweeper with nothing to do.
 func New(config Config) *Sweeper {
 	s := &Sweeper{
 		config:  config,
 		rules:   map[string]*rules.Rule{},
-		scanner: keyscan.New(config.KeysPerSecond),
-		wake:    wait.NewSignal(),
+		changed: make(chan struct{}),
 		later:   map[string]laterCause{},
 		passes:  map[string]int{},
 		state:   checkpoint.Sweeps{Jobs: map[string]checkpoint.SweepJob{}, Unswept: map[string]checkpoint.Unswept{}},
@@ -94,6 +95,21 @@ func New(config Config) *Sweeper {
 // Note says that any key of the rules may be stale. tables are the definitions that held before the cause.
 func (s *Sweeper) Note(affected []*rules.Rule, cause string, tables []*row.Table) {
 	s.noteSince(s.config.Watermarks(), affected, cause, tables)
+}
+
+// NoteWithin is Note for the keys of one rule that are within a scope.
+func (s *Sweeper) NoteWithin(scope rules.Scope, rule *rules.Rule, cause string, tables []*row.Table) {
+	since := s.config.Watermarks()[rule.Index]
+	some, all := rule.SweepWithin(scope)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if some {
+		s.remember(tables)
+		s.queue(rule.Name, cause, since, scope)
+	}
+	if !all {
+		s.noteUnswept(rule.Name, cause+"; "+unsweepable(rule), since)
+	}
 }
 
 // NoteGap is Note for changes of unknown age.
@@ -144,7 +160,7 @@ func includes(tables []*row.Table, table *row.Table) bool {
 
 func (s *Sweeper) note(rule *rules.Rule, cause string, since time.Time) {
 	if rule.Sweepable() {
-		s.queue(rule.Name, cause, since)
+		s.queue(rule.Name, cause, since, nil)
 	}
 	if !rule.Complete() {
 		s.noteUnswept(rule.Name, cause+"; "+unsweepable(rule), since)
@@ -161,27 +177,32 @@ func unsweepable(rule *rules.Rule) string {
 	return "a key of the rule has no literal text to find it by"
 }
 
-func (s *Sweeper) queue(name, cause string, since time.Time) {
+func (s *Sweeper) queue(name, cause string, since time.Time, scope rules.Scope) {
 	job, known := s.state.Jobs[name]
 	if !known || job.Finished {
-		job = checkpoint.SweepJob{Serial: job.Serial, StartedAt: time.Now(), StaleSince: since}
+		job = checkpoint.SweepJob{Serial: job.Serial, StartedAt: time.Now(), StaleSince: since, Scope: scope}
 		if !isPrefixJob(name) {
 			s.config.Log.Info("sweeping", "rule", name, "cause", cause)
 		}
 	}
 	job.Serial++
-	job.Cause, job.StaleSince = cause, effect.Earlier(job.StaleSince, since)
+	job.Cause, job.StaleSince, job.Scope = cause, effect.Earlier(job.StaleSince, since), job.Scope.With(scope)
 	s.state.Jobs[name] = job
-	s.noteLater(name, since)
-	s.wake.Raise()
+	s.noteLater(name, since, scope)
+	s.announce()
 }
 
-func (s *Sweeper) noteLater(name string, since time.Time) {
+func (s *Sweeper) announce() {
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+func (s *Sweeper) noteLater(name string, since time.Time, scope rules.Scope) {
 	later, known := s.later[name]
 	if !known {
-		later = laterCause{time.Now(), since}
+		later = laterCause{time.Now(), since, scope}
 	}
-	s.later[name] = laterCause{later.noticed, effect.Earlier(later.staleSince, since)}
+	s.later[name] = laterCause{later.noticed, effect.Earlier(later.staleSince, since), later.scope.With(scope)}
 }
 
 func (s *Sweeper) noteUnswept(name, cause string, since time.Time) {
@@ -207,7 +228,7 @@ func (s *Sweeper) SetPaused(paused bool) {
 	defer s.mu.Unlock()
 	if s.paused != paused {
 		s.paused = paused
-		s.wake.Raise()
+		s.announce()
 	}
 }
 
@@ -226,16 +247,15 @@ func (s *Sweeper) waiting() map[string]uint64 {
 func (s *Sweeper) finish(pass *checkpoint.SweepPass) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.scanning = nil
 	for name, serial := range pass.Serials {
 		job, known := s.state.Jobs[name]
 		if !known {
 			continue
 		}
 		s.passes[name]++
-		swept := job.StaleSince
+		swept, whole := job.StaleSince, job.Scope == nil
 		if later, goesOn := s.later[name]; goesOn {
-			job.StartedAt, job.StaleSince = later.noticed, later.staleSince
+			job.StartedAt, job.StaleSince, job.Scope = later.noticed, later.staleSince, later.scope
 		}
 		if isPrefixJob(name) {
 			s.state.Jobs[name] = withoutSwept(job, serial)
@@ -246,7 +266,7 @@ func (s *Sweeper) finish(pass *checkpoint.SweepPass) {
 		if job.Ambiguous > 0 {
 			s.noteUnswept(name, fmt.Sprintf("%s; the sweep left %d keys that may be somebody else's: if they are the rule's, set its "+
 				"sweep.ownsPattern and ask for a sweep, and if not, list them in target.redis.protect", job.Cause, job.Ambiguous), swept)
-		} else if job.Finished && s.rules[name].Complete() {
+		} else if job.Finished && whole && s.rules[name].Complete() {
 			delete(s.state.Unswept, name)
 		}
 		if job.Finished {

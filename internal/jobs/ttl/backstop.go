@@ -4,8 +4,10 @@ package ttl
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/unstale/unstale/internal/cache"
@@ -24,6 +26,8 @@ const (
 	minRest    = 2 * time.Second
 	// retryInterval is how often a master that failed, or a key that was refused, is tried again.
 	retryInterval = time.Second
+	// expiresPerRoundTrip is small, since each is a script.
+	expiresPerRoundTrip = 500
 )
 
 var errUndelivered = errors.New("a Redis master stopped answering")
@@ -31,10 +35,10 @@ var errUndelivered = errors.New("a Redis master stopped answering")
 // Backstop sets the policy's TTL on the rules' keys that have none, or a longer one. It touches only keys that
 // a sweep would delete.
 type Backstop struct {
-	TTL           contract.TTL
-	Rules         *rules.Set
-	Target        *cache.Target
-	KeysPerSecond int
+	TTL     contract.TTL
+	Rules   *rules.Set
+	Target  *cache.Target
+	Scanner *keyscan.Scanner
 	// Tables returns the watched tables as they are now.
 	Tables func() []*row.Table
 	Sender *cache.Sender
@@ -48,9 +52,9 @@ type Backstop struct {
 // Run makes passes until ctx ends.
 func (b *Backstop) Run(ctx context.Context) {
 	wanted := slices.DeleteFunc(slices.Clone(b.Rules.Rules()), func(rule *rules.Rule) bool { return !rule.Sweepable() })
-	for scanner := keyscan.New(b.KeysPerSecond); len(wanted) > 0 && ctx.Err() == nil; {
+	for len(wanted) > 0 && ctx.Err() == nil {
 		p := &pass{
-			Backstop: b, scanner: scanner, wanted: wanted, patterns: b.Rules.Patterns(b.Tables()),
+			Backstop: b, wanted: wanted, patterns: b.Rules.Patterns(b.Tables()),
 			cursors: map[*cache.Shard]cache.Cursor{}, failures: map[*cache.Shard]error{},
 		}
 		began := time.Now()
@@ -63,10 +67,12 @@ func (b *Backstop) Run(ctx context.Context) {
 type pass struct {
 	*Backstop
 
-	scanner  *keyscan.Scanner
 	wanted   []*rules.Rule
 	patterns *rules.Patterns
-	cursors  map[*cache.Shard]cache.Cursor
+
+	// mu guards the rest while the masters are scanned.
+	mu      sync.Mutex
+	cursors map[*cache.Shard]cache.Cursor
 	// failures holds the masters whose scan has stopped short.
 	failures map[*cache.Shard]error
 	// refused is the last effect that Redis refused, if any.
@@ -82,23 +88,27 @@ func (p *pass) scan(ctx context.Context) {
 			p.failures[shard] = failed[shard]
 		}
 	}
-	for _, shard := range p.Target.Shards() {
-		if p.cursors[shard].Done {
-			continue
-		}
-		err := p.scanner.Keys(ctx, shard, p.cursors[shard], keyscan.Glob(p.patterns, p.wanted), func(keys []string, next cache.Cursor) error {
+	glob, from := keyscan.Glob(p.patterns, p.wanted), maps.Clone(p.cursors)
+	shards := slices.DeleteFunc(slices.Clone(p.Target.Shards()), func(shard *cache.Shard) bool { return from[shard].Done })
+	keyscan.SideBySide(shards, func(shard *cache.Shard) error {
+		err := p.Scanner.Keys(ctx, shard, from[shard], glob, func(keys []string, next cache.Cursor) error {
 			if err := p.expire(ctx, keys); err != nil {
 				return err
 			}
+			p.mu.Lock()
+			defer p.mu.Unlock()
 			p.cursors[shard] = next
 			delete(p.failures, shard)
 			p.report(false)
 			return nil
 		})
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		if err != nil {
 			p.failures[shard] = err
 		}
-	}
+		return err
+	})
 	p.report(true)
 }
 
@@ -112,12 +122,19 @@ func (p *pass) expire(ctx context.Context, keys []string) error {
 			effects = append(effects, effect.Effect{Verb: effect.Expire, Rule: p.wanted[i].Index, Key: key, Arg: string(arg)})
 		}
 	}
-	outcome := p.Sender.Try(ctx, effects)
-	if len(outcome.Refused) > 0 {
-		p.refused = &outcome.Refused[0]
-	}
-	if len(outcome.Undelivered) > 0 {
-		return errUndelivered
+	for chunk := range slices.Chunk(effects, expiresPerRoundTrip) {
+		if err := p.Scanner.AwaitWrites(ctx, len(chunk)); err != nil {
+			return err
+		}
+		outcome := p.Sender.Try(ctx, chunk)
+		if len(outcome.Refused) > 0 {
+			p.mu.Lock()
+			p.refused = &outcome.Refused[0]
+			p.mu.Unlock()
+		}
+		if len(outcome.Undelivered) > 0 {
+			return errUndelivered
+		}
 	}
 	return nil
 }

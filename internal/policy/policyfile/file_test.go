@@ -73,7 +73,7 @@ func TestFileGetsTheCRDsDefaults(t *testing.T) {
 	p := loaded(t, saved(t, edited("  rules:", "  strategy:\n  rules:", "    keys:", "    values: [{key: v}]\n    keys:")), "")
 	require.Equal(t, v1alpha1.StrategyDoubleDelete, p.Spec.Strategy.Type)
 	require.Equal(t, time.Second, p.Spec.Strategy.SecondDeleteDelay.Duration)
-	require.EqualValues(t, 5000, p.Spec.Sweep.KeysPerSecond)
+	require.Zero(t, p.Spec.Sweep.KeysPerSecond)
 	require.Equal(t, v1alpha1.FormatJSON, p.Spec.Rules[0].Values[0].Format)
 	require.EqualValues(t, 1, p.Generation)
 }

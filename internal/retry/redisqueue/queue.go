@@ -153,7 +153,17 @@ func (q *queue) Intact(ctx context.Context, mark string) (string, bool, error) {
 	return next, intact, nil
 }
 
-// Warning reads INFO, because managed services deny CONFIG. What cannot be read is no cause for a warning.
+func (q *queue) KeepWarm(ctx context.Context) {
+	var warmer redisclient.Warmer
+	for ok := true; ok; ok = wait.Tick(ctx, redisclient.WarmInterval) {
+		if node := q.master(ctx); node != nil {
+			warmer.Touch(ctx, node, q.keys)
+		}
+	}
+}
+
+// Warning is for the one policy that evicts keys however warm they are. It reads INFO, because managed services deny CONFIG.
+// What cannot be read is no cause for a warning.
 func (q *queue) Warning(ctx context.Context) *problem.Problem {
 	node := q.master(ctx)
 	if node == nil {
@@ -161,11 +171,11 @@ func (q *queue) Warning(ctx context.Context) *problem.Problem {
 	}
 	info := node.InfoMap(ctx, "memory")
 	eviction := info.Item("Memory", "maxmemory_policy")
-	if !strings.HasPrefix(eviction, "allkeys-") || info.Item("Memory", "maxmemory") == "0" {
+	if eviction != "allkeys-random" || info.Item("Memory", "maxmemory") == "0" {
 		return nil
 	}
 	return problem.Stalled(v1alpha1.ReasonQueueEvictable, "the retry queue is in a Redis with maxmemory-policy %s, which may evict it "+
-		"and so cause a sweep; use noeviction or a volatile-* policy there, or name another server in retry.queue", eviction)
+		"and so cause a sweep; use any other policy there, such as allkeys-lru, or name another server in retry.queue", eviction)
 }
 
 func (q *queue) explain(err error) error {

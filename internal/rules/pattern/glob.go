@@ -1,11 +1,43 @@
 package pattern
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`)
 
 // EscapeGlob returns a Redis glob that matches only text.
 func EscapeGlob(text string) string { return globEscaper.Replace(text) }
+
+// GlobOf returns one Redis glob for all keys that start with any of the prefixes. Globs have no alternatives, so where the prefixes
+// differ it has a class of bytes, and takes in some other keys too.
+func GlobOf(prefixes []string) string {
+	var glob strings.Builder
+	for i := 0; len(prefixes) > 0; i++ {
+		var choices []byte
+		for _, prefix := range prefixes {
+			if i == len(prefix) {
+				return glob.String() + "*"
+			}
+			choices = append(choices, prefix[i])
+		}
+		slices.Sort(choices)
+		if choices = slices.Compact(choices); len(choices) == 1 {
+			glob.WriteString(EscapeGlob(string(choices)))
+			continue
+		}
+		glob.WriteByte('[')
+		for _, c := range choices {
+			if strings.IndexByte(`\]^-`, c) >= 0 {
+				glob.WriteByte('\\')
+			}
+			glob.WriteByte(c)
+		}
+		glob.WriteByte(']')
+	}
+	return "*"
+}
 
 // MatchGlob says whether key fits glob as it would for Redis's KEYS: byte by byte, with *, ?, [a-z], [^a] and \.
 func MatchGlob[Key string | []byte](glob string, key Key) bool {

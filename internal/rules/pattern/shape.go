@@ -47,6 +47,22 @@ func (s Sequence) ends(key string, starts []int) []int {
 	return starts
 }
 
+// Split cuts a key into the members of a Sequence's parts. It fails unless there is exactly one way to.
+func Split(s Shape, key string) (members []string, unique bool) {
+	parts, _ := s.(Sequence)
+	start := 0
+	for i, part := range parts {
+		ends := slices.DeleteFunc(part.ends(key, []int{start}), func(end int) bool {
+			return !slices.Contains(parts[i+1:].ends(key, []int{end}), len(key))
+		})
+		if len(ends) != 1 {
+			return nil, false
+		}
+		members, start = append(members, key[start:ends[0]]), ends[0]
+	}
+	return members, len(parts) > 0
+}
+
 // OneOf is a member of any of the shapes.
 type OneOf []Shape
 

@@ -168,6 +168,17 @@ func (t *Template) Shape(table *row.Table) pattern.Shape {
 	return shape
 }
 
+// PlainColumns has an entry for each part of Shape: the index of the column that the part holds as it is, or else -1.
+func (t *Template) PlainColumns(table *row.Table) []int {
+	columns := make([]int, len(t.parts))
+	for i, p := range t.parts {
+		if columns[i] = -1; p.in(table).column != "" {
+			columns[i] = table.Find(p.column)
+		}
+	}
+	return columns
+}
+
 // Literals returns the template's parts in order: literal text as it is, and "" for a placeholder.
 func (t *Template) Literals() []string {
 	literals := make([]string, len(t.parts))

@@ -28,7 +28,8 @@ func (s *Source) Warnings(ctx context.Context) (warnings []*problem.Problem, err
 	partial, err := s.server.Query(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name = 'binlog_row_image' AND Value NOT LIKE 'FULL%'"+
 		" OR Variable_name = 'binlog_row_value_options' AND Value != ''")
 	for _, setting := range partial {
-		warn(v1alpha1.ReasonPartialRowImages, "the source has %[1]s=%[2]s, so a change may lack a value that a key needs, which costs a sweep; "+
+		warn(v1alpha1.ReasonPartialRowImages, "the source has %[1]s=%[2]s, so a change may lack a value that a key needs, which costs a read of the source or a sweep; "+
+
 			"unless keys read only primary keys, run SET GLOBAL %[1]s = DEFAULT, and remove it from the server's configuration", setting[0].Text, setting[1].Text)
 	}
 	if !s.server.ConfirmsVisibility() {

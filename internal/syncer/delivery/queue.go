@@ -46,6 +46,10 @@ type QueueWriter struct {
 	// busy says that the queue held entries at the last push or count. lastBusy is when it was last known to hold any.
 	busy     bool
 	lastBusy time.Time
+	// empty says that the queue held nothing at the last count, and that no push has begun since that count did. pushes counts
+	// their beginnings and ends, and pushing those under way.
+	empty           bool
+	pushes, pushing int
 }
 
 // refusal is a refused effect, and a time that is no later than its change.
@@ -61,6 +65,7 @@ func (w *QueueWriter) push(ctx context.Context, refused []refusal) error {
 	lastFailure, resting := w.lastFailure, began.Before(w.restUntil)
 	w.busy, w.lastBusy = true, began
 	w.mu.Unlock()
+	defer w.countPush()()
 	if resting {
 		return lastFailure
 	}
@@ -86,8 +91,18 @@ func (w *QueueWriter) push(ctx context.Context, refused []refusal) error {
 	return nil
 }
 
+func (w *QueueWriter) countPush() (end func()) {
+	count := func(change int) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.empty, w.pushes, w.pushing = false, w.pushes+1, w.pushing+change
+	}
+	count(1)
+	return func() { count(-1) }
+}
+
 // verify renews the mark, and calls onLoss if the queue has lost entries. No replay would repeat those, since the checkpoint has
-// moved past their changes.
+// moved past their changes. A queue that held nothing has lost nothing.
 func (w *QueueWriter) verify(ctx context.Context) error {
 	w.verifying.Lock()
 	defer w.verifying.Unlock()
@@ -96,7 +111,7 @@ func (w *QueueWriter) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !intact {
+	if !intact && !w.Empty() {
 		w.onLoss("the retry queue has lost entries, or has been replaced")
 	}
 	w.mu.Lock()
@@ -106,10 +121,17 @@ func (w *QueueWriter) verify(ctx context.Context) error {
 }
 
 // Restore takes over the State that an earlier leader saved.
-func (w *QueueWriter) Restore(mark string, open bool) {
+func (w *QueueWriter) Restore(mark string, open, empty bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.mark, w.busy = mark, open
+	w.mark, w.busy, w.empty = mark, open, empty
+}
+
+// Empty says that all which was pushed is known to be done.
+func (w *QueueWriter) Empty() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.empty
 }
 
 // State returns the queue's mark, and whether the retry worker may be deleting keys from before the checkpoint.
@@ -121,6 +143,11 @@ func (w *QueueWriter) State() (mark string, open bool) {
 
 // Watch counts the queue's entries and checks that it has lost none, until ctx ends.
 func (w *QueueWriter) Watch(ctx context.Context) {
+	if evictable, ok := w.queue.(retry.Evictable); ok {
+		var warming sync.WaitGroup
+		defer warming.Wait()
+		warming.Go(func() { evictable.KeepWarm(ctx) })
+	}
 	var warning *problem.Problem
 	var warned time.Time
 	for ok := true; ok; ok = wait.Tick(ctx, queueInterval) {
@@ -147,6 +174,9 @@ func (w *QueueWriter) Watch(ctx context.Context) {
 // readStats counts first, and verifies afterwards: an empty queue must not be believed before it is known to have lost nothing.
 func (w *QueueWriter) readStats(ctx context.Context) (stats retry.Stats, err error) {
 	asked := w.ages.counting()
+	w.mu.Lock()
+	pushes := w.pushes
+	w.mu.Unlock()
 	if stats, err = w.queue.Stats(ctx); err == nil {
 		err = w.verify(ctx)
 	}
@@ -159,7 +189,7 @@ func (w *QueueWriter) readStats(ctx context.Context) (stats retry.Stats, err err
 	if w.busy {
 		w.lastBusy = time.Now()
 	}
-	w.stats, w.busy = &stats, !stats.Empty()
+	w.stats, w.busy, w.empty = &stats, !stats.Empty(), stats.Empty() && w.pushes == pushes && w.pushing == 0
 	return stats, nil
 }
 

@@ -145,7 +145,10 @@ func (p *Progress) store(ctx context.Context, at source.Bookmark, save func(ctx 
 		Fingerprint: p.config.Fingerprint, Policy: p.config.Policy, Writer: p.name,
 		QueueMark: mark, RetriesOpen: open && !p.config.QueueRollsBackWithKeys,
 	}
+	// Empty before, or a loss may have started a sweep that the state lacks; and after, or the state may count on a later push.
+	empty := p.config.Delivery.Queue().Empty()
 	p.config.Jobs.Save(&state)
+	state.QueueEmpty = empty && p.config.Delivery.Queue().Empty()
 	progress, catalog, err := p.encoder.Encode(at, state)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package progress
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/unstale/unstale/internal/cache/checkpoint"
 	"github.com/unstale/unstale/internal/source"
@@ -27,7 +28,8 @@ func (p *Progress) Resume(ctx context.Context, ranBefore bool, begin func(source
 	p.config.Jobs.Restore(checkpoints, firstStart)
 	if len(checkpoints) > 0 {
 		newest := checkpoints[len(checkpoints)-1].State
-		p.config.Delivery.Queue().Restore(newest.QueueMark, newest.RetriesOpen)
+		empty := !slices.ContainsFunc(checkpoints, func(c checkpoint.Checkpoint) bool { return !c.State.QueueEmpty })
+		p.config.Delivery.Queue().Restore(newest.QueueMark, newest.RetriesOpen, empty)
 	}
 	p.config.Jobs.TakeRequests()
 

@@ -44,10 +44,11 @@ type batch struct {
 	age    age
 }
 
-// sweepRequest says that any key of a rule may be stale.
+// sweepRequest says that any key of a rule, within a scope, may be stale.
 type sweepRequest struct {
 	rule  *rules.Rule
 	cause string
+	scope rules.Scope
 	// before holds the tables' definitions from before the cause, from which the cached keys were built.
 	before source.Schema
 	// addsKeys says that rows may now give keys which they did not give before.

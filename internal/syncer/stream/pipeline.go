@@ -25,6 +25,8 @@ type Pipeline struct {
 	Filters existence.Filters
 	// Sweeper takes the changes whose rows are unknown, such as a TRUNCATE, and the key prefixes to delete.
 	Sweeper *sweep.Sweeper
+	// Cascades is nil for a replay: no snapshot is as old as its changes, and they have been counted.
+	Cascades *Cascades
 }
 
 // run passes each batch to deliver, in order. Reading, waiting and delivering go on side by side. onRead sees each batch as
@@ -39,7 +41,7 @@ func (p Pipeline) run(ctx context.Context, from source.Bookmark, onRead func(*ba
 			return wait.Send(ctx, read, b)
 		}
 		return p.Source.Follow(ctx, from, &reader{
-			rules: p.Rules, filters: p.Filters, emit: emit, causes: map[*rules.Rule]sweepRequest{}, schema: from.Schema, dirty: true,
+			rules: p.Rules, filters: p.Filters, cascades: p.Cascades, emit: emit, causes: map[*rules.Rule]*sweepRequest{}, schema: from.Schema, dirty: true,
 		})
 	})
 	group.Go(func() error {
@@ -83,7 +85,7 @@ func (p Pipeline) handOver(b *batch) {
 		if request.addsKeys {
 			p.Filters.Invalidate(request.rule.Index)
 		}
-		p.Sweeper.Note([]*rules.Rule{request.rule}, request.cause, request.before.Tables())
+		p.Sweeper.NoteWithin(request.scope, request.rule, request.cause, request.before.Tables())
 	}
 	p.Sweeper.NotePrefixes(b.work.Prefixes)
 	for _, prefix := range b.work.Prefixes {

@@ -11,15 +11,16 @@ import (
 // reader is the source.Watcher that turns changes into batches. It runs in the goroutine that reads the source's log, so
 // while emit blocks, nothing more is read.
 type reader struct {
-	rules   *rules.Set
-	filters existence.Filters
-	emit    func(*batch) error
-	cursor  source.Cursor
+	rules    *rules.Set
+	filters  existence.Filters
+	cascades *Cascades
+	emit     func(*batch) error
+	cursor   source.Cursor
 
 	work         effect.List
 	transactions int
 	// causes holds why each rule must be swept. Every row may give a cause, and only the last is kept.
-	causes map[*rules.Rule]sweepRequest
+	causes map[*rules.Rule]*sweepRequest
 	// schema is the one at the start of the batch, before any DDL in it.
 	schema source.Schema
 	began  int64
@@ -37,26 +38,43 @@ func (r *reader) Bind(table *row.Table) ([]row.Need, func(before, after row.Row)
 	return binding.Needs(), func(before, after row.Row) error {
 		r.touch()
 		binding.Map(before, after, &r.work, sweep)
-		if r.work.Len() < maxBatchItems && r.work.Size() < maxBatchBytes {
-			return nil
-		}
-		return r.flush()
+		return r.flushIfFull()
 	}
+}
+
+func (r *reader) flushIfFull() error {
+	if r.work.Len() < maxBatchItems && r.work.Size() < maxBatchBytes {
+		return nil
+	}
+	return r.flush()
 }
 
 func (r *reader) Unknown(change source.UnknownRows) error {
 	r.touch()
 	for _, rule := range r.rules.Affected(change.Table, change.Columns) {
 		if !change.OnlineSwap || !rule.Sweep.SkipOnlineSchemaChange {
-			adds := r.causes[rule].addsKeys || r.filters.MayGainKeys(rule, change, r.schema.Tables())
-			r.causes[rule] = sweepRequest{rule, change.Cause, r.schema, adds}
+			r.request(rule, change.Cause, scopeOf(change), r.filters.MayGainKeys(rule, change, r.schema.Tables()))
 		}
 	}
 	return nil
 }
 
-func (r *reader) sweep(rule *rules.Rule, cause string) {
-	r.causes[rule] = sweepRequest{rule, cause, r.schema, true}
+// scopeOf narrows only the sweeps of cascades, which ordinary writes cause.
+func scopeOf(change source.UnknownRows) rules.Scope {
+	if !change.Cascade {
+		return nil
+	}
+	return rules.Scope{{Table: change.Table, OnlyDeletes: change.OnlyDeletes, Known: change.Known}}
+}
+
+func (r *reader) sweep(rule *rules.Rule, cause string) { r.request(rule, cause, nil, true) }
+
+func (r *reader) request(rule *rules.Rule, cause string, scope rules.Scope, addsKeys bool) {
+	if earlier := r.causes[rule]; earlier != nil {
+		earlier.cause, earlier.scope, earlier.addsKeys = cause, earlier.scope.With(scope), earlier.addsKeys || addsKeys
+		return
+	}
+	r.causes[rule] = &sweepRequest{rule, cause, scope, r.schema, addsKeys}
 }
 
 func (r *reader) Commit() error {
@@ -93,7 +111,7 @@ func (r *reader) flush() error {
 		b.work.Effects, b.bytes = append(b.work.Effects, e), b.bytes+len(e.Arg)
 	}
 	for _, request := range r.causes {
-		b.sweeps = append(b.sweeps, request)
+		b.sweeps = append(b.sweeps, *request)
 	}
 	clear(r.causes)
 	r.schema, r.transactions, r.began, r.dirty = b.done.Schema, 0, 0, false

@@ -88,7 +88,7 @@ func (c call) execute(name string, args []string) any {
 	case "ASKING":
 		return ok
 	case "INFO":
-		return "# Replication\r\nmaster_replid:" + c.shard.replicationID + "\r\n"
+		return "# Replication\r\nmaster_replid:" + c.shard.replicationID + "\r\nmaxmemory_policy:noeviction\r\n"
 	case "TIME":
 		return []any{strconv.FormatInt(time.Now().Unix(), 10), strconv.Itoa(time.Now().Nanosecond() / 1000)}
 	case "CLUSTER":

@@ -35,9 +35,10 @@ type Statement struct {
 	Database string
 	// Databases, where MySQL gives them, hold every table that a write used, also through triggers, views and routines.
 	Databases []string
-	// SQL is in the character set of ClientCollation.
-	SQL     string
-	SQLMode uint64
+	// SQL is in the character set of ClientCollation, unless ByServer says that the server is likely to have written it, in UTF-8.
+	SQL      string
+	ByServer bool
+	SQLMode  uint64
 	// ImplicitTimestamps says that explicit_defaults_for_timestamp was off.
 	ImplicitTimestamps bool
 	// ClientCollation and ServerCollation are the IDs of the session's character_set_client and collation_server; 0 is unknown.

@@ -19,6 +19,8 @@ type Cursor struct {
 	text  string
 	open  gtid.ID
 
+	rollbacks uint64
+
 	askAgain, wake func()
 }
 
@@ -74,3 +76,12 @@ func (c *Cursor) Wake() { c.wake() }
 
 // Time is Seen().Time, without the cost of a position.
 func (c *Cursor) Time() int64 { return c.seen.time }
+
+// Start is where the open transaction began, without the cost of GTIDs. It covers nothing while offsets are unknown.
+func (c *Cursor) Start() conn.Position { return c.position(c.done, "") }
+
+// InTransaction says that Seen is past Done.
+func (c *Cursor) InTransaction() bool { return c.seen != c.done }
+
+// Rollbacks rises whenever some rows that the Handler was given may have been undone.
+func (c *Cursor) Rollbacks() uint64 { return c.rollbacks }

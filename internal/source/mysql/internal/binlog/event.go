@@ -75,6 +75,9 @@ func (h header) end() uint32 { return le.Uint32(h[13:]) }
 // artificial events are made up for the stream, and are in no file.
 func (h header) artificial() bool { return h[17]&0x20 != 0 }
 
+// ignorable events may be skipped by a replica that does not know their type. Aurora pads its binlog with such events.
+func (h header) ignorable() bool { return h[17]&0x80 != 0 }
+
 // unreadable is the error of an event that we cannot make sense of. It becomes a call of Unknown, and the stream goes on.
 type unreadable string
 

@@ -74,8 +74,8 @@ func (r *reader) largeEvent(start []byte) error {
 // It calls verify once it has read all that it needs.
 func (r *reader) gather(start []byte, event io.Reader, size int64, verify func() error) error {
 	kind := header(start).kind()
-	wanted := !changesNothing(kind)
 	shape, isRows := rowsShapeOf(kind)
+	wanted := isRows || !changesNothing(kind) && !header(start).ignorable()
 	if isRows = isRows && len(start) >= headerSize+rowsPrefix; isRows {
 		if t := r.tables.byID[tableID(start[headerSize:])]; t != nil {
 			wanted = r.wants(t)

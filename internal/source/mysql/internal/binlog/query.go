@@ -36,9 +36,9 @@ func (r *reader) query(kind byte, body []byte) error {
 		return nil
 	}
 	statement := Statement{Database: string(database), SQL: string(sql)}
-	// MySQL appends these words to the definition that it logs for CREATE TABLE ... SELECT.
-	if r.transaction.open && strings.HasPrefix(statement.SQL, "CREATE TABLE ") {
-		statement.SQL = strings.TrimSuffix(statement.SQL, " START TRANSACTION")
+	// For CREATE TABLE ... SELECT, the server writes a definition before the rows. MySQL appends two words to it.
+	if r.transaction.open && (strings.HasPrefix(statement.SQL, "CREATE TABLE ") || strings.HasPrefix(statement.SQL, "CREATE OR REPLACE TABLE ")) {
+		statement.SQL, statement.ByServer = strings.TrimSuffix(statement.SQL, " START TRANSACTION"), true
 	}
 	statement.readStatus(status, r.mariaDB)
 	if held := r.transaction.xa; held != nil {
@@ -60,6 +60,9 @@ func (r *reader) control(sql []byte) (handled bool, err error) {
 			return "", false
 		}
 		return string(sql[len(prefix):]), true
+	}
+	if bytes.HasPrefix(sql, []byte("ROLLBACK")) {
+		r.undo()
 	}
 	switch string(sql) {
 	case "BEGIN":
@@ -91,6 +94,12 @@ func (r *reader) control(sql []byte) (handled bool, err error) {
 		return true, nil
 	}
 	return false, nil
+}
+
+func (r *reader) undo() {
+	if r.cursor.rollbacks++; r.transaction.xa != nil {
+		r.transaction.xa.undid = true
+	}
 }
 
 // readStatus reads the session's settings. Both servers write the ones we need before any that is not listed here.

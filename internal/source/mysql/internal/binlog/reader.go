@@ -190,7 +190,7 @@ func (r *reader) dispatch(h header, body []byte) error {
 		if shape, ok := rowsShapeOf(kind); ok {
 			return r.rows(shape, body)
 		}
-		if changesNothing(kind) {
+		if changesNothing(kind) || h.ignorable() {
 			return nil
 		}
 		return unreadable(fmt.Sprintf("the binlog has an event of unknown type %d", kind))

@@ -15,6 +15,8 @@ const (
 	// cascadesLogged is MySQL's USE_SQL_FOREIGN_KEY_F among a rows event's flags. A server that is given an event without it, as
 	// by an older primary, leaves the cascades to InnoDB and does not log them.
 	cascadesLogged = 0x10
+	// noForeignKeyChecks is among the flags of a session with foreign_key_checks=0, in which no foreign key acts.
+	noForeignKeyChecks = 0x02
 )
 
 func tableID(body []byte) uint64 { return le.Uint64(body) & (1<<48 - 1) }
@@ -135,7 +137,8 @@ func (r *reader) rows(shape rowsShape, body []byte) error {
 	if shape.extra {
 		in.bytes(in.uint(2) - 2) // The length counts itself.
 	}
-	event := rowimage.Event{Kind: shape.kind, CascadesLogged: !r.mariaDB && body[6]&cascadesLogged != 0, Body: in.rest}
+	event := rowimage.Event{Kind: shape.kind, Body: in.rest}
+	event.CascadesLogged = !r.mariaDB && body[6]&cascadesLogged != 0 || body[6]&noForeignKeyChecks != 0
 	if shape.zlib {
 		// The column count and the bitmaps of the images' columns are not compressed.
 		bitmap := (in.packed() + 7) / 8

@@ -27,6 +27,8 @@ type branch struct {
 	size    int
 	// lost, unless empty, says why changes is not the whole transaction.
 	lost unreadable
+	// undid says that a savepoint rolled some of them back.
+	undid bool
 }
 
 // change is either a statement, or rows and their table.
@@ -102,6 +104,9 @@ func (r *reader) xaCommit(xid string) error {
 func (r *reader) deliver(held *branch) error {
 	defer r.prepared.free(held)
 	for _, c := range held.changes {
+		if held.undid {
+			r.cursor.rollbacks++
+		}
 		var err error
 		if c.statement != nil {
 			err = r.statement(*c.statement)

@@ -105,7 +105,7 @@ func (s *Server) guessChannels(ctx context.Context) ([]feed, error) {
 	replicated := strings.Split(signs["replicated"], ",")
 	// Under a replication filter, the primary's last logged GTID is not the last replicated one either.
 	own := func(gtid string) bool {
-		return strings.Contains(gtid, "-"+s.info.ID+"-") && !slices.Contains(replicated, gtid)
+		return strings.Contains(gtid, "-"+s.identity.id+"-") && !slices.Contains(replicated, gtid)
 	}
 	wrote := signs["logged"] != u.lastReplicated && slices.ContainsFunc(strings.Split(signs["logged"], ","), own)
 	grant := "GRANT SLAVE MONITOR ON *.* TO " + u.account

@@ -44,16 +44,20 @@ func (s *Server) check(ctx context.Context) error {
 
 func (s *Server) checkSettings(ctx context.Context) error {
 	settings, err := s.settings(ctx, "version", "log_bin", "binlog_format", "lower_case_table_names",
-		"log_replica_updates", "log_slave_updates", "innodb_native_foreign_keys", "binlog_storage_engine")
+		"log_replica_updates", "log_slave_updates", "innodb_native_foreign_keys", "binlog_storage_engine", "binlog_row_image", "wsrep_on", "wsrep_provider")
 	if err != nil {
 		return err
 	}
 	s.info = Info{
-		MariaDB:      s.identity.mariaDB,
-		Version:      settings["version"],
-		GTIDs:        s.identity.gtids,
-		ID:           s.identity.id,
-		LogsCascades: settings["innodb_native_foreign_keys"] == "OFF",
+		MariaDB:       s.identity.mariaDB,
+		Version:       settings["version"],
+		GTIDs:         s.identity.gtids,
+		ID:            s.identity.id,
+		LogsCascades:  settings["innodb_native_foreign_keys"] == "OFF",
+		PartialImages: settings["binlog_row_image"] == "MINIMAL" || settings["binlog_row_image"] == "NOBLOB",
+	}
+	if s.info.MariaDB && isGalera(settings) {
+		s.info.ID += "@" + s.identity.host
 	}
 	s.info.LowerCaseTableNames, _ = strconv.Atoi(settings["lower_case_table_names"]) // Always 0, 1 or 2.
 	s.logsReplicated = cmp.Or(settings["log_replica_updates"], settings["log_slave_updates"]) == "ON"

@@ -29,6 +29,9 @@ const (
 // Resume says where to read so as to go on from saved. If changes may have been missed since, gap tells people why,
 // and from is zero.
 func (s *Server) Resume(ctx context.Context, saved Position) (from Position, gap string, err error) {
+	if saved.Server == s.identity.id {
+		saved.Server = s.info.ID // The first release stored no host for a Galera node.
+	}
 	if saved.Server == s.info.ID && saved.File != "" {
 		return s.resumeByOffset(ctx, saved)
 	}

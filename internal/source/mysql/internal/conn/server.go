@@ -24,11 +24,14 @@ type Info struct {
 	// GTIDs is true on MariaDB, and on MySQL with gtid_mode=ON.
 	GTIDs               bool
 	LowerCaseTableNames int
-	// ID is MySQL's server_uuid or MariaDB's server_id.
+	// ID names the server's binlog: MySQL's server_uuid, or MariaDB's server_id. MariaDB's Galera nodes often share a server_id,
+	// so theirs is followed by @ and the host.
 	ID string
 	// LogsCascades says that rows changed by foreign-key actions are in the binlog, for the writes that the server's own
 	// clients make now. Each rows event tells whether that holds for it.
 	LogsCascades bool
+	// PartialImages says that the server's default binlog_row_image leaves columns out.
+	PartialImages bool
 }
 
 // Server is one server, and is safe for concurrent use. Once its address leads to another, or its GTID mode changes,
@@ -44,10 +47,10 @@ type Server struct {
 
 	// Each kind of call has its own connections, so that none waits behind a slower kind. heads also serves the other
 	// statements that read no table.
-	heads, barriers, queries, finds, selects *pool
-	findTurns                                tableTurns
-	replicas                                 []*replica
-	upstream                                 upstream
+	heads, barriers, queries, finds, selects, snapshots *pool
+	findTurns                                           tableTurns
+	replicas                                            []*replica
+	upstream                                            upstream
 
 	lastHead atomic.Pointer[sampledHead]
 
@@ -74,6 +77,7 @@ func Connect(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) 
 	s.queries = newPool(4, s.dial)
 	s.finds = newPool(maxFinds, s.dial)
 	s.selects = newPool(maxSelects, s.dial)
+	s.snapshots = newPool(MaxSnapshots, s.dialForSnapshots)
 	s.heads.replace(first)
 	var life context.Context
 	life, s.stopUpkeep = context.WithCancel(context.WithoutCancel(ctx))
@@ -98,7 +102,7 @@ func (s *Server) Close() {
 	s.stopUpkeep()
 	s.upkeep.Wait()
 	var closing sync.WaitGroup
-	for _, p := range []*pool{s.selects, s.finds, s.queries} {
+	for _, p := range []*pool{s.selects, s.finds, s.queries, s.snapshots} {
 		closing.Go(p.close)
 	}
 	closing.Wait()

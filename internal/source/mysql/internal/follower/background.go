@@ -7,8 +7,8 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/binlog"
 )
 
-// maxTasks counts the tasks that can run at once: two checks and an inquiry.
-const maxTasks = 3
+// maxTasks counts the tasks that can run at once: two checks, an inquiry and a look-back.
+const maxTasks = 4
 
 // background runs queries beside the stream. A task touches nothing of the follower, and returns a function that does.
 type background struct {

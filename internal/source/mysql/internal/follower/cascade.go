@@ -1,7 +1,6 @@
 package follower
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -10,47 +9,10 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
+	"github.com/unstale/unstale/internal/source/mysql/internal/lookback"
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
-
-// actions lists the watched tables in which foreign keys may change unknown rows, when a parent's row is deleted or updated.
-type actions struct {
-	onDelete []source.UnknownRows
-	onUpdate []updateAction
-}
-
-// updateAction is set off by an update that changes a referenced column.
-type updateAction struct {
-	column      string
-	unknownRows []source.UnknownRows
-}
-
-// unloggedActions gives the actions whose rows the server leaves out of the binlog.
-func (f *follower) unloggedActions(parent row.TableName, cascadesLogged bool) actions {
-	if cascadesLogged {
-		return actions{}
-	}
-	found := actions{onDelete: cascade(f.catalog, parent, true, nil)}
-	if t := f.catalog.Table(parent); t != nil && t.Versioned && len(found.onDelete) > 0 {
-		found.onUpdate = []updateAction{{statement.AnyColumn, found.onDelete}}
-	}
-	var referenced []string
-	for _, child := range f.catalog.Children(parent) {
-		for _, key := range child.ForeignKeys {
-			if key.Parent == parent {
-				referenced = append(referenced, referencedBy(key)...)
-			}
-		}
-	}
-	slices.Sort(referenced)
-	for _, column := range slices.Compact(referenced) {
-		if unknownRows := cascade(f.catalog, parent, false, []string{column}); len(unknownRows) > 0 {
-			found.onUpdate = append(found.onUpdate, updateAction{column, unknownRows})
-		}
-	}
-	return found
-}
 
 // Cascades gives all the changes that foreign keys can pass on from parent to watched tables, on a server that does not log them.
 func Cascades(catalog *schema.Catalog, parent row.TableName) []source.UnknownRows {
@@ -68,87 +30,79 @@ func CheckLogged(ctx context.Context, server *conn.Server, scope source.Scope, c
 	return server.CheckLogged(ctx, databases)
 }
 
-// watchReferenced wraps next, which may be nil, so that an update of a column that a foreign key refers to also reports the
-// children's unknown rows. It adds those columns to needs.
-func (f *follower) watchReferenced(t *schema.Table, onUpdate []updateAction, needs []row.Need,
-	next func(before, after row.Row) error,
-) func(before, after row.Row) error {
-	columns := make([]int, len(onUpdate))
-	for i, action := range onUpdate {
-		if columns[i] = t.Index(action.column); columns[i] >= 0 {
-			needs[columns[i]] = max(needs[columns[i]], row.Compare)
-		}
-	}
-	return func(before, after row.Row) error {
-		for i, column := range columns {
-			if before == nil || column >= 0 && (after == nil || unchanged(before[column], after[column])) {
-				continue
-			}
-			if err := f.reportAll(onUpdate[i].unknownRows); err != nil {
-				return err
-			}
-		}
-		if next == nil {
-			return nil
-		}
-		return next(before, after)
-	}
-}
-
-func unchanged(before, after row.Value) bool {
-	return after.State == row.Absent || after.State != row.Unreadable && before.State == after.State && bytes.Equal(before.Text, after.Text)
-}
-
 // cascade follows foreign keys to any depth, and gives an UnknownRows for each watched table that can change when rows of parent
 // are deleted or have some columns set.
 func cascade(catalog *schema.Catalog, parent row.TableName, deleted bool, columns []string) []source.UnknownRows {
-	type step struct {
-		table row.TableName
-		// column is empty for deleted rows.
-		column string
+	r := &cascadeReach{catalog: catalog, origin: parent, reached: map[reachStep]bool{}}
+	if r.reach(parent, columns...); deleted {
+		r.reach(parent, "")
 	}
-	var pending []step
-	reached := map[step]bool{}
-	reach := func(table row.TableName, columns ...string) {
-		for _, column := range columns {
-			if next := (step{table, strings.ToLower(column)}); !reached[next] {
-				pending, reached[next] = append(pending, next), true
-			}
-		}
-	}
-	if reach(parent, columns...); deleted {
-		reach(parent, "")
-	}
+	return r.spread()
+}
 
-	var unknownRows []source.UnknownRows
-	for ; len(pending) > 0; pending = pending[1:] {
-		at := pending[0]
-		for _, child := range catalog.Children(at.table) {
+// cascadeThrough is cascade for one key's action. known says that the keys which read only the key's own columns have been passed on.
+func cascadeThrough(catalog *schema.Catalog, k *lookback.Key, deleted, known bool) []source.UnknownRows {
+	r := &cascadeReach{catalog: catalog, origin: k.Parent.Name, reached: map[reachStep]bool{}}
+	if r.act(k.Child.Definition, k.Definition, deleted); known && len(r.found) > 0 {
+		r.found[0].Known = k.Definition.Columns
+	}
+	return r.spread()
+}
+
+// cascadeReach works out what a change can do, by the definitions alone.
+type cascadeReach struct {
+	catalog *schema.Catalog
+	origin  row.TableName
+	pending []reachStep
+	reached map[reachStep]bool
+	found   []source.UnknownRows
+}
+
+type reachStep struct {
+	table row.TableName
+	// column is empty for deleted rows.
+	column string
+}
+
+func (r *cascadeReach) reach(table row.TableName, columns ...string) {
+	for _, column := range columns {
+		if next := (reachStep{table, strings.ToLower(column)}); !r.reached[next] {
+			r.pending, r.reached[next] = append(r.pending, next), true
+		}
+	}
+}
+
+func (r *cascadeReach) spread() []source.UnknownRows {
+	for ; len(r.pending) > 0; r.pending = r.pending[1:] {
+		at := r.pending[0]
+		for _, child := range r.catalog.Children(at.table) {
 			for _, key := range child.ForeignKeys {
-				action := actionOn(key, at.column)
-				if key.Parent != at.table || action == "" {
-					continue
-				}
-				change := source.UnknownRows{Table: child.Name, Cause: fmt.Sprintf("a foreign key may have passed a change of %s on to %s, which the server does not log", parent, child.Name)}
-				if at.column == "" && action == statement.Cascade {
-					change.OnlyDeletes = true
-					reach(child.Name, "")
-				} else {
-					change.Columns = child.WithGenerated(key.Columns)
-					reach(child.Name, change.Columns...)
-				}
-				known := func(m source.UnknownRows) bool { return sameRows(m, change) }
-				if child.Watched && !slices.ContainsFunc(unknownRows, known) {
-					unknownRows = append(unknownRows, change)
+				if key.Parent == at.table && actionOn(key, at.column) != "" {
+					r.act(child, key, at.column == "")
 				}
 			}
 		}
 	}
-	return unknownRows
+	return r.found
+}
+
+func (r *cascadeReach) act(child *schema.Table, key statement.ForeignKey, parentDeleted bool) {
+	change := source.UnknownRows{Table: child.Name, Cascade: true, Cause: fmt.Sprintf(
+		"a foreign key may have passed a change of %s on to %s, which the server does not log, and no snapshot showed the rows", r.origin, child.Name)}
+	if parentDeleted && key.OnDelete == statement.Cascade {
+		change.OnlyDeletes = true
+		r.reach(child.Name, "")
+	} else {
+		change.Columns = child.WithGenerated(key.Columns)
+		r.reach(child.Name, change.Columns...)
+	}
+	if child.Watched && !slices.ContainsFunc(r.found, func(m source.UnknownRows) bool { return sameRows(m, change) }) {
+		r.found = append(r.found, change)
+	}
 }
 
 func sameRows(a, b source.UnknownRows) bool {
-	return a.Table == b.Table && slices.Equal(a.Columns, b.Columns)
+	return a.Table == b.Table && slices.Equal(a.Columns, b.Columns) && slices.Equal(a.Known, b.Known)
 }
 
 // actionOn says what a key does when its parent has a column set, or with no column, a row deleted.

@@ -67,7 +67,7 @@ func (f *follower) updateCursor() bool {
 	if !c.outdated {
 		return false
 	}
-	trailing, pending := older(older(f.checks.oldest(), f.held.oldest()), f.inquiries.oldest()), f.listPending()
+	trailing, pending := older(older(f.checks.oldest(), f.held.oldest()), older(f.inquiries.oldest(), f.questions.oldest())), f.listPending()
 	changed := trailing != c.trailing || !slices.Equal(pending, c.pending)
 	c.trailing, c.pending, c.outdated = trailing, pending, false
 	return changed
@@ -75,6 +75,9 @@ func (f *follower) updateCursor() bool {
 
 func (f *follower) listPending() []source.Pending {
 	causes := map[row.TableName]string{}
+	for _, name := range f.awaitingFirstSnapshot() {
+		causes[name] = "the first snapshot in which to look back at " + name.String() + " is about to be taken"
+	}
 	for _, name := range f.exposedToInquiries() {
 		causes[name] = "a write was logged as a statement, and unstale is asking the source what else it can reach"
 	}

@@ -62,7 +62,15 @@ func (f *follower) created(s statement.CreateTable) *schema.Table {
 	return nil
 }
 
-func (f *follower) alterTable(s statement.AlterTable) error {
+func (f *follower) alterTable(s statement.AlterTable, session string) error {
+	if f.didNothing(statement.Rename{From: s.Name, To: s.NewName, IfExists: s.IfExists}) {
+		return nil
+	}
+	if s.Convert && s.Charset == "" {
+		// MySQL takes the default of the session's database, and MariaDB that of the table's.
+		s.Charset = f.catalog.Charset(s.Name.Database)
+		s.Opaque = s.Opaque || s.Charset == "" || !f.dialect.MariaDB && f.catalog.Charset(session) != s.Charset
+	}
 	if s.ReplacesRows != "" {
 		if err := f.reportTable(s.Name, "ALTER TABLE with "+s.ReplacesRows+" ran on %s"); err != nil {
 			return err
@@ -147,6 +155,9 @@ func (f *follower) renameTables(renames statement.RenameTables) error {
 	var moved []row.TableName
 	since := f.unseen.now()
 	for _, r := range renames {
+		if f.didNothing(r) {
+			continue
+		}
 		t, swap := f.catalog.Table(r.From), f.isOnlineSwap(r)
 		cause := fmt.Sprintf("%s was renamed to %s", r.From, r.To)
 		if err := f.report(source.UnknownRows{Table: r.To, Cause: cause, OnlineSwap: swap}, source.UnknownRows{Table: r.From, Cause: cause, OnlineSwap: swap}); err != nil {
@@ -178,6 +189,12 @@ func (f *follower) renameTables(renames statement.RenameTables) error {
 		f.recheck(names(f.catalog.Children(name))...)
 	}
 	return nil
+}
+
+// didNothing recognises a rename of a table that was not there. One that was would have failed if its new name were taken.
+func (f *follower) didNothing(r statement.Rename) bool {
+	sure := func(name row.TableName) bool { return f.catalog.Table(name) != nil && !f.catalog.Table(name).Unsure }
+	return r.IfExists && f.catalog.Table(r.From) == nil && sure(r.To)
 }
 
 // endsAt says whether a table has the name after the renames.

@@ -26,6 +26,8 @@ type doubt struct {
 	// keysUnknown says that the table may have foreign keys which the catalog lacks, and since is a time of unseenCascades.
 	keysUnknown bool
 	since       uint64
+	// expected, unless nil, is the definition by which rows did not fit, perhaps only for a column that it assumes.
+	expected *schema.Table
 }
 
 func (d *doubt) describe(name row.TableName) string {
@@ -156,18 +158,26 @@ func (f *follower) addSnapshot(s *schema.Snapshot) error {
 	return f.reportAll(unseen.missed(before, f.catalog, since))
 }
 
+// spelt lists the columns that the watcher reads as text, if it matters.
+func (f *follower) spelt(t *schema.Table) []int {
+	if !t.Watched || !t.Assumes() {
+		return nil
+	}
+	return row.Spelt(f.bind(t).needs)
+}
+
 // reachSnapshot puts a snapshot that the stream has reached into the catalog, and ends the doubts about its tables.
 func (f *follower) reachSnapshot(s *schema.Snapshot) error {
 	before, keysWereMissing := f.catalog, false
 	f.putSnapshot(s)
 	for name, actual := range s.Tables {
+		d, known := cmp.Or(f.doubts[name], &doubt{}), before.Table(name)
 		delete(f.doubts, name)
-		known := before.Table(name)
 		if known == nil {
 			continue
 		}
 		keysWereMissing = keysWereMissing || actual != nil && !known.HasActionsOf(actual)
-		if !known.Unsure && (actual == nil || !known.ReadsLike(actual)) {
+		if known = cmp.Or(d.expected, known); !known.Unsure && (actual == nil || !known.ReadsLike(actual, f.spelt(known))) {
 			if err := f.reportTable(name, "the definition of %s changed in a way that the binlog did not show"); err != nil {
 				return err
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/source/mysql/internal/binlog"
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
+	"github.com/unstale/unstale/internal/source/mysql/internal/lookback"
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 )
 
@@ -26,11 +27,12 @@ func Follow(ctx context.Context, server *conn.Server, from source.Bookmark, w so
 		definitions: definitions{server: server, scope: w, catalog: cmp.Or(catalog, &schema.Catalog{})},
 		watcher:     w,
 		dialect:     schema.DialectOf(server),
-		bindings:    map[row.TableName]binding{},
+		bindings:    map[row.TableName]*binding{},
 		doubts:      map[row.TableName]*doubt{},
 		checks:      checks{routineAt: time.Now().Add(routineInterval)},
 		held:        heldRows{byTable: map[row.TableName]*heldTable{}},
 		unseen:      unseenCascades{last: map[parentChange]uint64{}},
+		questions:   questions{reaches: map[lookback.Action][]source.UnknownRows{}},
 		reaches:     map[program]knownReach{},
 	}
 	if f.catalog.Coverage() != w.Coverage() {
@@ -38,6 +40,8 @@ func Follow(ctx context.Context, server *conn.Server, from source.Bookmark, w so
 			return err
 		}
 	}
+	f.completer, _ = w.(source.Completer)
+	defer f.lookBacks.close()
 	defer f.background.open(ctx)()
 	return binlog.Read(ctx, server, position, f)
 }

@@ -14,13 +14,19 @@ import (
 // follower is the binlog.Handler behind Follow.
 type follower struct {
 	definitions
-	watcher    source.Watcher
+	watcher source.Watcher
+	// completer is the watcher, if it is one.
+	completer  source.Completer
 	dialect    statement.Dialect
 	cursor     cursor
 	background background
 
 	routes   routes
-	bindings map[row.TableName]binding
+	bindings map[row.TableName]*binding
+	open     openEvent
+
+	lookBacks lookBacks
+	questions questions
 
 	doubts map[row.TableName]*doubt
 	checks checks
@@ -37,6 +43,7 @@ type follower struct {
 func (f *follower) Begin(c *binlog.Cursor) {
 	f.cursor = cursor{stream: c, catalog: f.catalog}
 	f.doubtAll()
+	f.beginLookingBack()
 	f.updateCursor()
 	f.watcher.Begin(&f.cursor)
 }
@@ -55,7 +62,7 @@ func (f *follower) Unknown(cause string) error {
 }
 
 func (f *follower) Commit() error {
-	f.cursor.catalog = f.catalog
+	f.cursor.catalog, f.lookBacks.committed = f.catalog, f.lookBacks.journal.Last()
 	f.updateCursor()
 	return f.watcher.Commit()
 }
@@ -65,6 +72,9 @@ func (f *follower) Idle() error {
 		return err
 	}
 	if err := f.giveUpOnOverdue(); err != nil {
+		return err
+	}
+	if err := f.tendLookBacks(); err != nil {
 		return err
 	}
 	f.startChecks()
@@ -122,6 +132,9 @@ func (f *follower) reportTable(name row.TableName, cause string) error {
 
 func (f *follower) report(unknownRows ...source.UnknownRows) error {
 	for _, m := range unknownRows {
+		if err := f.forgetPastOf(m.Table); err != nil {
+			return err
+		}
 		if m.Table != (row.TableName{}) && !f.scope.Watches(m.Table) {
 			continue
 		}

@@ -80,6 +80,12 @@ func (f *follower) releaseHeld(s *schema.Snapshot) error {
 			continue
 		}
 		for _, e := range f.takeHeld(name) {
+			if !e.CascadesLogged {
+				f.expectUnloggedCascades(name)
+			}
+			if err := f.updateGraph(); err != nil {
+				return err
+			}
 			if err := f.passOn(f.route(routeKey{e.tableMap, e.CascadesLogged}), e.tableMap, e.Event); err != nil {
 				return err
 			}

@@ -52,6 +52,9 @@ func (f *follower) beforeRedefinition(names ...row.TableName) error {
 	if len(names) == 0 {
 		return nil
 	}
+	if err := f.forgetPastOf(names...); err != nil {
+		return err
+	}
 	f.checks.noteRedefined(f.cursor.stream.Seen(), names)
 	// Held rows would be read with the new columns, and a parent's would be followed along the new foreign keys.
 	return f.dropHeld(func(held row.TableName, _ *heldTable) bool {

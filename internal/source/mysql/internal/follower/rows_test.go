@@ -8,6 +8,7 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
+	"github.com/unstale/unstale/internal/source/mysql/internal/lookback"
 	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
@@ -31,9 +32,9 @@ func TestATransactionOfRowsAllocatesNothing(t *testing.T) {
 	c := &counter{}
 	f := &follower{
 		definitions: definitions{server: &conn.Server{}, scope: c, catalog: &schema.Catalog{}},
-		watcher:     c, bindings: map[row.TableName]binding{},
+		watcher:     c, bindings: map[row.TableName]*binding{}, questions: questions{reaches: map[lookback.Action][]source.UnknownRows{}},
 	}
-	const selfReferring = "CREATE TABLE d.t (id INT, FOREIGN KEY (id) REFERENCES t (id) ON UPDATE CASCADE)"
+	const selfReferring = "CREATE TABLE d.t (id INT, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)"
 	f.put(schema.New(statement.Parse(selfReferring, statement.Session{}).(statement.CreateTable), "utf8mb4"))
 	oneInt, err := rowimage.ParseTableMap([]byte("\x01d\x00\x01t\x00\x01\x03\x00\x01"), false)
 	require.NoError(t, err)
@@ -45,5 +46,5 @@ func TestATransactionOfRowsAllocatesNothing(t *testing.T) {
 			t.Fail()
 		}
 	}))
-	require.Equal(t, counter{rows: runs + 1, unknownRows: runs + 1}, *c)
+	require.Equal(t, counter{rows: runs + 1}, *c)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source/mysql/internal/binlog"
 	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
 	"github.com/unstale/unstale/internal/source/mysql/internal/spelling"
@@ -37,7 +38,7 @@ func (f *follower) Statement(logged binlog.Statement) error {
 	case statement.CreateTable:
 		return f.createTable(s)
 	case statement.AlterTable:
-		return f.alterTable(s)
+		return f.alterTable(s, f.dialect.Fold(row.TableName{Database: logged.Database}).Database)
 	case statement.RenameTables:
 		return f.renameTables(s)
 	case statement.DropTables:
@@ -63,7 +64,7 @@ func parse(logged binlog.Statement, dialect statement.Dialect) statement.Stateme
 	}
 	charset := rowimage.CharsetOf(int(logged.ClientCollation))
 	toUTF8 := spelling.Text(charset)
-	if toUTF8 == nil || !strings.ContainsFunc(logged.SQL, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if toUTF8 == nil || logged.ByServer && utf8.ValidString(logged.SQL) || !strings.ContainsFunc(logged.SQL, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return statement.Parse(logged.SQL, session)
 	}
 	sql, ok := toUTF8(nil, []byte(logged.SQL))

@@ -38,6 +38,12 @@ type loggedWrite struct {
 // the statement can write, directly or through views, triggers, routines and foreign keys.
 func (f *follower) write(first statement.Write, databases []string) error {
 	w := loggedWrite{databases, f.catalog}
+	// What else it has written may be told only later, and then only of watched tables.
+	if !f.isAside(first, databases) {
+		if err := f.forgetPastOf(anyTable); err != nil {
+			return err
+		}
+	}
 	if len(databases) > 0 && len(f.watchedIn(w.catalog, databases)) == 0 {
 		return nil
 	}
@@ -46,6 +52,16 @@ func (f *follower) write(first statement.Write, databases []string) error {
 		return err
 	}
 	return f.follow(w, programs, nil, nil)
+}
+
+// isAside says that a write cannot have reached any table of the catalog, but for those that it names.
+func (f *follower) isAside(write statement.Write, databases []string) bool {
+	if len(write.Tables) == 1 && isToolTable(write.Tables[0]) {
+		return true
+	}
+	return len(databases) > 0 && !slices.ContainsFunc(f.catalog.All(), func(t *schema.Table) bool {
+		return slices.ContainsFunc(databases, func(database string) bool { return strings.EqualFold(database, t.Name.Database) })
+	})
 }
 
 // reportWrite reports the tables that a statement or a program's body names, and gives the programs that it can set off.
@@ -111,7 +127,7 @@ func (f *follower) follow(w loggedWrite, programs []program, after *inquiry, ans
 func (f *follower) reach(w loggedWrite, p program, after *inquiry, answers map[program]knownReach) (_ schema.Reach, found bool) {
 	if !p.routine {
 		sideWrite, known := w.catalog.SideWrite(p.name)
-		if known && !sideWrite.Partial || !known && isHeartbeat(p.name) {
+		if known && !sideWrite.Partial || !known && isToolTable(p.name) {
 			return schema.Reach{Writes: []statement.Write{sideWrite.To}, Known: true}, true
 		}
 	}
@@ -159,10 +175,11 @@ func (f *follower) reportHidden(w loggedWrite, p program) error {
 	return nil
 }
 
-// isHeartbeat recognises the tables that managed services and pt-heartbeat write, which are taken to have no triggers.
-// The server allows none in the database mysql.
-func isHeartbeat(name row.TableName) bool {
-	return name.Database == "mysql" || strings.Contains(strings.ToLower(name.Name), "heartbeat")
+// isToolTable recognises the tables that managed services, pt-heartbeat and pt-table-checksum write, which are taken to have no
+// triggers. The server allows none in the database mysql.
+func isToolTable(name row.TableName) bool {
+	return name.Database == "mysql" || name == row.TableName{Database: "percona", Name: "checksums"} ||
+		strings.Contains(strings.ToLower(name.Name), "heartbeat")
 }
 
 // checkProgramChange catches DDL that dropped or redefined a program after a write, but before we asked the server what that

@@ -40,6 +40,8 @@ type Decoder struct {
 	// mariaDB and primaryKey serve to notice a REPLACE.
 	mariaDB    bool
 	primaryKey []int
+	// Referenced says that a foreign key refers to the table. MariaDB then logs a REPLACE as a delete and an insert.
+	Referenced bool
 	// text holds the current row's values, as SELECT would return them.
 	text []byte
 }
@@ -74,7 +76,7 @@ const maxKeptText = 64 << 10
 
 // NewDecoder prepares to read as much of each of t's columns as needs says. It fails if m cannot be t's table map.
 func NewDecoder(m *TableMap, t *row.Table, needs []row.Need) (*Decoder, error) {
-	columns, err := m.fit(t.Columns)
+	columns, err := m.fit(t)
 	if err != nil {
 		return nil, fmt.Errorf("table %s: %w", m.TableName, err)
 	}
@@ -105,6 +107,10 @@ func NewDecoder(m *TableMap, t *row.Table, needs []row.Need) (*Decoder, error) {
 	return d, nil
 }
 
+// AssumesRowID says that MySQL has logged one more column than the definition has. That is taken for a hidden row ID, though
+// DDL outside the binlog would look the same.
+func (d *Decoder) AssumesRowID() bool { return !d.mariaDB && len(d.fields) > len(d.before.visible) }
+
 func newImage(columns, visible int) image {
 	values := make(row.Row, columns)
 	return image{values: values, visible: values[:visible:visible], stored: make([][]byte, columns)}
@@ -129,7 +135,7 @@ func (d *Decoder) Decode(e Event, each func(before, after row.Row) error) error 
 	if in.short || logs == 0 && len(in.rest) > 0 {
 		return fmt.Errorf("%w: rows do not say which columns they hold", ErrMalformed)
 	}
-	if e.Kind == Update && d.mariaDB && len(d.after.fields) < len(d.fields) {
+	if e.Kind == Update && d.mariaDB && !d.Referenced && len(d.after.fields) < len(d.fields) {
 		d.allowForReplace()
 	}
 	// A MINIMAL insert of nothing but defaults is a row of no bytes.

@@ -22,12 +22,13 @@ const (
 
 // fit gives the logged columns, unless anything in the table map contradicts the definition.
 // Those past the definition's last are hidden.
-func (m *TableMap) fit(defined []row.Column) ([]logged, error) {
+func (m *TableMap) fit(t *row.Table) ([]logged, error) {
+	defined := t.Columns
 	columns, optional, err := m.columns()
 	if err != nil {
 		return nil, err
 	}
-	if len(columns) < len(defined) || !m.couldHide(columns[len(defined):]) {
+	if len(columns) < len(defined) || !m.couldHide(columns[len(defined):], len(t.PrimaryKey) > 0) {
 		return nil, fmt.Errorf("the binlog has %d columns where the definition has %d", len(columns), len(defined))
 	}
 	for i, c := range defined {
@@ -43,9 +44,10 @@ func (m *TableMap) fit(defined []row.Column) ([]logged, error) {
 }
 
 // couldHide says whether the server may have added these columns by itself.
-func (m *TableMap) couldHide(extra []logged) bool {
+func (m *TableMap) couldHide(extra []logged, hasPrimaryKey bool) bool {
 	if !m.mariaDB {
-		return len(extra) == 0 // MySQL does not log those of functional indexes
+		// MySQL does not log those of functional indexes. Alibaba RDS gives a table without a primary key a row ID.
+		return len(extra) == 0 || len(extra) == 1 && extra[0].code == typeLongLong && !hasPrimaryKey
 	}
 	if hidesPeriod(extra) {
 		extra = extra[2:]

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
@@ -22,7 +21,7 @@ type draftColumn struct {
 func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []string) {
 	altered = t.Named(t.Name)
 	altered.Charset, altered.Versioned = cmp.Or(alter.Charset, t.Charset), t.Versioned || alter.Versioned
-	draft, ok := t.draft(alter.Columns, altered.Charset)
+	draft, ok := t.draft(t.withoutOverridden(alter.Columns), altered.Charset)
 	if !ok || alter.Opaque {
 		return nil, nil
 	}
@@ -30,7 +29,8 @@ func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []s
 	renamed := map[string]string{}
 	for _, c := range draft {
 		if alter.Convert {
-			if strings.ContainsFunc(strings.Join(c.Labels, ""), func(r rune) bool { return r > unicode.MaxASCII }) {
+			sameBytes := c.Charset == alter.Charset || c.Charset == "utf8mb3" && alter.Charset == "utf8mb4"
+			if !sameBytes && !isASCII(strings.Join(c.Labels, "")) {
 				return nil, nil // MySQL keeps the bytes of labels, and reads them in the new character set.
 			}
 			c.Column = convert(c.Column, alter.Charset)
@@ -41,7 +41,11 @@ func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []s
 		altered.Columns = append(altered.Columns, c.Column)
 	}
 	for i, c := range altered.Columns {
-		altered.Columns[i].Reads = renameWords(c.Reads, renamed)
+		if altered.Columns[i].Reads = renameWords(c.Reads, renamed); slices.ContainsFunc(c.Reads, func(word string) bool {
+			return renamed[word] != "" && !strings.EqualFold(renamed[word], word)
+		}) {
+			altered.Columns[i].Expression = ""
+		}
 	}
 	altered.Keys = alterKeys(t.Keys, alter, renamed)
 	altered.requirePrimaryKey()
@@ -66,7 +70,7 @@ func (t *Table) rewritten(alter statement.AlterTable, draft []draftColumn, alter
 		switch {
 		case !strings.EqualFold(old.Name, next.Name):
 			rewritten = append(rewritten, old.Name, next.Name)
-		case touched && next.Generated, // It may have a new expression, or hold characters that it could not before.
+		case touched && next.Generated && !restates(old, next), // It may now hold what it could not before.
 			mayCopy && alter.ZeroesDates && (old.Type == "date" || old.Type == "datetime"),
 			!keepsValues(old, next, alter):
 			rewritten = append(rewritten, old.Name)
@@ -85,6 +89,19 @@ func (t *Table) rewritten(alter statement.AlterTable, draft []draftColumn, alter
 		rewritten = t.WithGenerated(rewritten)
 	}
 	return rewritten
+}
+
+// withoutOverridden allows for MariaDB, where a clause can redefine a column that an earlier one adds. The column is then added
+// by the later clause.
+func (t *Table) withoutOverridden(changes []statement.ColumnChange) (kept []statement.ColumnChange) {
+	for _, change := range changes {
+		added := slices.IndexFunc(kept, func(c statement.ColumnChange) bool { return c.Old == "" && strings.EqualFold(c.New.Name, change.Old) })
+		if added >= 0 && t.Index(change.Old) < 0 && change.New.Type != "" && !change.Optional {
+			kept, change.Old = slices.Delete(kept, added, added+1), ""
+		}
+		kept = append(kept, change)
+	}
+	return kept
 }
 
 // draft follows the server's two steps: first columns are dropped and redefined where they stand, by their old names;
@@ -119,6 +136,7 @@ func (t *Table) draft(changes []statement.ColumnChange, charset string) ([]draft
 			return nil, false
 		case change.Old == "":
 			at, draft = len(draft), append(draft, draftColumn{Column: resolve(change.New, charset), origin: -1})
+			draft[at].Assumed = true
 		}
 		if at < 0 || !change.First && change.After == "" {
 			continue

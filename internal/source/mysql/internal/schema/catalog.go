@@ -65,6 +65,11 @@ func CompareNames(a, b row.TableName) int {
 // Table gives a table, or nil.
 func (c *Catalog) Table(name row.TableName) *Table { return c.tables[name] }
 
+// SameTables says whether both catalogs have the very same definitions.
+func (c *Catalog) SameTables(other *Catalog) bool {
+	return c == other || maps.Equal(c.tables, other.tables)
+}
+
 // Children gives the tables whose rows can change with those of parent.
 func (c *Catalog) Children(parent row.TableName) []*Table {
 	var children []*Table

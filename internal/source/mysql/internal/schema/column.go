@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source/mysql/internal/spelling"
@@ -85,8 +87,50 @@ func convert(c statement.Column, charset string) statement.Column {
 func keepsValues(old, next statement.Column, alter statement.AlterTable) bool {
 	replacesNull := next.NotNull && !old.NotNull && (!alter.Strict || next.Type == "timestamp")
 	keepsPadding := alter.PadsChars && old.Type == "char" && next.Type != "char"
-	numbersZeros := next.AutoIncrement && !old.AutoIncrement
-	return !replacesNull && !keepsPadding && !numbersZeros && widens(old.Column, next.Column)
+	numbersZeros := next.AutoIncrement && !old.AutoIncrement && (!alter.KeepsZeros || !old.NotNull)
+	return !replacesNull && !keepsPadding && !numbersZeros && (widens(old.Column, next.Column) || alter.Strict && fitsOrFails(old.Column, next.Column))
+}
+
+// restates says that a generated column has kept its type and its expression.
+func restates(old, next statement.Column) bool {
+	next.Name, next.Virtual = old.Name, old.Virtual
+	return old.Expression != "" && old.Expression == next.Expression && reflect.DeepEqual(old.Column, next.Column)
+}
+
+// fitsOrFails says that under a strict sql_mode, each value of old either is spelt alike in next or fails the statement. That does
+// not hold for text, which loses trailing spaces, or for fractions, which are rounded.
+func fitsOrFails(old, next row.Column) bool {
+	whole := func(c row.Column) bool { return integerBits[c.Type] > 0 }
+	switch {
+	case old.Zerofill != next.Zerofill:
+		return false
+	case whole(old) && whole(next), isBytes(old) && isBytes(next) && !isObject(next):
+		return true
+	case old.Type == "decimal" && next.Type == "decimal":
+		return old.Scale == next.Scale
+	case old.Type == "enum" && next.Type == "enum":
+		return old.Charset == next.Charset && !slices.ContainsFunc(old.Labels, func(label string) bool { return mayBecomeAnother(label, next.Labels) })
+	case isText(old) && isText(next) && old.Charset != next.Charset && slices.Contains(plainCharsets, next.Charset):
+		return holdsText(old, next)
+	}
+	return false
+}
+
+// plainCharsets take a character as it is, or not at all.
+var plainCharsets = []string{"ascii", "latin1", "utf8mb3"}
+
+// mayBecomeAnother says that a label which an ENUM has lost could be taken for one that it has, or for a position.
+func mayBecomeAnother(label string, labels []string) bool {
+	plain := func(text string) bool { return plainLabel.MatchString(text) }
+	return !slices.Contains(labels, label) && (!plain(label) || slices.ContainsFunc(labels, func(other string) bool {
+		return !plain(other) || strings.EqualFold(other, label)
+	}))
+}
+
+var plainLabel = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
+
+func isASCII(text string) bool {
+	return utf8.RuneCountInString(text) == len(text) && utf8.ValidString(text)
 }
 
 // computesAlike says whether any expression gives the same over a column that is redefined and keeps its values. One over text
@@ -102,7 +146,8 @@ func computesAlike(old, next row.Column) bool {
 // widens says whether next holds every value of old, and spells it alike.
 func widens(old, next row.Column) bool {
 	next.Name = old.Name
-	sameCharacters := old.Charset == next.Charset || next.Charset == "utf8mb4" && old.Charset != "binary"
+	sameCharacters := old.Charset == next.Charset || next.Charset == "utf8mb4" && old.Charset != "binary" ||
+		next.Charset == "utf8mb3" && old.Charset == "latin1"
 	switch {
 	case reflect.DeepEqual(old, next):
 		return true
@@ -123,6 +168,10 @@ func widens(old, next row.Column) bool {
 		return false
 	case old.Type == "decimal":
 		return next.Scale == old.Scale && next.Length >= old.Length
+	case old.Type == "double", old.Type == "float": // Without a length, all digits are shown.
+		return next.Scale == old.Scale && next.Length >= old.Length && (old.Length > 0 || next.Length == 0)
+	case old.Type == "bit":
+		return next.Length >= old.Length && (next.Length+7)/8 == (old.Length+7)/8
 	case old.Type == "enum":
 		return !slices.ContainsFunc(old.Labels, func(label string) bool { return !slices.Contains(next.Labels, label) })
 	case old.Type == "set": // Members are spelt in the order of their definition.

@@ -67,9 +67,37 @@ func (t *Table) Index(column string) int {
 	return slices.IndexFunc(t.Columns, func(c statement.Column) bool { return strings.EqualFold(c.Name, column) })
 }
 
-// ReadsLike says whether both definitions give a row the same values.
-func (t *Table) ReadsLike(other *Table) bool {
-	return reflect.DeepEqual(t.Row().Columns, other.Row().Columns)
+// ReadsLike says whether this definition, which was worked out from DDL, gives a row the same values as the server's. A column
+// that is only assumed may differ unless it has been spelt: it was new, so nothing cached holds it.
+func (t *Table) ReadsLike(actual *Table, spelt []int) bool {
+	if len(t.Columns) != len(actual.Columns) {
+		return false
+	}
+	for i, c := range t.Columns {
+		shown := actual.Columns[i].Column
+		if slices.EqualFunc(c.Labels, shown.Labels, func(ours, theirs string) bool { return theirs == asShown(ours) }) {
+			shown.Labels = c.Labels
+		}
+		if !reflect.DeepEqual(c.Column, shown) && (!c.Assumed || c.Name != shown.Name || slices.Contains(spelt, i)) {
+			return false
+		}
+	}
+	return true
+}
+
+// asShown is a label as SHOW CREATE TABLE gives it, which has a question mark for what utf8mb3 lacks.
+func asShown(label string) string {
+	return strings.Map(func(r rune) rune {
+		if r > 0xffff {
+			return '?'
+		}
+		return r
+	}, label)
+}
+
+// Assumes says whether the type of some column is only assumed.
+func (t *Table) Assumes() bool {
+	return slices.ContainsFunc(t.Columns, func(c statement.Column) bool { return c.Assumed })
 }
 
 // HasActionsOf says whether the table has each foreign-key action that other has.

@@ -18,7 +18,7 @@ type AlterTable struct {
 	Added           Keys
 	DropPrimaryKey  bool
 	DropForeignKeys []string
-	// Charset is the new default, and Convert says that all text columns take it.
+	// Charset is the new default, and Convert says that all text columns take it. With Convert, an empty Charset is the database's.
 	Charset string
 	Convert bool
 	// Versioned says that it speaks of MariaDB's system versioning.
@@ -28,6 +28,10 @@ type AlterTable struct {
 	// PadsChars says that the server read CHAR values with their padding, and ZeroesDates that it turned a date with a zero
 	// month or day into 0000-00-00, if it copied the table.
 	PadsChars, ZeroesDates bool
+	// KeepsZeros says that it did not number the rows that have 0 in a new AUTO_INCREMENT column.
+	KeepsZeros bool
+	// IfExists says that there may have been no such table.
+	IfExists bool
 	// Copies says that the statement asks for such a copy.
 	Copies bool
 	// ReplacesRows names the clause that adds or removes rows, if there is one.
@@ -65,7 +69,7 @@ var finalClauses = []string{
 	"REBUILD PARTITION", "ANALYZE PARTITION", "OPTIMIZE PARTITION", "CHECK PARTITION",
 }
 
-// rowClauses add or remove rows. Reorganizing does where the new partitions take fewer values than the old.
+// rowClauses add or remove rows. Reorganizing lists does where the new ones take fewer values than the old.
 var rowClauses = []string{
 	"DROP PARTITION", "TRUNCATE PARTITION", "REORGANIZE PARTITION", "REPAIR PARTITION", "DISCARD PARTITION",
 	"IMPORT PARTITION", "EXCHANGE PARTITION", "CONVERT PARTITION", "CONVERT TABLE", "DISCARD TABLESPACE", "IMPORT TABLESPACE",
@@ -76,6 +80,8 @@ var optionWords = []string{
 	"DEFAULT", "CHARACTER SET", "CHAR SET", "CHARSET", "COLLATE", "ENGINE", "COMMENT", "AUTO_INCREMENT", "ROW_FORMAT",
 	"KEY_BLOCK_SIZE", "TABLESPACE", "COMPRESSION", "ENCRYPTION", "STATS_PERSISTENT", "STATS_AUTO_RECALC",
 	"STATS_SAMPLE_PAGES", "MAX_ROWS", "MIN_ROWS", "AVG_ROW_LENGTH", "CHECKSUM", "PACK_KEYS", "WITH SYSTEM VERSIONING",
+	"DELAY_KEY_WRITE", "INSERT_METHOD", "PAGE_CHECKSUM", "TABLE_CHECKSUM", "TRANSACTIONAL", "PASSWORD", "DATA DIRECTORY",
+	"INDEX DIRECTORY", "STORAGE", "AUTOEXTEND_SIZE", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE", "SECONDARY_ENGINE_ATTRIBUTE", "UNION",
 }
 
 func (p *parser) alterTable() AlterTable {
@@ -85,11 +91,13 @@ func (p *parser) alterTable() AlterTable {
 	}
 	alter.PadsChars, alter.ZeroesDates = p.SQLMode&modePadChar != 0, p.SQLMode&modeNoZeroInDate != 0 && !alter.Strict
 	p.next()
-	p.accept("IF EXISTS")
+	alter.KeepsZeros, alter.IfExists = p.SQLMode&modeNoAutoValueOnZero != 0, p.accept("IF EXISTS")
 	alter.Name = p.tableName()
 	p.skipWait()
+	splitsRanges := p.contains("LESS") && p.contains("THAN") && !p.contains("IN")
 	for _, clause := range p.list() {
-		if clause.at(finalClauses...) {
+		// New ranges must cover all that the old ones did.
+		if clause.at(finalClauses...) || clause.at("REORGANIZE PARTITION") && splitsRanges {
 			break
 		}
 		if i := slices.IndexFunc(rowClauses, func(phrase string) bool { return clause.at(phrase) }); i >= 0 {
@@ -119,9 +127,10 @@ func (p *parser) alterClause(alter *AlterTable) {
 	case p.at("MODIFY", "CHANGE"):
 		renames := p.next().is("CHANGE")
 		p.accept("COLUMN")
-		change := ColumnChange{Optional: p.accept("IF EXISTS"), Old: p.peek(0).text}
-		if renames {
-			p.next()
+		change := ColumnChange{Optional: p.accept("IF EXISTS")}
+		named := *p
+		if change.Old = named.columnName(); renames {
+			*p = named
 		}
 		p.placedColumn(change, alter)
 	case p.accept("RENAME COLUMN"):
@@ -133,8 +142,9 @@ func (p *parser) alterClause(alter *AlterTable) {
 		p.accept("TO", "AS", "=")
 		alter.NewName = p.tableName()
 	case p.accept("CONVERT TO"):
+		toDefault := p.at("CHARACTER SET DEFAULT", "CHAR SET DEFAULT", "CHARSET DEFAULT")
 		alter.Charset, alter.Convert = p.tableOptions().charset, true
-		alter.Opaque = alter.Opaque || alter.Charset == ""
+		alter.Opaque = alter.Opaque || alter.Charset == "" && !toDefault
 	case p.at(optionWords...), p.peek(1).is("="):
 		options := p.tableOptions()
 		alter.Charset = cmp.Or(options.charset, alter.Charset)
@@ -172,7 +182,7 @@ func (p *parser) dropClause(alter *AlterTable) {
 		alter.DropForeignKeys = append(alter.DropForeignKeys, p.name())
 	default:
 		p.accept("COLUMN")
-		alter.Columns = append(alter.Columns, ColumnChange{Optional: p.accept("IF EXISTS"), Old: p.name()})
+		alter.Columns = append(alter.Columns, ColumnChange{Optional: p.accept("IF EXISTS"), Old: p.columnName()})
 	}
 }
 

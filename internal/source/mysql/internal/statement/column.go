@@ -16,6 +16,10 @@ type Column struct {
 	AutoIncrement bool `json:"autoIncrement,omitempty"`
 	// Reads has the words in a generated column's expression, in lower case, and so the columns that it reads. Empty is unknown.
 	Reads []string `json:"reads,omitempty"`
+	// Expression is a digest of that expression. Empty is unknown.
+	Expression string `json:"expression,omitempty"`
+	// Assumed marks a column that DDL has added, until the server has shown what type it made of it.
+	Assumed bool `json:"assumed,omitempty"`
 }
 
 // typeSynonyms leads to the names that information_schema uses. Longer phrases come first.
@@ -39,7 +43,7 @@ var unsignedDigits = map[string]int{"tinyint": 3, "smallint": 5, "mediumint": 8,
 
 // column reads a column's definition, and adds the keys that it declares to keys.
 func (p *parser) column(keys *Keys) Column {
-	c := Column{Column: row.Column{Name: p.name()}}
+	c := Column{Column: row.Column{Name: p.columnName()}}
 	width, saysNull := p.columnType(&c), false
 	for !p.done() && !p.at("FIRST", "AFTER") {
 		switch {
@@ -65,7 +69,8 @@ func (p *parser) column(keys *Keys) Column {
 			c.AutoIncrement, c.NotNull = true, true
 		case p.accept("AS"):
 			c.Generated, c.Virtual, c.RowEnd = true, !p.at("ROW"), p.at("ROW END")
-			if c.Reads = p.group().words(); c.Reads == nil {
+			expression := p.group()
+			if c.Reads, c.Expression = expression.words(), expression.digest(); c.Reads == nil {
 				c.Reads = []string{""} // It reads nothing, like ROW START.
 			}
 		case p.accept("STORED", "PERSISTENT"):
@@ -86,6 +91,16 @@ func (p *parser) column(keys *Keys) Column {
 		c.NotNull = true
 	}
 	return c
+}
+
+// columnName passes over the names of the table and the database, which MariaDB allows before it.
+func (p *parser) columnName() string {
+	p.accept(".")
+	name := p.name()
+	for p.accept(".") {
+		name = p.name()
+	}
+	return name
 }
 
 // words gives the distinct words and names ahead, in lower case.
@@ -169,6 +184,17 @@ func (p *parser) typeByMode() string {
 		return "float"
 	case p.MariaDB && p.SQLMode&modeOracle != 0 && p.accept("DATE"), p.MariaDB && p.SQLMode&modeMaxDB != 0 && p.accept("TIMESTAMP"):
 		return "datetime"
+	case !p.MariaDB || p.SQLMode&modeOracle == 0:
+	case p.at("NUMBER (") && p.accept("NUMBER"):
+		return "decimal"
+	case p.accept("NUMBER"):
+		return "double"
+	case p.accept("RAW"):
+		return "varbinary"
+	case p.accept("CLOB"):
+		return "longtext"
+	case !p.at("BLOB (") && p.accept("BLOB"):
+		return "longblob"
 	}
 	return ""
 }

@@ -55,8 +55,11 @@ type (
 	}
 	// RenameTables renames tables, one after another.
 	RenameTables []Rename
-	// Rename is one step of RenameTables.
-	Rename struct{ From, To row.TableName }
+	// Rename is one step of RenameTables. IfExists says that it may have done nothing.
+	Rename struct {
+		From, To row.TableName
+		IfExists bool
+	}
 	// DefineDatabase creates or alters a database. Charset is empty if the statement gives none.
 	DefineDatabase struct {
 		Name, Charset string
@@ -205,7 +208,9 @@ func (p *parser) skipProgramOptions() {
 	for {
 		switch {
 		case p.accept("ALGORITHM =", "SQL SECURITY", "DEFINER =", "@"):
-			p.next()
+			for p.next(); p.accept("."); { // A host needs no quotes.
+				p.next()
+			}
 			p.group()
 		case !p.accept("JSON RELATIONAL DUALITY", "JSON DUALITY"):
 			return
@@ -214,7 +219,7 @@ func (p *parser) skipProgramOptions() {
 }
 
 func (p *parser) renameTables() Statement {
-	p.accept("IF EXISTS")
+	ifExists := p.accept("IF EXISTS")
 	if p.done() {
 		return Unknown{}
 	}
@@ -225,7 +230,7 @@ func (p *parser) renameTables() Statement {
 		if !item.accept("TO") {
 			return Unknown{}
 		}
-		renames = append(renames, Rename{from, item.tableName()})
+		renames = append(renames, Rename{from, item.tableName(), ifExists})
 	}
 	return renames
 }

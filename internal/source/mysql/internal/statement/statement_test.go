@@ -38,7 +38,7 @@ func TestWhatStatementsDo(t *testing.T) {
 		"DROP SCHEMA IF EXISTS shop":                                         DropDatabase{"shop"},
 		"DROP TRIGGER t":                                                     DropProgram{},
 		"ALTER DATABASE COLLATE utf8_bin":                                    DefineDatabase{Name: "shop", Charset: "utf8mb3"},
-		"RENAME TABLE a NOWAIT TO b, c TO a":                                 RenameTables{{table("a"), table("b")}, {table("c"), table("a")}},
+		"RENAME TABLE a NOWAIT TO b, c TO a":                                 RenameTables{{From: table("a"), To: table("b")}, {From: table("c"), To: table("a")}},
 		"ALTER TABLE a COMMENT 'x, DROP b', ALGORITHM=INPLACE":               AlterTable{Name: table("a")},
 		"ALTER TABLE a ORDER BY x, y":                                        AlterTable{Name: table("a")},
 		"ALTER TABLE a ENGINE BLACKHOLE":                                     AlterTable{Name: table("a"), ReplacesRows: "ENGINE"},

@@ -34,6 +34,7 @@ const (
 	modeANSIQuotes         = 1 << 2
 	modeOracle             = 1 << 9
 	modeMaxDB              = 1 << 12
+	modeNoAutoValueOnZero  = 1 << 19
 	modeNoBackslashEscapes = 1 << 20
 	modeStrict             = 1<<21 | 1<<22
 	modeNoZeroInDate       = 1 << 23

@@ -1,0 +1,99 @@
+package lookback
+
+import (
+	"bytes"
+	"maps"
+
+	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
+	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
+)
+
+const (
+	// journalBudget bounds the bytes of the journal, with eventCost counted for each event besides its own.
+	journalBudget = 16 << 20
+	eventCost     = 192
+)
+
+// Event is a rows event, kept as it was logged: most are never read. It is never changed once shared.
+type Event struct {
+	rowimage.Event
+
+	Table    *Table
+	TableMap *rowimage.TableMap
+	// Start is where the event's transaction begins.
+	Start conn.Position
+	// Cascades says that some row sets off a key into a tracked table, and Lacks that one lacks a column which the watcher needs.
+	// An event with either is a question.
+	Cascades, Lacks bool
+
+	number uint64
+}
+
+// Journal holds the recent rows events of tracked tables, and those that cascade into one. It belongs to the stream's goroutine.
+type Journal struct {
+	events []*Event
+	size   int
+	// last counts the events, and the points at which changes were missed.
+	last uint64
+	// floors is replaced, never changed.
+	floors floors
+	// floor is the highest of them.
+	floor uint64
+}
+
+// floors say after which number the journal is whole: for all tables, and for some.
+type floors struct {
+	all     uint64
+	byTable map[*Table]uint64
+}
+
+// Add takes an event, with a copy of its body.
+func (j *Journal) Add(e *Event) {
+	j.last++
+	e.number, e.Body = j.last, bytes.Clone(e.Body)
+	j.events, j.size = append(j.events, e), j.size+eventCost+len(e.Body)
+	for j.size > journalBudget {
+		j.dropThrough(j.events[0].number)
+	}
+}
+
+// dropThrough forgets the events up to a number.
+func (j *Journal) dropThrough(number uint64) {
+	for len(j.events) > 0 && j.events[0].number <= number {
+		j.size -= eventCost + len(j.events[0].Body)
+		j.floors.all = max(j.floors.all, j.events[0].number)
+		j.floor = max(j.floor, j.floors.all)
+		j.events = j.events[1:] // The slot is left as it is, since a View may still hold it.
+	}
+	if len(j.events) == 0 {
+		j.events = nil
+	}
+}
+
+// Miss notes that a table, and so any below it, has had changes which the journal lacks.
+func (j *Journal) Miss(t *Table) {
+	j.last++
+	byTable := map[*Table]uint64{}
+	maps.Copy(byTable, j.floors.byTable)
+	t.Below(func(below *Table) { byTable[below] = j.last })
+	j.floors.byTable, j.floor = byTable, j.last
+}
+
+// MissAll is Miss for every table.
+func (j *Journal) MissAll() {
+	j.last++
+	j.dropThrough(j.last)
+	j.floors, j.floor = floors{all: j.last}, j.last
+}
+
+// Last is the number of the latest event or miss.
+func (j *Journal) Last() uint64 { return j.last }
+
+// View is a journal at one moment, for another goroutine.
+type View struct {
+	events []*Event
+	floors floors
+}
+
+// View copies no event.
+func (j *Journal) View() View { return View{j.events, j.floors} }

@@ -75,8 +75,8 @@ races: build ## Force the classic cache races on real servers, and show which ap
 	go run ./test/races $(ARGS)
 
 .PHONY: bench
-bench: build ## Measure speed, memory and takeover beside a baseline. ARGS="-only bulk" narrows the run.
-	@hack/tools.sh mysql8.4 redis8
+bench: build ## Measure speed beside a baseline, memory, takeover, precision and sweeps. ARGS="-only bulk" narrows the run.
+	@hack/tools.sh mysql8.0 mysql8.4 mysql9.6 mariadb redis8
 	go build -o bin/baseline ./test/bench/baseline
 	go run ./test/bench $(ARGS)
 

@@ -90,6 +90,9 @@ func (f fixture) run(t *testing.T, flavor testbed.Flavor) {
 	spec := testbed.PolicySpec(server.Spec(database), cache.Spec(), f.Rules.compile(t, expand)...)
 	spec.Target.Redis.Protect = f.Protect
 	spec.Strategy.SecondDeleteDelay = &metav1.Duration{Duration: 50 * time.Millisecond}
+	if f.LookBack != nil {
+		spec.Source.MySQL.LookBack = &metav1.Duration{Duration: *f.LookBack}
+	}
 	program := testbed.StartUnstale(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
 	program.AwaitReady(t)
 	fill := func() {
@@ -125,9 +128,11 @@ func (f fixture) run(t *testing.T, flavor testbed.Flavor) {
 	for _, key := range f.Kept {
 		assert.EqualValues(t, 1, cache.Do(t, "EXISTS", key), "%q was deleted; causes: %s", key, causes(status))
 	}
-	if f.Cause == "" || slices.Contains(f.Exact, flavor) {
+	switch {
+	case f.MaySweep:
+	case f.Cause == "" || slices.Contains(f.Exact, flavor):
 		assert.Empty(t, causes(status), "a rule was swept or missed")
-	} else {
+	default:
 		assert.Contains(t, causes(status), f.Cause)
 	}
 	if conditionType, reason, ok := strings.Cut(f.Condition, "/"); ok {

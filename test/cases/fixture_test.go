@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/BurntSushi/toml"
 	"github.com/stretchr/testify/require"
@@ -29,7 +30,8 @@ type fixture struct {
 	Protect          []string
 	Gone, Kept       []string
 	On, Exact        []testbed.Flavor
-	Alone            bool
+	Alone, MaySweep  bool
+	LookBack         *time.Duration
 	Flags            []string
 	Condition, Cause string
 }
@@ -70,7 +72,8 @@ func readFixtures(t *testing.T) map[string]fixture {
 		var fixtures map[string]fixture
 		read, err := toml.DecodeFile(file, &fixtures)
 		require.NoError(t, err, file)
-		require.Empty(t, read.Undecoded(), "%s has unknown fields", file)
+		inRules := func(key toml.Key) bool { return len(key) > 2 && key[1] == "rules" }
+		require.Empty(t, slices.DeleteFunc(read.Undecoded(), inRules), "%s has unknown fields", file)
 		for name, f := range fixtures {
 			require.NotContains(t, all, name, "two cases have one name")
 			require.NotEmpty(t, slices.Concat(f.Gone, f.Kept), "%s expects nothing", name)

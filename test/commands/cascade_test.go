@@ -20,3 +20,13 @@ func TestCheckWarnsThatAReplicaLogsOnlyTheCascadesThatItsPrimaryDoes(t *testing.
 	s.sql("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1'") // It is never started.
 	require.Contains(t, s.check(fine, "-f", s.file())[finding], "unless its primary does")
 }
+
+func TestCheckSaysHowToRemoveTheFormerCapOnSweeps(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.fill("product:%d", 1, 5)
+	const finding = "Warning SweepCapped"
+	require.NotContains(t, s.check(fine, "-f", s.file()), finding)
+	s.spec.Sweep.KeysPerSecond = 5000
+	require.Contains(t, s.check(fine, "-f", s.file())[finding], `"path":"/spec/sweep/keysPerSecond"`)
+}

@@ -50,7 +50,31 @@ var tableFaults = []fault{
 	{name: "cascade again and again", parts: "rows", sparesItems: true, begin: func(w *world) func() {
 		return w.repeat(secondDeleteDelay/2, func(turn int) string { return fmt.Sprint("DELETE FROM shelf WHERE id = ", turn) })
 	}},
+	{name: "renumber parents, and then delete them", parts: "rows", sparesItems: true, begin: func(w *world) func() {
+		return w.repeat(secondDeleteDelay/4, func(turn int) string {
+			return fmt.Sprintf("UPDATE shelf SET id = %[2]d WHERE id = %[1]d; DELETE FROM shelf WHERE id = %[2]d", turn%shelves, turn+shelves)
+		})
+	}},
+	{name: "alter the child during look-backs", parts: "rows MySQL", sparesItems: true, begin: func(w *world) func() {
+		return w.repeat(secondDeleteDelay/2, func(turn int) string {
+			ddl := []string{"ALTER TABLE offer FORCE", "DO 0", "RENAME TABLE offer TO altered, altered TO offer", "DO 0"}[turn%4]
+			return fmt.Sprintf("DELETE FROM shelf WHERE id = %d; %s", turn, ddl)
+		})
+	}},
+	{name: "restart during a backlog of cascades", parts: "rows workers", begin: restartInBacklog},
 	truncateAmongStrangers,
+}
+
+// restartInBacklog kills the workers once more while they sweep for the cascades that they have missed.
+func restartInBacklog(w *world) func() {
+	workers := []*testbed.Process{w.workers[0].Process, w.workers[1].Process}
+	stop, start := w.repeat(secondDeleteDelay/2, func(turn int) string { return fmt.Sprint("DELETE FROM shelf WHERE id = ", turn) }), w.kill(workers...)
+	return func() {
+		start()
+		time.Sleep(between(w.dice, 0, 5*time.Second))
+		w.kill(workers...)()
+		stop()
+	}
 }
 
 // truncateAmongStrangers makes the sweep outlast the bound.

@@ -139,7 +139,7 @@ func (w *world) startMySQL() {
 	w.sql(`CREATE TABLE item(id INT PRIMARY KEY, shelf INT NOT NULL, version BIGINT NOT NULL);
 		CREATE TABLE offer LIKE item; CREATE TABLE label LIKE item; CREATE TABLE place LIKE item; CREATE TABLE ticker LIKE item;
 		CREATE TABLE extra LIKE item; CREATE TABLE unwatched LIKE item;
-		CREATE TABLE shelf LIKE item; ALTER TABLE offer ADD FOREIGN KEY (shelf) REFERENCES shelf(id) ON DELETE CASCADE`)
+		CREATE TABLE shelf LIKE item; ALTER TABLE offer ADD FOREIGN KEY (shelf) REFERENCES shelf(id) ON DELETE CASCADE ON UPDATE CASCADE`)
 	w.stock(shelfRows, places)
 	w.stock(cachedTables...)
 	if w.failover != 0 || w.viaReplica {

@@ -27,10 +27,16 @@ type Cluster struct {
 // StartCluster starts a cluster with its slots spread evenly. The flags are for every node.
 func StartCluster(t T, masters, replicasEach int, flags ...string) *Cluster {
 	t.Helper()
+	return StartClusterKind(t, AnyRedis, masters, replicasEach, flags...)
+}
+
+// StartClusterKind is StartCluster for one kind of server.
+func StartClusterKind(t T, kind RedisKind, masters, replicasEach int, flags ...string) *Cluster {
+	t.Helper()
 	c := &Cluster{ids: map[*Redis]string{}}
 	for i := range masters * (1 + replicasEach) {
 		bus := Port(FreeAddress(t))
-		node := StartRedis(t, slices.Concat([]string{
+		node := StartRedisKind(t, kind, slices.Concat([]string{
 			"--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-node-timeout", "3000",
 			"--cluster-require-full-coverage", "no", "--cluster-allow-replica-migration", "no",
 			"--cluster-replica-validity-factor", "0", "--repl-ping-replica-period", "1",

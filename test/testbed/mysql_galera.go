@@ -7,10 +7,10 @@ import (
 
 // StartGalera starts a cluster of two MariaDB nodes. They begin as if both had gone down in one state, so that neither
 // needs a state transfer and the programs for it.
-func StartGalera(t T) (first, second *MySQL) {
+func StartGalera(t T, flags ...string) (first, second *MySQL) {
 	t.Helper()
 	const cluster = "11111111-1111-1111-1111-111111111111"
-	first, second = StartMySQL(t, MariaDB), StartMySQL(t, MariaDB)
+	first, second = StartMySQL(t, MariaDB, flags...), StartMySQL(t, MariaDB, flags...)
 	// Debian's server package brings the library with it.
 	provider := filepath.Join(first.Value(t, "SELECT @@basedir"), "lib", "galera", "libgalera_smm.so")
 	addresses := []string{FreeAddress(t), FreeAddress(t)}

@@ -43,3 +43,17 @@ func TestGlobsAgreeWithRedis(t *testing.T) {
 		require.Equal(t, want, slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !pattern.MatchGlob(glob, key) }), glob)
 	}
 }
+
+func TestOneGlobTakesInSeveralPrefixes(t *testing.T) {
+	require.Equal(t, "[is][kt][eu][:m]*", pattern.GlobOf([]string{"item:", "sku:"}))
+	require.Equal(t, "*", pattern.GlobOf([]string{"item:", ""}))
+	server := testbed.StartRedis(t)
+	prefixes := []string{`a-^]\*`, "b]-\\^?", "\xff^z-\x00[", "c\\]^-é"}
+	var keys []string
+	for _, prefix := range prefixes {
+		keys = append(keys, prefix+"1")
+		server.Do(t, "SET", prefix+"1", "")
+	}
+	server.Do(t, "SET", "other", "")
+	require.ElementsMatch(t, keys, server.Client.Keys(t.Context(), pattern.GlobOf(prefixes)).Val())
+}

@@ -232,3 +232,17 @@ func FuzzEvent(f *testing.F) {
 		require.Equal(t, "one", h.cursor.Seen().Server)
 	})
 }
+
+// Aurora writes such events, also between a GTID event and its transaction.
+func TestAnUnknownEventIsSkippedOnlyIfItIsFlaggedIgnorable(t *testing.T) {
+	for flags, skipped := range map[byte]bool{0x80: true, 0: false} {
+		stream := newTape(1)
+		stream.insert(1, 0)
+		stream.add(100, make([]byte, 40))
+		padding := stream.events[len(stream.events)-1]
+		padding[17] = flags
+		le.PutUint32(padding[len(padding)-checksumSize:], crc32.ChecksumIEEE(padding[:len(padding)-checksumSize]))
+		stream.insert(2, 0)
+		require.Equal(t, skipped, slices.Equal([]string{"+1", "+2"}, stream.play(t, conn.Position{}).log))
+	}
+}

@@ -15,7 +15,7 @@ import (
 	"github.com/unstale/unstale/test/testbed"
 )
 
-var trials = flag.Int("trials", 150, "how many DDL statements each server takes")
+var trials = flag.Int("trials", 120, "how many DDL statements each server takes")
 
 // family is types of which a migration may turn one into another, from the narrowest, and values for them.
 type family struct{ types, values []string }

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
 	"github.com/unstale/unstale/test/testbed"
 )
@@ -24,4 +25,25 @@ func TestMariaDBsOwnCollationsArePlaced(t *testing.T) {
 	}
 	require.NoError(t, rows.Err())
 	require.Greater(t, count, 500)
+}
+
+// Alibaba RDS logs a row ID, which SHOW CREATE TABLE hides, for a table without a primary key.
+func TestOnlyATableWithoutAKeyMayHaveAHiddenRowID(t *testing.T) {
+	intAndBigint, err := rowimage.ParseTableMap([]byte("\x01d\x00\x01t\x00\x02\x03\x08\x00\x01"), false)
+	require.NoError(t, err)
+	table := &row.Table{Columns: []row.Column{{Name: "n", Type: "int"}}}
+	decoder, err := rowimage.NewDecoder(intAndBigint, table, []row.Need{row.Spell})
+	require.NoError(t, err)
+	require.True(t, decoder.AssumesRowID())
+	var rows []string
+	insert := rowimage.Event{Kind: rowimage.Insert, Body: []byte("\x02\x03\x00\x07\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00")}
+	require.NoError(t, decoder.Decode(insert, func(_, after row.Row) error {
+		rows = append(rows, string(after[0].Text))
+		return nil
+	}))
+	require.Equal(t, []string{"7"}, rows)
+
+	table.PrimaryKey = []int{0}
+	_, err = rowimage.NewDecoder(intAndBigint, table, []row.Need{row.Spell})
+	require.ErrorContains(t, err, "2 columns")
 }

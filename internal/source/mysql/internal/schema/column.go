@@ -121,13 +121,13 @@ var plainCharsets = []string{"ascii", "latin1", "utf8mb3"}
 
 // mayBecomeAnother says that a label which an ENUM has lost could be taken for one that it has, or for a position.
 func mayBecomeAnother(label string, labels []string) bool {
-	plain := func(text string) bool { return plainLabel.MatchString(text) }
-	return !slices.Contains(labels, label) && (!plain(label) || slices.ContainsFunc(labels, func(other string) bool {
-		return !plain(other) || strings.EqualFold(other, label)
+	return !slices.Contains(labels, label) && (!startsInLetter.MatchString(label) || slices.ContainsFunc(labels, func(other string) bool {
+		differs := !strings.EqualFold(other, label) && isASCII(other) && isASCII(label)
+		return !startsInLetter.MatchString(other) || !differs && strings.EqualFold(other[:1], label[:1])
 	}))
 }
 
-var plainLabel = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]*$`)
+var startsInLetter = regexp.MustCompile(`^[A-Za-z]`)
 
 func isASCII(text string) bool {
 	return utf8.RuneCountInString(text) == len(text) && utf8.ValidString(text)
@@ -147,7 +147,8 @@ func computesAlike(old, next row.Column) bool {
 func widens(old, next row.Column) bool {
 	next.Name = old.Name
 	sameCharacters := old.Charset == next.Charset || next.Charset == "utf8mb4" && old.Charset != "binary" ||
-		next.Charset == "utf8mb3" && old.Charset == "latin1"
+		next.Charset == "utf8mb3" && old.Charset == "latin1" ||
+		len(old.Labels) > 0 && isASCII(strings.Join(old.Labels, "")) && old.Charset != "binary" && slices.Contains(plainCharsets, next.Charset)
 	switch {
 	case reflect.DeepEqual(old, next):
 		return true
@@ -158,7 +159,7 @@ func widens(old, next row.Column) bool {
 		return to > from || to == from && old.Unsigned == next.Unsigned
 	case isText(old) && isText(next):
 		return holdsText(old, next)
-	case isBytes(old) && isBytes(next):
+	case (isBytes(old) || old.Type == "binary") && isBytes(next):
 		return capacity(next) >= capacity(old)
 	case old.Type == "enum" && isText(next):
 		return !slices.ContainsFunc(old.Labels, func(label string) bool {

@@ -43,10 +43,10 @@ func sameVerdict(a, b v1alpha1.PolicyStatus) bool {
 		})
 }
 
-// withoutNoise blanks what moves while all is well: the checkpoint, which follows unwatched traffic too, the rules' counts, and
-// a staleness within its bound.
+// withoutNoise blanks what moves while all is well: the checkpoint, which follows unwatched traffic too, the counts of rules and
+// cascades, and a staleness within its bound.
 func withoutNoise(status v1alpha1.PolicyStatus) v1alpha1.PolicyStatus {
-	status.ObservedAt, status.Checkpoint = nil, ""
+	status.ObservedAt, status.Checkpoint, status.Cascades = nil, "", nil
 	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionFresh) {
 		status.Staleness = nil
 	}

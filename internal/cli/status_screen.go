@@ -65,6 +65,9 @@ func describeFigures(out io.Writer, status *v1alpha1.PolicyStatus) {
 	if failed := status.FailedDeletes; failed != nil {
 		fmt.Fprintf(out, "Failed deletes\t%d retrying, %d dead-lettered\n", failed.Retrying, failed.DeadLettered)
 	}
+	if c := status.Cascades; c != nil {
+		fmt.Fprintf(out, "Cascades\t%d told from the parent, %d looked back for, %d swept\n", c.FromParent, c.LookedBack, c.Swept)
+	}
 	if status.Checkpoint != "" {
 		fmt.Fprintf(out, "Checkpoint\t%s\nVisibility\t%s\n", status.Checkpoint, status.Visibility)
 	}

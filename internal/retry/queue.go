@@ -32,7 +32,7 @@ type Queue interface {
 	Close() error
 }
 
-// Evictable is a Queue whose server may drop it for lack of use.
+// Evictable is a Queue whose server may drop it for lack of use. A Warning of it that is not Stalled holds only without KeepWarm.
 type Evictable interface {
 	// KeepWarm uses the queue's keys until ctx ends.
 	KeepWarm(ctx context.Context)

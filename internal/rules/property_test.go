@@ -124,7 +124,7 @@ func TestASweepFindsEveryKeyThatARuleProduces(t *testing.T) {
 						verdict := patterns.Match(swept, key)
 						found := verdict == rules.Ours || verdict == rules.Ambiguous && !rule.Sweep.OwnsPattern
 						require.True(t, found, "%q gave %q, which is %s", rule.Keys[0], key, verdict)
-						require.True(t, pattern.MatchGlob(patterns.Glob(swept), key))
+						require.True(t, pattern.MatchGlob(pattern.GlobOf(patterns.Prefixes(swept)), key))
 					}
 					_, owned := typed.Owner(key)
 					require.True(t, owned)

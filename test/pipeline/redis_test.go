@@ -113,7 +113,7 @@ func TestAKeyThatCannotBeQueuedHoldsUpNoReplay(t *testing.T) {
 func TestEvictedQueueIsSwept(t *testing.T) {
 	t.Parallel()
 	s, server := plainShop(t)
-	queue := testbed.StartRedis(t, "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru")
+	queue := testbed.StartRedis(t, "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-random")
 	s.spec.Retry.Queue.Redis = new(queue.Spec())
 	s.spec.Retry.InitialBackoff = &metav1.Duration{Duration: time.Minute}
 	s.useRedisUser(server, "~unstale:*", "~item:?", "+@all")

@@ -162,8 +162,7 @@ func (q *queue) KeepWarm(ctx context.Context) {
 	}
 }
 
-// Warning is for the one policy that evicts keys however warm they are. It reads INFO, because managed services deny CONFIG.
-// What cannot be read is no cause for a warning.
+// Warning reads INFO, because managed services deny CONFIG. What cannot be read is no cause for a warning.
 func (q *queue) Warning(ctx context.Context) *problem.Problem {
 	node := q.master(ctx)
 	if node == nil {
@@ -171,11 +170,15 @@ func (q *queue) Warning(ctx context.Context) *problem.Problem {
 	}
 	info := node.InfoMap(ctx, "memory")
 	eviction := info.Item("Memory", "maxmemory_policy")
-	if eviction != "allkeys-random" || info.Item("Memory", "maxmemory") == "0" {
+	switch {
+	case !strings.HasPrefix(eviction, "allkeys-") || info.Item("Memory", "maxmemory") == "0":
 		return nil
+	case eviction == "allkeys-random":
+		return problem.Stalled(v1alpha1.ReasonQueueEvictable, "the retry queue is in a Redis with maxmemory-policy %s, which may evict it "+
+			"and so cause a sweep; use another policy there, such as allkeys-lru, or name another server in retry.queue", eviction)
 	}
-	return problem.Stalled(v1alpha1.ReasonQueueEvictable, "the retry queue is in a Redis with maxmemory-policy %s, which may evict it "+
-		"and so cause a sweep; use any other policy there, such as allkeys-lru, or name another server in retry.queue", eviction)
+	return problem.Passing(v1alpha1.ReasonQueueEvictable, "the retry queue is in a Redis with maxmemory-policy %s, which may evict it while "+
+		"no syncer runs to keep it in use, and so cause a sweep; to rule that out, use a volatile-* policy there, or name another server in retry.queue", eviction)
 }
 
 func (q *queue) explain(err error) error {

@@ -143,7 +143,8 @@ func (w *QueueWriter) State() (mark string, open bool) {
 
 // Watch counts the queue's entries and checks that it has lost none, until ctx ends.
 func (w *QueueWriter) Watch(ctx context.Context) {
-	if evictable, ok := w.queue.(retry.Evictable); ok {
+	evictable, keptWarm := w.queue.(retry.Evictable)
+	if keptWarm {
 		var warming sync.WaitGroup
 		defer warming.Wait()
 		warming.Go(func() { evictable.KeepWarm(ctx) })
@@ -157,7 +158,9 @@ func (w *QueueWriter) Watch(ctx context.Context) {
 			continue
 		}
 		if time.Since(warned) > queueWarningInterval {
-			warning, warned = w.queue.Warning(ctx), time.Now()
+			if warning, warned = w.queue.Warning(ctx), time.Now(); keptWarm && warning != nil && !warning.Stalled {
+				warning = nil
+			}
 		}
 		var dead *problem.Problem
 		if stats.DeadLettered > 0 {

@@ -28,7 +28,7 @@ var (
 	// UnnoticedRollback checks neither the count of writes nor the replication ID.
 	UnnoticedRollback = Mutant{
 		{"internal/cache/shard.go", "< tonumber(ARGV[2]) then return 0 end", "< 0 then return 0 end"},
-		{"internal/cache/checkpoint.go", "if replicationID != s.replicationID {", "if false {"},
+		{"internal/cache/checkpoint.go", "if server.is(*s.server.Load()) {", "if true {"},
 	}
 	// UncountedSweeps calls a rule fresh while its sweep runs.
 	UncountedSweeps = Mutant{{"internal/jobs/sweep/status.go", "if !job.Finished {", "if false {"}}

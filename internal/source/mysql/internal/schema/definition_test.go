@@ -67,7 +67,7 @@ func FuzzDefinition(f *testing.F) {
 
 		if parsed, ok := statement.Parse("ALTER TABLE t "+alter, statement.Session{Dialect: dialect}).(statement.AlterTable); ok {
 			if altered, _ := table.Alter(parsed); altered != nil {
-				altered.ReadsLike(table)
+				altered.ReadsLike(table, nil)
 			}
 		}
 	})

@@ -132,7 +132,7 @@ type TTL struct {
 
 // Sweep says how fast sweeps go, and which are made beyond those that a change calls for.
 type Sweep struct {
-	// KeysPerSecond caps how many keys of the target are looked at in a second. Unset, a sweep paces itself: it takes at most half of
+	// KeysPerSecond caps how many keys of the target are looked at in a second. Unset, a sweep paces itself: it takes at most two thirds of
 	// a master's time, and makes 50000 deletes a second.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000

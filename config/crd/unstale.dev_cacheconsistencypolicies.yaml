@@ -1339,7 +1339,7 @@ spec:
                 properties:
                   keysPerSecond:
                     description: |-
-                      KeysPerSecond caps how many keys of the target are looked at in a second. Unset, a sweep paces itself: it takes at most half of
+                      KeysPerSecond caps how many keys of the target are looked at in a second. Unset, a sweep paces itself: it takes at most two thirds of
                       a master's time, and makes 50000 deletes a second.
                     format: int32
                     maximum: 1000000

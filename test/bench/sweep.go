@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,7 +20,7 @@ const (
 	distance    = 20 * time.Millisecond
 )
 
-// sweep times sweeps under the default settings, from the first TRUNCATE until the last key is gone.
+// sweep times sweeps under the default settings, from the first TRUNCATE until both have ended.
 func (l *lab) sweep() {
 	l.sql("CREATE TABLE first (id INT PRIMARY KEY); CREATE TABLE second LIKE first")
 	rules := []v1alpha1.Rule{{Name: "first", Table: "first", Keys: []string{"first:#{id}"}}, {Name: "second", Table: "second", Keys: []string{"second:#{id}"}}}
@@ -32,7 +33,8 @@ func (l *lab) sweep() {
 			var waits []float64
 			took := medians(func() float64 {
 				u.AwaitSettled(l.t, l.mysql)
-				size := in.size()
+				// unstale adds a few keys of its own.
+				size := in.size() + 10
 				l.fill(in, "first:", sweptKeys)
 				l.fill(in, "second:", sweptKeys)
 				stop, began := l.timeGets(in, &waits), time.Now()
@@ -40,6 +42,9 @@ func (l *lab) sweep() {
 				time.Sleep(apart)
 				l.sql("TRUNCATE second")
 				testbed.Eventually(l.t, "the keys are gone", func() bool { return in.size() <= size })
+				u.Await(l.t, "the sweeps end", func(status v1alpha1.PolicyStatus) bool {
+					return !slices.ContainsFunc(status.Sweeps, func(s v1alpha1.SweepStatus) bool { return s.State != v1alpha1.SweepFinished })
+				})
 				stop()
 				return time.Since(began).Seconds()
 			})

@@ -224,7 +224,7 @@ func TestEndlessCascadesLeaveTheFilterAndTheWarmUpWorking(t *testing.T) {
 		ALTER TABLE item ADD FOREIGN KEY (qty) REFERENCES brand(id) ON DELETE CASCADE`)
 	s.holdValues()
 	s.spec.MaxStaleness = &metav1.Duration{Duration: time.Second}
-	s.spec.Strategy.SecondDeleteDelay.Duration = 1500 * time.Millisecond
+	s.spec.Strategy.SecondDeleteDelay.Duration, s.spec.Source.MySQL.LookBack = 1500*time.Millisecond, &metav1.Duration{}
 	rule := &s.spec.Rules[0]
 	rule.Leases, rule.Filter, rule.WarmUp = true, &v1alpha1.Filter{ExpectedKeys: 1000}, &v1alpha1.WarmUp{RowsPerSecond: 1000}
 	a := s.runWithClient(server.Client)

@@ -95,7 +95,7 @@ func TestSweepTakesEveryLeaseBeforeItLooksForValues(t *testing.T) {
 	var steps []string
 	for _, entry := range slices.Backward(server.Client.SlowLogGet(ctx, -1).Val()) {
 		if line := strings.Join(entry.Args, " "); strings.HasPrefix(line, "scan 0 match") || strings.HasPrefix(line, "UNLINK unstale:lease:") {
-			steps = append(steps, strings.TrimSuffix(line, " count 500"))
+			steps = append(steps, strings.TrimSuffix(line, " count 2000"))
 		}
 	}
 	require.GreaterOrEqual(t, len(steps), 4)

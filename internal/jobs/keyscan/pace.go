@@ -74,7 +74,7 @@ func (p *pace) begin(master *cache.Shard, yields bool) (end func()) {
 	return func() { count(-1) }
 }
 
-// take makes a step that looks at so many keys. The master then gets as long for its other clients as the step took it. The
+// take makes a step that looks at so many keys. The master then gets half as long for its other clients as the step took it. The
 // network's share of a round trip is no work for the master, and so counts as rest.
 func (p *pace) take(ctx context.Context, master *cache.Shard, keys int, yields bool, roundTrip time.Duration, step func() error) error {
 	p.mu.Lock()
@@ -94,7 +94,7 @@ func (p *pace) take(ctx context.Context, master *cache.Shard, keys int, yields b
 	}
 	began := time.Now()
 	err := step()
-	t.due = time.Now().Add(min(time.Since(began)-2*roundTrip, longestRest))
+	t.due = time.Now().Add(min((time.Since(began)-roundTrip)/2-roundTrip, longestRest))
 	return err
 }
 

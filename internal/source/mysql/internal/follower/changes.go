@@ -123,16 +123,17 @@ func (f *follower) closeEvent(r *route, m *rowimage.TableMap, e rowimage.Event) 
 		return nil
 	}
 	l.nextGaps.Columns = l.nextGaps.Columns || open.lacks && !tracked
-	event := &lookback.Event{Event: e, Table: r.table, TableMap: m, Cascades: open.cascading > 0, Lacks: open.lacks}
-	if l.reader != nil && (tracked || event.Cascades) {
-		f.noteRollbacks()
-		event.Start = f.cursor.stream.Start()
-		l.journal.Add(event)
-		if open == (openEvent{}) || f.queue(pastQuestion{event, r, open.cascading}) {
-			return nil
-		}
+	event := lookback.Event{Event: e, Table: r.table, TableMap: m, Cascades: open.cascading > 0, Lacks: open.lacks}
+	if l.reader == nil || !tracked && !event.Cascades {
+		return f.giveUp(pastQuestion{new(event), r, open.cascading})
 	}
-	return f.giveUp(pastQuestion{event, r, open.cascading})
+	f.noteRollbacks()
+	event.Start = f.cursor.stream.Start()
+	q := pastQuestion{l.journal.Add(event), r, open.cascading}
+	if open == (openEvent{}) || f.queue(q) {
+		return nil
+	}
+	return f.giveUp(q)
 }
 
 func (f *follower) count(way source.Way, rows int) {

@@ -1,7 +1,6 @@
 package lookback
 
 import (
-	"bytes"
 	"maps"
 
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
@@ -12,6 +11,9 @@ const (
 	// journalBudget bounds the bytes of the journal, with eventCost counted for each event besides its own.
 	journalBudget = 16 << 20
 	eventCost     = 192
+	// Events are allocated in chunks, since a busy table has one for each transaction.
+	eventsPerChunk = 64
+	bytesPerChunk  = 32 << 10
 )
 
 // Event is a rows event, kept as it was logged: most are never read. It is never changed once shared.
@@ -39,6 +41,9 @@ type Journal struct {
 	floors floors
 	// floor is the highest of them.
 	floor uint64
+
+	spareEvents []Event
+	spareBytes  []byte
 }
 
 // floors say after which number the journal is whole: for all tables, and for some.
@@ -47,14 +52,23 @@ type floors struct {
 	byTable map[*Table]uint64
 }
 
-// Add takes an event, with a copy of its body.
-func (j *Journal) Add(e *Event) {
+// Add keeps a copy of an event, and returns that.
+func (j *Journal) Add(given Event) *Event {
+	if len(j.spareEvents) == 0 {
+		j.spareEvents = make([]Event, eventsPerChunk)
+	}
+	if len(j.spareBytes) < len(given.Body) {
+		j.spareBytes = make([]byte, max(len(given.Body), bytesPerChunk))
+	}
+	e, size := &j.spareEvents[0], copy(j.spareBytes, given.Body)
 	j.last++
-	e.number, e.Body = j.last, bytes.Clone(e.Body)
+	*e, j.spareEvents = given, j.spareEvents[1:]
+	e.number, e.Body, j.spareBytes = j.last, j.spareBytes[:size:size], j.spareBytes[size:]
 	j.events, j.size = append(j.events, e), j.size+eventCost+len(e.Body)
 	for j.size > journalBudget {
 		j.dropThrough(j.events[0].number)
 	}
+	return e
 }
 
 // dropThrough forgets the events up to a number.

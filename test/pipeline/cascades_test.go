@@ -182,3 +182,29 @@ func TestACascadeOverTheBudgetIsSweptNarrowly(t *testing.T) {
 	require.Equal(t, &v1alpha1.Cascades{Swept: 1}, s.settle().Cascades)
 	s.requireKept(items(11, 100)...)
 }
+
+// The live stream looks back, and its deletes do not reach Redis. A replay can only sweep for them.
+func TestARepairThatIsRepeatedSweepsForLaterCascades(t *testing.T) {
+	t.Parallel()
+	server, queue := testbed.StartRedis(t), testbed.StartRedis(t)
+	s := cascadingShop(t, testbed.MySQL84)
+	s.spec.Target.Redis.Redis, s.cache, s.spec.Retry.Queue.Redis = server.Spec(), server.Client, new(queue.Spec())
+	s.useRedisUser(server, "~*", "+@all")
+	s.metadata.Annotations[v1alpha1.AnnotationPauseSweeps] = "true"
+	s.run()
+	s.fill(items(1, 100)...)
+	queue.Stop(t)
+	server.Do(t, "ACL", "SETUSER", "unstale", "resetkeys", "~unstale:*")
+	s.update(100, 100)
+	awaitReplays := func(more float64) {
+		want := s.metric("unstale_replays_total") + more
+		testbed.Eventually(t, "repairs fail", func() bool { return s.metric("unstale_replays_total") >= want })
+	}
+	awaitReplays(2)
+	s.sql("DELETE FROM maker WHERE id = 1")
+	awaitReplays(2)
+	server.Do(t, "ACL", "SETUSER", "unstale", "~*")
+	s.annotate(v1alpha1.AnnotationPauseSweeps, "")
+	s.awaitGone(append(items(1, 10), "item:100")...)
+	s.requireKept(items(11, 99)...)
+}

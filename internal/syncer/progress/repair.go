@@ -32,8 +32,10 @@ type attempt struct {
 	repair *cache.Repair
 	// states are those of the checkpoints that it read.
 	states []checkpoint.State
-	// gapsKnown and sweepsKnown say that the sweeper has been told of the gaps before the replay, and of all that the replay called for.
-	gapsKnown, sweepsKnown bool
+	// gapsKnown says that the sweeper has been told of the gaps before the replay. It has been told of all that a replay calls for
+	// up to sweepsKnown, unless that is nil.
+	gapsKnown   bool
+	sweepsKnown source.Position
 
 	// ended is closed once err and restUntil are set. Until then, the fields belong to the attempt's goroutine.
 	ended     chan struct{}
@@ -134,12 +136,13 @@ func (p *Progress) repair(ctx context.Context, a *attempt, earlier []*attempt, s
 		p.config.Jobs.SweepAll(checkpointGone, nil)
 	}
 	// The replay can end here: what the live stream sends from now on reaches these masters, or puts them in debt again.
-	if through := *p.positions.sent.Load(); !from.Position.Covers(through) {
+	through := *p.positions.sent.Load()
+	if !from.Position.Covers(through) {
 		if err := p.replay(ctx, a, from, through); err != nil {
 			return err
 		}
 	}
-	a.sweepsKnown = true
+	a.sweepsKnown = through
 	return p.store(ctx, settled, repair.Finish)
 }
 
@@ -165,7 +168,13 @@ func (p *Progress) takeOverJobs(a *attempt, earlier []*attempt, checkpoints []ch
 	}
 	same = same && all(func(e *attempt) bool { return e.repair.CheckpointMissing == a.repair.CheckpointMissing })
 	a.gapsKnown = same && all(func(e *attempt) bool { return e.gapsKnown })
-	a.sweepsKnown = same && all(func(e *attempt) bool { return e.sweepsKnown })
+	if same && all(func(e *attempt) bool { return e.sweepsKnown != nil }) {
+		for _, e := range earlier {
+			if all(func(other *attempt) bool { return other.sweepsKnown.Covers(e.sweepsKnown) }) {
+				a.sweepsKnown = e.sweepsKnown
+			}
+		}
+	}
 }
 
 func (p *Progress) replay(ctx context.Context, a *attempt, from source.Bookmark, through source.Position) error {

@@ -53,6 +53,8 @@ type sweepRequest struct {
 	before source.Schema
 	// addsKeys says that rows may now give keys which they did not give before.
 	addsKeys bool
+	// forLookBack is set in a replay. It covers the latest of the causes that the live stream may have looked back for.
+	forLookBack source.Position
 }
 
 func (b *batch) items() int { return b.work.Len() + len(b.sweeps) }

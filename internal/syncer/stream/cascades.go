@@ -61,7 +61,17 @@ func (r *reader) Cascaded(way source.Way, rows int) {
 }
 
 func (r *reader) BindPartial(table *row.Table) source.PartialBinding {
-	return partialBinding{r.rules.Bind(table), r, r.sweep}
+	return partialBinding{r.rules.Bind(table), r, func(rule *rules.Rule, cause string) {
+		r.sweep(rule, cause)
+		r.inPlaceOfLookBack(rule)
+	}}
+}
+
+// inPlaceOfLookBack marks the sweep that has just been asked for.
+func (r *reader) inPlaceOfLookBack(rule *rules.Rule) {
+	if r.cascades == nil {
+		r.causes[rule].forLookBack = r.cursor.Seen()
+	}
 }
 
 type partialBinding struct {

@@ -54,6 +54,9 @@ func (r *reader) Unknown(change source.UnknownRows) error {
 	for _, rule := range r.rules.Affected(change.Table, change.Columns) {
 		if !change.OnlineSwap || !rule.Sweep.SkipOnlineSchemaChange {
 			r.request(rule, change.Cause, scopeOf(change), r.filters.MayGainKeys(rule, change, r.schema.Tables()))
+			if change.Cascade {
+				r.inPlaceOfLookBack(rule)
+			}
 		}
 	}
 	return nil
@@ -74,7 +77,7 @@ func (r *reader) request(rule *rules.Rule, cause string, scope rules.Scope, adds
 		earlier.cause, earlier.scope, earlier.addsKeys = cause, earlier.scope.With(scope), earlier.addsKeys || addsKeys
 		return
 	}
-	r.causes[rule] = &sweepRequest{rule, cause, scope, r.schema, addsKeys}
+	r.causes[rule] = &sweepRequest{rule: rule, cause: cause, scope: scope, before: r.schema, addsKeys: addsKeys}
 }
 
 func (r *reader) Commit() error {

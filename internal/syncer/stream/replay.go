@@ -20,8 +20,9 @@ var errReplayed = errors.New("the replay has reached its end")
 type Replay struct {
 	From    source.Bookmark
 	Through source.Position
-	// SweepsKnown says that the sweeper already has the sweeps and prefixes that the stretch calls for.
-	SweepsKnown bool
+	// SweepsKnown, unless nil, is where an earlier replay of the stretch ended. The sweeper has the sweeps and prefixes of that one,
+	// and those of the live stream since. Those lack what the live stream looked back for, which a replay cannot.
+	SweepsKnown source.Position
 	// Deliver gets only effects and refreshes, with the source's time at which their batch began.
 	Deliver func(work effect.Work, began int64) error
 }
@@ -32,8 +33,10 @@ func (p Pipeline) Replay(ctx context.Context, r Replay) (lookedUp bool, err erro
 	swept := map[uint16]bool{}
 	p.Cascades = nil
 	err = p.run(ctx, r.From, func(*batch) {}, func(b *batch) error {
-		if r.SweepsKnown {
-			b.sweeps, b.work.Prefixes = nil, nil
+		if r.SweepsKnown != nil {
+			b.sweeps, b.work.Prefixes = slices.DeleteFunc(b.sweeps, func(request sweepRequest) bool {
+				return request.forLookBack == nil || r.SweepsKnown.Covers(request.forLookBack)
+			}), nil
 		}
 		p.handOver(b)
 		b.work.Lookups = slices.DeleteFunc(b.work.Lookups, func(request effect.Lookup) bool { return swept[request.Rule] })

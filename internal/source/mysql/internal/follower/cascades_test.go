@@ -37,7 +37,8 @@ type span struct{ from, to conn.Position }
 type deleter struct {
 	*rules.Set
 
-	cursor source.Cursor
+	cursor  source.Cursor
+	commits int
 
 	mu      sync.Mutex
 	deletes map[string][]span
@@ -87,7 +88,14 @@ func (d *deleter) awaitHead(t *testing.T, mysql *testbed.MySQL) {
 }
 
 func (d *deleter) Begin(c source.Cursor) { d.cursor = c }
-func (d *deleter) Commit() error         { return nil }
+
+// Commit now and then holds the stream up, so that it meets changes which are older than the newest snapshot.
+func (d *deleter) Commit() error {
+	if d.commits++; d.commits%100 == 0 {
+		time.Sleep(700 * time.Millisecond)
+	}
+	return nil
+}
 
 func (d *deleter) LookBack() (span, commitDelay time.Duration) { return 5 * time.Second, 0 }
 

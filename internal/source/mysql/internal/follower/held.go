@@ -75,6 +75,8 @@ func (f *follower) takeHeld(name row.TableName) []heldEvent {
 
 // releaseHeld passes on the rows of the tables that a snapshot has just defined.
 func (f *follower) releaseHeld(s *schema.Snapshot) error {
+	f.questions.releasing = true
+	defer func() { f.questions.releasing = false }()
 	for name := range f.held.byTable {
 		if _, defined := s.Tables[name]; !defined {
 			continue

@@ -82,7 +82,7 @@ func (x *trial) table() string {
 	}
 	if x.random.IntN(3) == 0 {
 		x.generated = oneOf(x.random, "INT AS (qty*2 + id) STORED", "BIGINT AS ((qty + 1) * 2) VIRTUAL", "VARCHAR(30) AS (CONCAT('n', qty)) STORED",
-			"CHAR(32) AS (MD5(c0)) VIRTUAL")
+			"CHAR(32) AS (MD5(c0)) VIRTUAL", "INT AS (c0 LIKE 'CAF%') VIRTUAL")
 		parts = append(parts, "g "+x.generated)
 	}
 	sql := fmt.Sprintf("SET sql_mode = ''; DROP TABLE IF EXISTS t; CREATE TABLE t (%s) %s ", strings.Join(parts, ", "),
@@ -165,7 +165,11 @@ func TestDDLIsSweptWhenItChangesRowsAndSeldomOtherwise(t *testing.T) {
 	})
 	sum := func(counts [4]int) int { return counts[0] + counts[1] + counts[2] + counts[3] }
 	t.Logf("%d of %d statements that changed nothing were swept", sum(needless), sum(harmless))
-	require.Less(t, 100*sum(needless), 5*sum(harmless))
+	limit := 5
+	if slices.Contains(harmless[:], 0) {
+		limit = 10 // A run without some server has too few statements to tell the share closely.
+	}
+	require.Less(t, 100*sum(needless), limit*sum(harmless))
 }
 
 func (h *history) tryDDL(random *rand.Rand) (harmless, needless int) {

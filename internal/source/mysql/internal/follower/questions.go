@@ -40,6 +40,8 @@ type questions struct {
 	// asking says that a task runs, though its round may have been abandoned.
 	asking      bool
 	count, size int
+	// releasing says that held events are being passed on. Done has passed their place, and no snapshot is from before them.
+	releasing bool
 	// reaches holds what to report for the actions of the current graph.
 	reaches map[lookback.Action][]source.UnknownRows
 }
@@ -59,7 +61,7 @@ func (q *questions) oldest() *savepoint {
 // queue says whether there is room.
 func (f *follower) queue(next pastQuestion) bool {
 	q, size := &f.questions, len(next.event.Body)
-	if q.count >= maxPastQuestions || q.size+size > maxQuestionBytes {
+	if q.releasing || q.count >= maxPastQuestions || q.size+size > maxQuestionBytes {
 		return false
 	}
 	if q.queued == nil {
@@ -127,7 +129,7 @@ func (f *follower) confirmAnswers() {
 func (f *follower) abandonQuestions() error {
 	f.confirmAnswers()
 	q := &f.questions
-	open := append(q.answered, q.asked, q.queued)
+	open := slices.Concat(q.answered, []*round{q.asked, q.queued})
 	q.answered, q.asked, q.queued, q.count, q.size, f.cursor.outdated = nil, nil, nil, 0, 0, true
 	for _, r := range open {
 		if r == nil {

@@ -14,6 +14,8 @@ const (
 	// Events are allocated in chunks, since a busy table has one for each transaction.
 	eventsPerChunk = 64
 	bytesPerChunk  = 32 << 10
+	// A chunk lasts as long as any of its events, so one with a body over largestInChunk has its own memory.
+	largestInChunk = 2 << 10
 )
 
 // Event is a rows event, kept as it was logged: most are never read. It is never changed once shared.
@@ -34,7 +36,8 @@ type Event struct {
 // Journal holds the recent rows events of tracked tables, and those that cascade into one. It belongs to the stream's goroutine.
 type Journal struct {
 	events []*Event
-	size   int
+	// dropped counts the bytes of the events before the first, which its array still holds.
+	size, dropped int
 	// last counts the events, and the points at which changes were missed.
 	last uint64
 	// floors is replaced, never changed.
@@ -54,16 +57,11 @@ type floors struct {
 
 // Add keeps a copy of an event, and returns that.
 func (j *Journal) Add(given Event) *Event {
-	if len(j.spareEvents) == 0 {
-		j.spareEvents = make([]Event, eventsPerChunk)
-	}
-	if len(j.spareBytes) < len(given.Body) {
-		j.spareBytes = make([]byte, max(len(given.Body), bytesPerChunk))
-	}
-	e, size := &j.spareEvents[0], copy(j.spareBytes, given.Body)
+	e, body := j.allocate(len(given.Body))
+	copy(body, given.Body)
 	j.last++
-	*e, j.spareEvents = given, j.spareEvents[1:]
-	e.number, e.Body, j.spareBytes = j.last, j.spareBytes[:size:size], j.spareBytes[size:]
+	*e = given
+	e.number, e.Body = j.last, body
 	j.events, j.size = append(j.events, e), j.size+eventCost+len(e.Body)
 	for j.size > journalBudget {
 		j.dropThrough(j.events[0].number)
@@ -71,16 +69,32 @@ func (j *Journal) Add(given Event) *Event {
 	return e
 }
 
+func (j *Journal) allocate(size int) (e *Event, body []byte) {
+	if size > largestInChunk {
+		return new(Event), make([]byte, size)
+	}
+	if len(j.spareEvents) == 0 {
+		j.spareEvents = make([]Event, eventsPerChunk)
+	}
+	if len(j.spareBytes) < size {
+		j.spareBytes = make([]byte, bytesPerChunk)
+	}
+	e, body = &j.spareEvents[0], j.spareBytes[:size:size]
+	j.spareEvents, j.spareBytes = j.spareEvents[1:], j.spareBytes[size:]
+	return e, body
+}
+
 // dropThrough forgets the events up to a number.
 func (j *Journal) dropThrough(number uint64) {
 	for len(j.events) > 0 && j.events[0].number <= number {
-		j.size -= eventCost + len(j.events[0].Body)
+		size := eventCost + len(j.events[0].Body)
+		j.size, j.dropped = j.size-size, j.dropped+size
 		j.floors.all = max(j.floors.all, j.events[0].number)
 		j.floor = max(j.floor, j.floors.all)
 		j.events = j.events[1:] // The slot is left as it is, since a View may still hold it.
 	}
-	if len(j.events) == 0 {
-		j.events = nil
+	if len(j.events) == 0 || j.dropped > journalBudget/4 {
+		j.events, j.dropped = append([]*Event(nil), j.events...), 0
 	}
 }
 

@@ -56,7 +56,8 @@ func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []s
 // rewritten gives the names that no longer stand for the same values. altered has the columns of draft.
 func (t *Table) rewritten(alter statement.AlterTable, draft []draftColumn, altered *Table) (rewritten []string) {
 	// A copy of the table computes its generated columns anew, and unsettled has the columns over which they may then differ.
-	var unsettled []string
+	// Over those in mild, only an expression that is not plain may.
+	var unsettled, mild []string
 	redefines := func(c draftColumn) bool { return c.change != nil }
 	mayCopy := alter.Copies || alter.Convert || slices.ContainsFunc(draft, redefines)
 	for origin, old := range t.Columns {
@@ -70,18 +71,26 @@ func (t *Table) rewritten(alter statement.AlterTable, draft []draftColumn, alter
 		switch {
 		case !strings.EqualFold(old.Name, next.Name):
 			rewritten = append(rewritten, old.Name, next.Name)
-		case touched && next.Generated && !restates(old, next), // It may now hold what it could not before.
-			mayCopy && alter.ZeroesDates && (old.Type == "date" || old.Type == "datetime"),
+		case touched && next.Generated && !t.restates(old, next), // It may now hold what it could not before.
+			alter.ZeroesDates && (old.Type == "date" || old.Type == "datetime"), // Which statements copy depends on the engine.
 			!keepsValues(old, next, alter):
 			rewritten = append(rewritten, old.Name)
-		case touched && !computesAlike(old.Column, next.Column), alter.PadsChars && old.Type == "char",
-			mayCopy && old.Type == "timestamp": // It is read in the session's time zone.
+		case alter.PadsChars && old.Type == "char", mayCopy && old.Type == "timestamp": // That is read in the session's time zone.
+			unsettled = append(unsettled, old.Name)
+		case !touched || computesAlike(old.Column, next.Column):
+		case hasSameBytes(old.Column, next.Column):
+			mild = append(mild, old.Name)
+		default:
 			unsettled = append(unsettled, old.Name)
 		}
 	}
 	for _, c := range t.Columns {
 		reads := func(name string) bool { return len(c.Reads) == 0 || hasName(c.Reads, name) }
-		if c.Generated && !hasName(rewritten, c.Name) && slices.ContainsFunc(unsettled, reads) {
+		// A sum that a new sign makes fail stops the statement only if it is stored.
+		risky := func(name string) bool {
+			return reads(name) && (!c.Plain || c.Virtual && integerBits[t.Columns[t.Index(name)].Type] > 0)
+		}
+		if c.Generated && !hasName(rewritten, c.Name) && (slices.ContainsFunc(unsettled, reads) || slices.ContainsFunc(mild, risky)) {
 			rewritten = append(rewritten, c.Name)
 		}
 	}

@@ -91,10 +91,20 @@ func keepsValues(old, next statement.Column, alter statement.AlterTable) bool {
 	return !replacesNull && !keepsPadding && !numbersZeros && (widens(old.Column, next.Column) || alter.Strict && fitsOrFails(old.Column, next.Column))
 }
 
-// restates says that a generated column has kept its type and its expression.
-func restates(old, next statement.Column) bool {
+// restates says that a generated column has kept its expression and its type. One that holds only ASCII may take another
+// character set that has it.
+func (t *Table) restates(old, next statement.Column) bool {
+	readsText := slices.ContainsFunc(t.Columns, func(c statement.Column) bool { return hasName(old.Reads, c.Name) && integerBits[c.Type] == 0 })
+	if old.Plain && !readsText && (next.Charset == "utf8mb4" || slices.Contains(plainCharsets, next.Charset)) {
+		next.Charset = old.Charset
+	}
 	next.Name, next.Virtual = old.Name, old.Virtual
 	return old.Expression != "" && old.Expression == next.Expression && reflect.DeepEqual(old.Column, next.Column)
+}
+
+// hasSameBytes says that a column which keeps its values also stands for the same numbers, or the same bytes, in an expression.
+func hasSameBytes(old, next row.Column) bool {
+	return integerBits[old.Type] > 0 || hasCharset(old) && old.Charset == next.Charset && slices.Equal(old.Labels, next.Labels)
 }
 
 // fitsOrFails says that under a strict sql_mode, each value of old either is spelt alike in next or fails the statement. That does
@@ -108,6 +118,8 @@ func fitsOrFails(old, next row.Column) bool {
 		return true
 	case old.Type == "decimal" && next.Type == "decimal":
 		return old.Scale == next.Scale
+	case (old.Type == "double" || old.Type == "float") && old.Type == next.Type:
+		return old.Scale == next.Scale && old.Length > 0 && next.Length > 0
 	case old.Type == "enum" && next.Type == "enum":
 		return old.Charset == next.Charset && !slices.ContainsFunc(old.Labels, func(label string) bool { return mayBecomeAnother(label, next.Labels) })
 	case isText(old) && isText(next) && old.Charset != next.Charset && slices.Contains(plainCharsets, next.Charset):
@@ -165,6 +177,8 @@ func widens(old, next row.Column) bool {
 		return !slices.ContainsFunc(old.Labels, func(label string) bool {
 			return !holdsText(row.Column{Type: "char", Length: len(label), Charset: old.Charset}, next)
 		})
+	case old.Type == "float" && next.Type == "double": // Both are rounded to their scale, if they have one.
+		return old.Length > 0 && next.Scale == old.Scale && next.Length >= old.Length
 	case old.Type != next.Type:
 		return false
 	case old.Type == "decimal":

@@ -113,6 +113,10 @@ func (p *parser) alterTable() AlterTable {
 	return alter
 }
 
+func (p *parser) zeroesDates() bool {
+	return p.SQLMode&modeNoZeroInDate != 0 && p.SQLMode&modeStrict == 0
+}
+
 func (p *parser) alterClause(alter *AlterTable) {
 	switch {
 	case p.at("ALGORITHM = COPY", "ALGORITHM COPY"):

@@ -18,6 +18,8 @@ type Column struct {
 	Reads []string `json:"reads,omitempty"`
 	// Expression is a digest of that expression. Empty is unknown.
 	Expression string `json:"expression,omitempty"`
+	// Plain says that the expression only joins, hashes, adds and multiplies, so that no collation bears on it.
+	Plain bool `json:"plain,omitempty"`
 	// Assumed marks a column that DDL has added, until the server has shown what type it made of it.
 	Assumed bool `json:"assumed,omitempty"`
 }
@@ -70,6 +72,7 @@ func (p *parser) column(keys *Keys) Column {
 		case p.accept("AS"):
 			c.Generated, c.Virtual, c.RowEnd = true, !p.at("ROW"), p.at("ROW END")
 			expression := p.group()
+			c.Plain = expression.isPlain()
 			if c.Reads, c.Expression = expression.words(), expression.digest(); c.Reads == nil {
 				c.Reads = []string{""} // It reads nothing, like ROW START.
 			}

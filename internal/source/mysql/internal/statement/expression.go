@@ -3,6 +3,7 @@ package statement
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +17,26 @@ func (p *parser) digest() string {
 		return ""
 	}
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
+}
+
+// isPlain consumes nothing. Any keyword between two operands, such as LIKE, stands next to a name or a literal.
+func (p *parser) isPlain() bool {
+	for i, t := range p.tokens {
+		next := p.peek(i + 1)
+		switch {
+		case t.kind == symbol:
+			if !strings.Contains("(),+*", t.text) || t.is(")") && next.isName() {
+				return false
+			}
+		case next.is("("):
+			if !slices.ContainsFunc([]string{"CONCAT", "CONCAT_WS", "MD5", "SHA1", "SHA2"}, t.is) {
+				return false
+			}
+		case next.isName(), next.kind == literal && !strings.HasPrefix(t.text, "_"):
+			return false
+		}
+	}
+	return len(p.tokens) > 0
 }
 
 // canonical consumes a list of expressions.

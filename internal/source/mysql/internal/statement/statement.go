@@ -154,7 +154,12 @@ func (p *parser) create() Statement {
 		return p.defineView()
 	case replace && p.at(routines...):
 		return DropProgram{}
-	case p.at(routines...), p.at(rowless...), p.at("INDEX", "UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR"):
+	case p.at(routines...), p.at(rowless...):
+		return Harmless{}
+	case p.at("INDEX", "UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR"):
+		if p.until("ON"); p.zeroesDates() && p.accept("ON") {
+			return AlterTable{Name: p.tableName(), ZeroesDates: true}
+		}
 		return Harmless{}
 	}
 	return Unknown{}
@@ -194,7 +199,7 @@ func (p *parser) drop() Statement {
 		p.accept("IF EXISTS")
 		primary := strings.EqualFold(p.name(), "PRIMARY")
 		p.accept("ON")
-		return AlterTable{Name: p.tableName(), DropPrimaryKey: primary}
+		return AlterTable{Name: p.tableName(), DropPrimaryKey: primary, ZeroesDates: p.zeroesDates()}
 	case p.at("TRIGGER"), p.at(routines...):
 		return DropProgram{}
 	case p.at(rowless...):

@@ -106,21 +106,34 @@ func (p *past) readOldRows(ctx context.Context, t *Table, events []loggedRows) {
 	p.readRows(ctx, p.rowsOf(t), wanted)
 }
 
+// decodeLogged decodes all events of a table that wait, so that their old rows are read together.
+func (p *past) decodeLogged(ctx context.Context, t *Table) *tableRows {
+	rows := p.rowsOf(t)
+	if len(rows.logged) == 0 {
+		return rows
+	}
+	var events []loggedRows
+	decoders := map[*rowimage.TableMap]*rowimage.Decoder{}
+	for _, e := range rows.logged {
+		logged, ok := p.decode(e, decoders)
+		if !ok {
+			return rows
+		}
+		events = append(events, logged)
+	}
+	rows.logged, rows.decoded = nil, append(rows.decoded, events...)
+	p.readOldRows(ctx, t, events)
+	return rows
+}
+
 // catchUp applies the events of a table that come before a number.
 func (p *past) catchUp(ctx context.Context, t *Table, before uint64) *tableRows {
-	rows, decoders := p.rowsOf(t), map[*rowimage.TableMap]*rowimage.Decoder{}
-	var events []loggedRows
-	for len(rows.logged) > 0 && rows.logged[0].number < before {
-		next := rows.logged[0]
-		rows.logged = rows.logged[1:]
-		if logged, ok := p.decode(next, decoders); ok {
-			events = append(events, logged)
-		}
-	}
-	p.readOldRows(ctx, t, events)
-	for _, logged := range events {
-		for _, c := range logged.changes {
-			p.apply(ctx, logged, c)
+	rows := p.decodeLogged(ctx, t)
+	for len(rows.decoded) > 0 && rows.decoded[0].number < before {
+		next := rows.decoded[0]
+		rows.decoded = rows.decoded[1:]
+		for _, c := range next.changes {
+			p.apply(ctx, next, c)
 		}
 	}
 	return rows

@@ -37,8 +37,9 @@ type tableRows struct {
 	lost    bool
 	byName  map[string]*storedRow
 	indexes map[*Key]*index
-	// logged holds the events that have yet to be applied. That waits until the table is needed.
-	logged []*Event
+	// decoded and then logged hold the events that have yet to be applied. Decoding waits until the table is needed.
+	decoded []loggedRows
+	logged  []*Event
 }
 
 // storedRow is all that has one primary key.

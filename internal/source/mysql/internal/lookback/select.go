@@ -39,14 +39,14 @@ func (p *past) readRows(ctx context.Context, rows *tableRows, wanted []row.Row) 
 	}
 }
 
-// readChildren makes sure that the snapshot's children of some parents have been read. It returns those that it has read now.
-func (p *past) readChildren(ctx context.Context, k *Key, parents []row.Row) []row.Row {
+// readChildren makes sure that the snapshot's children of some parents have been read.
+func (p *past) readChildren(ctx context.Context, k *Key, parents []row.Row) {
 	rows := p.rowsOf(k.Child)
 	if rows.lost {
-		return nil
+		return
 	}
 	read := rows.indexes[k].read
-	return p.read(ctx, rows, k.Columns, slices.DeleteFunc(slices.Clone(parents), func(values row.Row) (skip bool) {
+	p.read(ctx, rows, k.Columns, slices.DeleteFunc(slices.Clone(parents), func(values row.Row) (skip bool) {
 		name := encode(values)
 		skip, read[name] = read[name] || !allPresent(values), true
 		return skip
@@ -58,7 +58,7 @@ func allPresent(values row.Row) bool {
 }
 
 // read adds the snapshot's rows in which some columns have given values. If it cannot, the table is lost.
-func (p *past) read(ctx context.Context, rows *tableRows, by []int, values []row.Row) (all []row.Row) {
+func (p *past) read(ctx context.Context, rows *tableRows, by []int, values []row.Row) {
 	t := rows.Table
 	for chunk := range slices.Chunk(values, valuesPerQuery) {
 		var found []row.Row
@@ -73,14 +73,12 @@ func (p *past) read(ctx context.Context, rows *tableRows, by []int, values []row
 		// A row that is too many is also over the budget.
 		if !ok || slices.ContainsFunc(found, func(values row.Row) bool { return !p.charge(values) }) {
 			p.lose(t)
-			return nil
+			return
 		}
 		for _, values := range found {
 			rows.addFromSnapshot(values)
 		}
-		all = append(all, found...)
 	}
-	return all
 }
 
 // query runs a read for a table, unless that is resting, and says whether it worked.

@@ -63,48 +63,6 @@ func (p *past) takeEvents(journal View, questions []*Event, answers []Answer) (s
 	return steps
 }
 
-// readAhead reads, level by level, what the steps are likely to need. Many cascades then share a few queries.
-func (p *past) readAhead(ctx context.Context, steps []loggedRows) {
-	byTable := map[*Table][]loggedRows{}
-	var level []Change
-	for _, step := range steps {
-		if byTable[step.Table] = append(byTable[step.Table], step); step.Cascades {
-			level = append(level, step.changes...)
-		}
-	}
-	for t, events := range byTable {
-		p.readOldRows(ctx, t, events)
-	}
-	for len(level) > 0 {
-		byKey := setOffBy(level)
-		level = nil
-		for k, parents := range byKey {
-			values := make([]row.Row, len(parents))
-			for i, parent := range parents {
-				values[i] = pick(parent.Before, k.Parent.places(k.ParentColumns))
-			}
-			// One parent stands for all, and a delete leads furthest. What this misses is read when it is needed.
-			slices.SortFunc(parents, func(a, b Change) int { return cmp.Compare(len(a.After), len(b.After)) })
-			for _, child := range p.readChildren(ctx, k, values) {
-				level = append(level, k.applyTo(parents[0], child))
-			}
-		}
-	}
-}
-
-// setOffBy groups changes by the keys into tracked tables that they set off.
-func setOffBy(changes []Change) map[*Key][]Change {
-	byKey := map[*Key][]Change{}
-	for _, c := range changes {
-		for _, k := range c.Table.Keys {
-			if k.Alike && k.Child.Tracked && k.actsOn(c) {
-				byKey[k] = append(byKey[k], c)
-			}
-		}
-	}
-	return byKey
-}
-
 func (k *Key) actsOn(c Change) bool {
 	if k.ParentColumns == nil {
 		return k.setOff(nil, c.Before, c.After)

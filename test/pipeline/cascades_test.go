@@ -208,3 +208,27 @@ func TestARepairThatIsRepeatedSweepsForLaterCascades(t *testing.T) {
 	s.awaitGone(append(items(1, 10), "item:100")...)
 	s.requireKept(items(11, 99)...)
 }
+
+// No journal is kept in a long backlog.
+func TestLookingBackBeginsAfterALongBacklog(t *testing.T) {
+	t.Parallel()
+	s := cascadingShop(t, testbed.MySQL84)
+	s.sql("CREATE TABLE file(body LONGBLOB)")
+	s.run()
+	s.Stop(t)
+	s.sql("INSERT INTO file SELECT REPEAT('x', 300000) FROM item; UPDATE item SET maker = 10 WHERE id = 1")
+	s.Start(t)
+	maker := 10
+	s.Await(t, "a cascade is looked back for", func(status v1alpha1.PolicyStatus) bool {
+		s.settle()
+		s.sql(fmt.Sprintf("INSERT INTO maker VALUES (%[1]d + 1); UPDATE item SET maker = %[1]d + 1 WHERE maker = %[1]d", maker))
+		s.settle()
+		s.fill("item:1", "item:2")
+		s.sql(fmt.Sprint("DELETE FROM maker WHERE id = ", maker))
+		maker++
+		return status.Cascades != nil && status.Cascades.LookedBack > 0
+	})
+	s.sql(fmt.Sprint("DELETE FROM maker WHERE id = ", maker))
+	s.awaitGone("item:1")
+	s.requireKept("item:2")
+}

@@ -119,12 +119,13 @@ func (f *follower) noteAbsent(k *lookback.Key, before row.Row) {
 func (f *follower) closeEvent(r *route, m *rowimage.TableMap, e rowimage.Event) error {
 	l, open := &f.lookBacks, f.open
 	tracked := r.table != nil && r.table.Tracked
-	if open == (openEvent{}) && (l.reader == nil || !tracked) {
+	journals := l.reader != nil && !l.catchingUp
+	if open == (openEvent{}) && (!journals || !tracked) {
 		return nil
 	}
 	l.nextGaps.Columns = l.nextGaps.Columns || open.lacks && !tracked
 	event := lookback.Event{Event: e, Table: r.table, TableMap: m, Cascades: open.cascading > 0, Lacks: open.lacks}
-	if l.reader == nil || !tracked && !event.Cascades {
+	if !journals || !tracked && !event.Cascades {
 		return f.giveUp(pastQuestion{new(event), r, open.cascading})
 	}
 	f.noteRollbacks()

@@ -27,6 +27,9 @@ type lookBacks struct {
 	// committed is the journal's number at the end of the last whole transaction, and rollbacks the last count of the cursor.
 	committed, rollbacks uint64
 
+	// catchingUp says that the journal is not kept for now.
+	catchingUp bool
+
 	began     time.Time
 	beginning bool
 }
@@ -127,6 +130,10 @@ func (f *follower) tendLookBacks() error {
 	}
 	l, stream := &f.lookBacks, f.cursor.stream
 	if l.reader != nil {
+		was := l.catchingUp
+		if l.catchingUp = f.questions.oldest() == nil && l.snapshots.FarAhead(stream.Start()); was {
+			l.journal.MissAll()
+		}
 		if f.noteRollbacks(); !stream.InTransaction() {
 			l.committed = l.journal.Last()
 		}
@@ -134,7 +141,7 @@ func (f *follower) tendLookBacks() error {
 		f.confirmAnswers()
 		f.askQuestions()
 	}
-	beginning := l.reader != nil && time.Since(l.began) < firstSnapshotWait && l.snapshots.Awaited(firstSnapshotWait)
+	beginning := l.reader != nil && !l.catchingUp && time.Since(l.began) < firstSnapshotWait && l.snapshots.Awaited(firstSnapshotWait)
 	l.beginning, f.cursor.outdated = beginning, f.cursor.outdated || beginning != l.beginning
 	return nil
 }

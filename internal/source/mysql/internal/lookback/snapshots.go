@@ -20,6 +20,8 @@ const (
 	leastCommitDelay = 250 * time.Millisecond
 	// marksPerSpan bounds the marks.
 	marksPerSpan = 256
+	// farAhead is how many bytes of binlog before every snapshot the stream counts as catching up.
+	farAhead = journalBudget / 2
 )
 
 // Snapshots keeps a few snapshots of staggered ages. It is safe for concurrent use.
@@ -94,6 +96,15 @@ func (s *Snapshots) Mark(journal *Journal, number uint64, position func() conn.P
 		s.marks = s.marks[1:]
 	}
 	journal.dropThrough(s.marks[0].number)
+}
+
+// FarAhead says that the stream has much to read before any snapshot can serve it. It then need keep no journal: a later
+// snapshot will serve as soon.
+func (s *Snapshots) FarAhead(of conn.Position) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	of.Offset += farAhead
+	return len(s.unread) > 0 && of.File != "" && !of.Covers(s.unread[0].Before)
 }
 
 // Awaited says that there is no snapshot for all tables, and that one is likely to come soon.

@@ -25,7 +25,7 @@ func (p *parser) isPlain() bool {
 		next := p.peek(i + 1)
 		switch {
 		case t.kind == symbol:
-			if !strings.Contains("(),+*", t.text) || t.is(")") && next.isName() {
+			if !strings.ContainsAny(t.text, "(),+*") || t.is(")") && next.isName() {
 				return false
 			}
 		case next.is("("):

@@ -50,7 +50,8 @@ func TestPartialImagesHideNoChange(t *testing.T) {
 			unstale.AwaitSettled(t, mysql)
 			for _, image := range (list{"NOBLOB", "MINIMAL"}) {
 				for _, change := range changes {
-					mysql.Exec(t, database, "SET sql_log_bin = 0; DELETE FROM t; INSERT INTO t (id, n, note, kind) VALUES (1, 1, 'old', 'rare')")
+					mysql.Exec(t, database, "DELETE FROM t; INSERT INTO t (id, n, note, kind) VALUES (1, 1, 'old', 'rare')")
+					unstale.AwaitSettled(t, mysql)
 					for _, key := range append(change.gone, change.kept...) {
 						require.NoError(t, redis.Client.Set(t.Context(), key, "", 0).Err())
 					}

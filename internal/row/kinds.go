@@ -58,3 +58,9 @@ func (c Column) IsNumber() bool {
 func (c Column) IsBinary() bool {
 	return c.Kind == FixedBytes || c.Kind == Bytes || c.Kind == LongBytes || c.Kind == Opaque
 }
+
+// Stored gives the column without what only a query can tell: two such columns hold the same values, and spell them alike.
+func (c Column) Stored() Column {
+	c.Collation, c.Invisible = "", false
+	return c
+}

@@ -42,12 +42,24 @@ type Column struct {
 	// Scale is the number of digits after the point, of a decimal or of seconds.
 	Scale   int    `json:"scale,omitempty"`
 	Charset string `json:"charset,omitempty"`
+	// Collation is the source's name for the way in which it compares the column's text. Empty is unknown.
+	Collation string `json:"collation,omitempty"`
 	// Labels are the members of an Enum or a Set, in UTF-8.
 	Labels    []string `json:"labels,omitempty"`
 	Generated bool     `json:"generated,omitempty"`
 	Virtual   bool     `json:"virtual,omitempty"`
+	// Invisible marks a column that * leaves out.
+	Invisible bool `json:"invisible,omitempty"`
 	// RowEnd marks the column that says until when a row of a system-versioned table was current.
 	RowEnd bool `json:"rowEnd,omitempty"`
+	// Domain is set for a column that no table holds, and has all its values.
+	Domain *Domain `json:"-"`
+}
+
+// Domain is a list of texts, or without one, the integers From to To.
+type Domain struct {
+	Texts    []string
+	From, To int64
 }
 
 // Need says how much of a column a rule must know.

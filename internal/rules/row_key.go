@@ -56,7 +56,7 @@ func (p *Patterns) RowOf(rule *Rule, key string) (of RowKeys, primaryKey []strin
 // soleTable is the rule's table, unless it has several or has had several definitions, or its rows cannot be read again.
 func (r *Rule) soleTable(tables []*row.Table) *row.Table {
 	watched := r.among(tables)
-	if len(watched) == 0 || slices.ContainsFunc(watched, func(t *row.Table) bool { return !reflect.DeepEqual(t, watched[0]) }) ||
+	if len(watched) == 0 || slices.ContainsFunc(watched, func(t *row.Table) bool { return !holdsAlike(t, watched[0]) }) ||
 		!CanReadAgain(watched[0]) || r.CheckTable(watched[0]) != nil {
 		return nil
 	}
@@ -82,4 +82,9 @@ func (k RowKeys) Given(rows []row.Row) map[string]bool {
 		}
 	}
 	return given
+}
+
+func holdsAlike(a, b *row.Table) bool {
+	return a.TableName == b.TableName && slices.Equal(a.PrimaryKey, b.PrimaryKey) &&
+		slices.EqualFunc(a.Columns, b.Columns, func(x, y row.Column) bool { return reflect.DeepEqual(x.Stored(), y.Stored()) })
 }

@@ -56,7 +56,8 @@ func withoutNumber(name string) string { return strings.TrimRight(name, "0123456
 
 func (t *table) isShardOf(other *table) bool {
 	stem := withoutNumber(t.Name)
-	return stem != t.Name && stem != other.Name && stem == withoutNumber(other.Name) && reflect.DeepEqual(t.Columns, other.Columns)
+	return stem != t.Name && stem != other.Name && stem == withoutNumber(other.Name) &&
+		slices.EqualFunc(t.Columns, other.Columns, func(a, b row.Column) bool { return reflect.DeepEqual(a.Stored(), b.Stored()) })
 }
 
 func (t *table) loadIndexes(ctx context.Context, server source.Inspector) error {

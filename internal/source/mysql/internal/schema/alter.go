@@ -21,7 +21,10 @@ type draftColumn struct {
 func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []string) {
 	altered = t.Named(t.Name)
 	altered.Charset, altered.Versioned = cmp.Or(alter.Charset, t.Charset), t.Versioned || alter.Versioned
-	draft, ok := t.draft(t.withoutOverridden(alter.Columns), altered.Charset)
+	if alter.Charset != "" || alter.Collation != "" {
+		altered.Collation = alter.Collation
+	}
+	draft, ok := t.draft(t.withoutOverridden(alter.Columns), altered.resolve)
 	if !ok || alter.Opaque {
 		return nil, nil
 	}
@@ -33,7 +36,7 @@ func (t *Table) Alter(alter statement.AlterTable) (altered *Table, rewritten []s
 			if !sameBytes && !isASCII(strings.Join(c.Labels, "")) {
 				return nil, nil // MySQL keeps the bytes of labels, and reads them in the new character set.
 			}
-			c.Column = convert(c.Column, alter.Charset)
+			c.Column = altered.convert(c.Column)
 		}
 		if c.origin >= 0 {
 			renamed[strings.ToLower(t.Columns[c.origin].Name)] = c.Name
@@ -115,7 +118,7 @@ func (t *Table) withoutOverridden(changes []statement.ColumnChange) (kept []stat
 
 // draft follows the server's two steps: first columns are dropped and redefined where they stand, by their old names;
 // then they are added and moved, in the statement's order and by their new names.
-func (t *Table) draft(changes []statement.ColumnChange, charset string) ([]draftColumn, bool) {
+func (t *Table) draft(changes []statement.ColumnChange, resolve func(statement.Column) statement.Column) ([]draftColumn, bool) {
 	draft := make([]draftColumn, len(t.Columns))
 	for i, c := range t.Columns {
 		draft[i] = draftColumn{Column: c, origin: i}
@@ -128,7 +131,7 @@ func (t *Table) draft(changes []statement.ColumnChange, charset string) ([]draft
 		case change.New.Type == "":
 			draft[at].Name = change.New.Name
 		default:
-			draft[at].Column, draft[at].change = resolve(change.New, charset), &changes[i]
+			draft[at].Column, draft[at].change = resolve(change.New), &changes[i]
 		}
 	}
 	draft = slices.DeleteFunc(draft, func(c draftColumn) bool { return c.Name == "" })
@@ -144,7 +147,7 @@ func (t *Table) draft(changes []statement.ColumnChange, charset string) ([]draft
 		case change.Old == "" && find(change.New.Name) >= 0:
 			return nil, false
 		case change.Old == "":
-			at, draft = len(draft), append(draft, draftColumn{Column: resolve(change.New, charset), origin: -1})
+			at, draft = len(draft), append(draft, draftColumn{Column: resolve(change.New), origin: -1})
 			draft[at].Assumed = true
 		}
 		if at < 0 || !change.First && change.After == "" {

@@ -89,7 +89,11 @@ func (e *experiment) create(types []string) {
 	}
 	sql := fmt.Sprintf("CREATE TABLE t (%s) %s", strings.Join(columns, ", "), pick(e, []string{"", "DEFAULT CHARSET=latin1", "COLLATE utf8_bin"}))
 	e.mysql.Exec(e, e.session.Database, "DROP TABLE IF EXISTS t; "+sql)
-	e.carried = New(statement.Parse(sql, e.session).(statement.CreateTable), "utf8mb4")
+	create := statement.Parse(sql, e.session).(statement.CreateTable)
+	if create.Charset == "" {
+		create.Collation = e.load(create.Name).Collation // The database's, which the statement does not tell.
+	}
+	e.carried = New(create, "utf8mb4")
 	e.check(sql)
 
 	fill := "SET sql_mode = ''; INSERT INTO t (id) VALUES (1), (2), (3)"
@@ -149,26 +153,27 @@ func (e *experiment) alter() bool {
 	return true
 }
 
-func (e *experiment) load() *Table {
-	today, err := LoadTables(e.Context(), e.server, []row.TableName{e.carried.Name})
+func (e *experiment) load(name row.TableName) *Table {
+	today, err := LoadTables(e.Context(), e.server, []row.TableName{name})
 	require.NoError(e, err)
-	return today.Tables[e.carried.Name]
+	return today.Tables[name]
 }
 
 // check compares the carried definition with the loaded one, and that with information_schema.
 func (e *experiment) check(sql string) {
-	loaded := e.load()
+	loaded := e.load(e.carried.Name)
 	require.Equal(e, loaded.Row(), e.carried.Row(), sql)
 	require.Equal(e, loaded.Charset, e.carried.Charset, sql)
-	described, err := e.server.Query(e.Context(), `SELECT column_name, data_type, character_set_name, column_type LIKE '%unsigned%'
+	described, err := e.server.Query(e.Context(), `SELECT column_name, data_type, character_set_name, column_type LIKE '%unsigned%',
+		REPLACE(collation_name, 'utf8_', 'utf8mb3_'), extra LIKE '%INVISIBLE%'
 		FROM information_schema.columns WHERE table_schema = ? AND table_name = 't' ORDER BY ordinal_position`, e.session.Database)
 	require.NoError(e, err)
 	require.Len(e, loaded.Columns, len(described))
 	for i, c := range loaded.Columns {
 		d := described[i]
 		require.Equal(e,
-			[]any{string(d[0].Text), string(d[1].Text), spelling.CharsetName(string(d[2].Text)), string(d[3].Text) == "1"},
-			[]any{c.Name, c.Type, spelling.CharsetName(c.Charset), c.Unsigned}, sql)
+			[]any{string(d[0].Text), string(d[1].Text), spelling.CharsetName(string(d[2].Text)), string(d[3].Text) == "1", string(d[4].Text), string(d[5].Text) == "1"},
+			[]any{c.Name, c.Type, spelling.CharsetName(c.Charset), c.Unsigned, c.Collation, c.Invisible}, sql)
 	}
 }
 

@@ -55,9 +55,18 @@ func objectFor(kind string, bytes int64) string {
 }
 
 // resolve fills in what the server derives from a column as it was written.
-func resolve(c statement.Column, tableCharset string) statement.Column {
-	if c.Charset = cmp.Or(c.Charset, tableCharset); !hasCharset(c.Column) {
+func (t *Table) resolve(c statement.Column) statement.Column {
+	if c.Charset == "" {
+		c.Charset, c.Collation = t.Charset, cmp.Or(c.Collation, t.Collation)
+	}
+	if c.Collation == statement.BinaryCollation {
+		c.Collation = c.Charset + "_bin"
+	}
+	if !hasCharset(c.Column) {
 		c.Charset = ""
+	}
+	if c.Charset == "" || c.Charset == "binary" {
+		c.Collation = ""
 	}
 	if c.Charset != "binary" {
 		c.Labels = slices.Clone(c.Labels)
@@ -75,12 +84,12 @@ func resolve(c statement.Column, tableCharset string) statement.Column {
 }
 
 // convert does to a column what CONVERT TO CHARACTER SET does: a TEXT grows so as to hold as many characters.
-func convert(c statement.Column, charset string) statement.Column {
+func (t *Table) convert(c statement.Column) statement.Column {
 	if isText(c.Column) && isObject(c.Column) {
-		c.Type = objectFor("text", capacity(c.Column)/characterSize(c.Charset)*characterSize(charset))
+		c.Type = objectFor("text", capacity(c.Column)/characterSize(c.Charset)*characterSize(t.Charset))
 	}
-	c.Charset = ""
-	return resolve(c, charset)
+	c.Charset, c.Collation = "", ""
+	return t.resolve(c)
 }
 
 // keepsValues says whether SELECT is sure to give the same values after a column is redefined.
@@ -99,7 +108,7 @@ func (t *Table) restates(old, next statement.Column) bool {
 		next.Charset = old.Charset
 	}
 	next.Name, next.Virtual = old.Name, old.Virtual
-	return old.Expression != "" && old.Expression == next.Expression && reflect.DeepEqual(old.Column, next.Column)
+	return old.Expression != "" && old.Expression == next.Expression && reflect.DeepEqual(old.Stored(), next.Stored())
 }
 
 // hasSameBytes says that a column which keeps its values also stands for the same numbers, or the same bytes, in an expression.
@@ -152,7 +161,7 @@ func computesAlike(old, next row.Column) bool {
 	if integerBits[old.Type] > 0 {
 		return old.Unsigned == next.Unsigned
 	}
-	return !hasCharset(old) && reflect.DeepEqual(old, next)
+	return !hasCharset(old) && reflect.DeepEqual(old.Stored(), next.Stored())
 }
 
 // widens says whether next holds every value of old, and spells it alike.
@@ -162,7 +171,7 @@ func widens(old, next row.Column) bool {
 		next.Charset == "utf8mb3" && old.Charset == "latin1" ||
 		len(old.Labels) > 0 && isASCII(strings.Join(old.Labels, "")) && old.Charset != "binary" && slices.Contains(plainCharsets, next.Charset)
 	switch {
-	case reflect.DeepEqual(old, next):
+	case reflect.DeepEqual(old.Stored(), next.Stored()):
 		return true
 	case old.Zerofill != next.Zerofill, next.Unsigned && !old.Unsigned, !sameCharacters:
 		return false

@@ -16,8 +16,9 @@ type Table struct {
 	Name    row.TableName      `json:"-"`
 	Columns []statement.Column `json:"columns,omitempty"`
 	statement.Keys
-	// Charset is the default for new columns.
-	Charset string `json:"charset,omitempty"`
+	// Charset and Collation are the defaults for new columns.
+	Charset   string `json:"charset,omitempty"`
+	Collation string `json:"collation,omitempty"`
 	// Versioned says that MariaDB may log a delete as an update.
 	Versioned bool `json:"versioned,omitempty"`
 	// Watched is false for a table that only affects watched ones, such as the parent of a foreign key.
@@ -32,10 +33,10 @@ type Table struct {
 func New(create statement.CreateTable, databaseCharset string) *Table {
 	t := &Table{
 		Name: create.Name, Columns: slices.Clone(create.Columns), Keys: create.Keys,
-		Charset: cmp.Or(create.Charset, databaseCharset), Versioned: create.Versioned,
+		Charset: cmp.Or(create.Charset, databaseCharset), Collation: create.Collation, Versioned: create.Versioned,
 	}
 	for i, c := range t.Columns {
-		t.Columns[i] = resolve(c, t.Charset)
+		t.Columns[i] = t.resolve(c)
 	}
 	t.requirePrimaryKey()
 	return t
@@ -78,7 +79,7 @@ func (t *Table) ReadsLike(actual *Table, spelt []int) bool {
 		if slices.EqualFunc(c.Labels, shown.Labels, func(ours, theirs string) bool { return theirs == asShown(ours) }) {
 			shown.Labels = c.Labels
 		}
-		if !reflect.DeepEqual(c.Column, shown) && (!c.Assumed || c.Name != shown.Name || slices.Contains(spelt, i)) {
+		if !reflect.DeepEqual(c.Stored(), shown.Stored()) && (!c.Assumed || c.Name != shown.Name || slices.Contains(spelt, i)) {
 			return false
 		}
 	}

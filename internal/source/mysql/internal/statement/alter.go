@@ -19,8 +19,8 @@ type AlterTable struct {
 	DropPrimaryKey  bool
 	DropForeignKeys []string
 	// Charset is the new default, and Convert says that all text columns take it. With Convert, an empty Charset is the database's.
-	Charset string
-	Convert bool
+	Charset, Collation string
+	Convert            bool
 	// Versioned says that it speaks of MariaDB's system versioning.
 	Versioned bool
 	// Strict says that the server refused to bend a value to fit its new column.
@@ -147,11 +147,12 @@ func (p *parser) alterClause(alter *AlterTable) {
 		alter.NewName = p.tableName()
 	case p.accept("CONVERT TO"):
 		toDefault := p.at("CHARACTER SET DEFAULT", "CHAR SET DEFAULT", "CHARSET DEFAULT")
-		alter.Charset, alter.Convert = p.tableOptions().charset, true
+		options := p.tableOptions()
+		alter.Charset, alter.Collation, alter.Convert = options.charset, options.collation, true
 		alter.Opaque = alter.Opaque || alter.Charset == "" && !toDefault
 	case p.at(optionWords...), p.peek(1).is("="):
 		options := p.tableOptions()
-		alter.Charset = cmp.Or(options.charset, alter.Charset)
+		alter.Charset, alter.Collation = cmp.Or(options.charset, alter.Charset), cmp.Or(options.collation, alter.Collation)
 		if options.union || !slices.Contains(keepingEngines, options.engine) {
 			alter.ReplacesRows = "ENGINE"
 		}

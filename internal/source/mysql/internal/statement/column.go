@@ -46,7 +46,7 @@ var unsignedDigits = map[string]int{"tinyint": 3, "smallint": 5, "mediumint": 8,
 // column reads a column's definition, and adds the keys that it declares to keys.
 func (p *parser) column(keys *Keys) Column {
 	c := Column{Column: row.Column{Name: p.columnName()}}
-	width, saysNull := p.columnType(&c), false
+	width, saysNull, binary := p.columnType(&c), false, false
 	for !p.done() && !p.at("FIRST", "AFTER") {
 		switch {
 		case p.accept("UNSIGNED"):
@@ -56,7 +56,12 @@ func (p *parser) column(keys *Keys) Column {
 		case p.accept("CHARACTER SET", "CHAR SET", "CHARSET"):
 			c.Charset = charsetOf(p.name())
 		case p.accept("COLLATE"):
-			c.Charset = cmp.Or(c.Charset, charsetOf(p.name()))
+			c.Collation = collationOf(p.name())
+			c.Charset = cmp.Or(c.Charset, charsetOf(c.Collation))
+		case p.accept("BINARY"):
+			binary = true
+		case p.accept("INVISIBLE"):
+			c.Invisible = true
 		case p.accept("ASCII"):
 			c.Charset = "latin1"
 		case p.accept("UNICODE"):
@@ -90,6 +95,10 @@ func (p *parser) column(keys *Keys) Column {
 			p.skip()
 		}
 	}
+	if binary {
+		c.Collation = cmp.Or(c.Collation, BinaryCollation)
+	}
+	c.Collation = cmp.Or(c.Collation, p.defaultCollation(c.Charset))
 	if p.ImplicitTimestamps && c.Type == "timestamp" && !saysNull && !c.Generated {
 		c.NotNull = true
 	}
@@ -170,7 +179,7 @@ func (p *parser) columnType(c *Column) (width int) {
 		}
 	case "json":
 		if p.MariaDB {
-			c.Type, c.Charset = "longtext", "utf8mb4"
+			c.Type, c.Charset, c.Collation = "longtext", "utf8mb4", BinaryCollation
 		}
 	case "geometrycollection":
 		if !p.MariaDB {
@@ -209,16 +218,4 @@ func (p *parser) label() string {
 		t = tokenize("x'"+digits+"'", 0, false)[0]
 	}
 	return t.text
-}
-
-// charsetOf names the character set of a character set or collation. It is empty for those that mean "the default".
-func charsetOf(name string) string {
-	switch charset, _, _ := strings.Cut(strings.ToLower(name), "_"); charset {
-	case "utf8":
-		return "utf8mb3"
-	case "default", "uca1400":
-		return ""
-	default:
-		return charset
-	}
 }

@@ -12,7 +12,7 @@ type CreateTable struct {
 	Name    row.TableName
 	Columns []Column
 	Keys
-	Charset string
+	Charset, Collation string
 	// Versioned says that it speaks of MariaDB's system versioning.
 	Versioned bool
 	// Like is the table whose definition is copied, if any.
@@ -69,7 +69,8 @@ func (p *parser) createTable(replace bool) CreateTable {
 	if p.contains("SELECT", "TABLE") || p.contains("VALUES") && !p.contains("PARTITION") {
 		create.Select = &Write{Routines: p.calls()}
 	}
-	create.Charset = p.tableOptions().charset
+	options := p.tableOptions()
+	create.Charset, create.Collation = options.charset, options.collation
 	return create
 }
 
@@ -133,7 +134,7 @@ func (k *Keys) ownParents(child row.TableName) {
 }
 
 type tableOptions struct {
-	charset, engine string
+	charset, collation, engine string
 	// union says that a MERGE table is given other members.
 	union bool
 }
@@ -147,8 +148,11 @@ func (p *parser) tableOptions() tableOptions {
 	}
 	for !p.done() && !p.at("PARTITION BY", "SELECT") {
 		switch {
-		case p.accept("CHARACTER SET", "CHAR SET", "CHARSET", "COLLATE"):
+		case p.accept("CHARACTER SET", "CHAR SET", "CHARSET"):
 			options.charset = cmp.Or(charsetOf(value()), options.charset)
+		case p.accept("COLLATE"):
+			options.collation = collationOf(value())
+			options.charset = cmp.Or(charsetOf(options.collation), options.charset)
 		case p.accept("ENGINE"):
 			options.engine = strings.ToLower(value())
 		case p.accept("UNION"):
@@ -157,5 +161,6 @@ func (p *parser) tableOptions() tableOptions {
 			p.skip()
 		}
 	}
+	options.collation = cmp.Or(options.collation, p.defaultCollation(options.charset))
 	return options
 }

@@ -1,0 +1,60 @@
+package query
+
+import (
+	"strings"
+
+	"github.com/unstale/unstale/internal/row"
+)
+
+// family is the same for columns of which the server compares one with the other just as it does with the other's value in a
+// literal. Only then does a lookup find what the join finds. It is empty for a column that is like no other.
+func (c *column) family() string {
+	if c.occurrence != nil {
+		return familyOf(c.definition())
+	}
+	if c.detached || len(c.sources) == 0 {
+		return ""
+	}
+	family := c.sources[0].family()
+	for _, source := range c.sources[1:] {
+		if source.family() != family {
+			return ""
+		}
+	}
+	return family
+}
+
+func familyOf(c row.Column) string {
+	switch {
+	case c.Unfit != "":
+		return ""
+	case isText(c):
+		return c.Collation
+	}
+	switch c.Kind {
+	case row.Integer, row.Decimal:
+		return "number"
+	case row.FixedBytes, row.Bytes, row.LongBytes:
+		return "bytes"
+	case row.Year, row.Date, row.DateTime, row.Time, row.UUID, row.IPv4, row.IPv6, row.BitField:
+		return c.Type
+	}
+	return ""
+}
+
+func isText(c row.Column) bool {
+	return c.Kind == row.Text || c.Kind == row.LongText || c.Kind == row.Enum
+}
+
+// speltAlike says that equal values of two columns of one family have the same text. Most collations take "BOB" or "bob " for "bob".
+func speltAlike(a, b row.Column) bool {
+	switch {
+	case isText(a):
+		return strings.HasSuffix(a.Collation, "_0900_bin") || strings.HasSuffix(a.Collation, "_nopad_bin")
+	case a.Kind == row.BitField || a.Kind == row.Year:
+		return a.Length == b.Length
+	case a.Zerofill != 0 && a.Kind != b.Kind:
+		return false
+	}
+	return a.Scale == b.Scale && a.Zerofill == b.Zerofill
+}

@@ -1,0 +1,145 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/unstale/unstale/internal/row"
+)
+
+// Plan is what a query means under one definition of its tables. It is immutable.
+type Plan struct {
+	// Err says why the query does not fit the tables. There are then no watches.
+	Err     error
+	Watches []Watch
+	// Compared holds the columns that each wanted parameter is compared with, as far as they are known.
+	Compared map[string][]Origin
+	// Unlike describes the equalities that are no path, because of the types or collations of their columns.
+	Unlike []string
+
+	result []string
+}
+
+// Origin is a column of a table.
+type Origin struct {
+	Table  *row.Table
+	Column int
+}
+
+// As defines a parameter that is spelt as the column is.
+func (o Origin) As(parameter string) row.Column {
+	return parameterColumn(parameter, o.Table.Columns[o.Column])
+}
+
+// Watch says what to do with a changed row of a table.
+type Watch struct {
+	Table *row.Table
+	// Alias is the query's name for the table.
+	Alias string
+	// Columns are those of which an update must change one to count.
+	Columns []int
+	// Tests spare the old row, or the new one, if it fails them.
+	Tests Tests
+	// Guard marks a watch that only makes up for another's lookups. It takes old rows alone.
+	Guard bool
+	Path  *Path
+}
+
+// Plan finds the paths to the wanted parameters. find returns nil for a table that is missing.
+func (q *Query) Plan(find func(row.TableName) *row.Table, wanted []string) *Plan {
+	r := q.resolve(find)
+	p := &Plan{Err: r.err, Compared: map[string][]Origin{}, result: r.result}
+	for _, name := range q.Tables {
+		if find(name) == nil {
+			p.Err = fmt.Errorf("table %s was not found", name)
+		}
+	}
+	for _, name := range wanted {
+		for _, c := range r.parameters[name] {
+			for _, origin := range c.origins() {
+				p.Compared[name] = append(p.Compared[name], Origin{origin.occurrence.table, origin.index})
+			}
+		}
+		if p.Compared[name] == nil && p.Err == nil {
+			p.Err = fmt.Errorf("#{%s} is compared only with computed values, so its spelling is unknown; compare it with a column, or list its values under each", name)
+		}
+	}
+	if p.Err != nil {
+		return p
+	}
+	for _, pair := range r.unlike {
+		p.Unlike = append(p.Unlike, describe(pair[0])+" = "+describe(pair[1]))
+	}
+	var watches []Watch
+	for _, o := range r.occurrences {
+		for _, f := range o.alternatives() {
+			watches = append(watches, newGraph(f, r.occurrences, wanted).treeFrom(o).watches(wanted)...)
+		}
+	}
+	p.keep(watches)
+	return p
+}
+
+func describe(c *column) string {
+	if definition := c.definition(); definition.Collation != "" {
+		return fmt.Sprintf("%s (%s, %s)", c, definition.Type, definition.Collation)
+	}
+	return fmt.Sprintf("%s (%s)", c, c.definition().Type)
+}
+
+// keep leaves out each watch whose work another does.
+func (p *Plan) keep(watches []Watch) {
+	for _, w := range watches {
+		if !slices.ContainsFunc(p.Watches, func(kept Watch) bool { return kept.covers(w) }) {
+			p.Watches = append(slices.DeleteFunc(p.Watches, w.covers), w)
+		}
+	}
+}
+
+func (w Watch) covers(other Watch) bool {
+	samePath := w.Path.ID == other.Path.ID && slices.Equal(w.Path.From, other.Path.From)
+	return w.Table == other.Table && (other.Guard || !w.Guard) && samePath &&
+		!slices.ContainsFunc(other.Columns, func(column int) bool { return !slices.Contains(w.Columns, column) }) &&
+		!slices.ContainsFunc(w.Tests, func(test Test) bool {
+			return !slices.ContainsFunc(other.Tests, func(stricter Test) bool { return stricter.text == test.text })
+		})
+}
+
+// Wide says that the watch gives none of the parameters, so that a change clears all of the rule's keys.
+func (w Watch) Wide() bool { return len(w.Path.Missing) > 0 && len(w.Path.Parameters) == 0 }
+
+// Path returns the path with the ID, or nil.
+func (p *Plan) Path(id int) *Path {
+	if i := slices.IndexFunc(p.Watches, func(w Watch) bool { return w.Path.ID == id }); i >= 0 {
+		return p.Watches[i].Path
+	}
+	return nil
+}
+
+// Rounds bounds the lookups that can follow one from another before a change has all its keys: a lookup misses a row that has
+// changed, that row's guard looks further, and so on.
+func (p *Plan) Rounds() (rounds int) {
+	for _, w := range p.Watches {
+		rounds = max(rounds, len(w.Path.Steps))
+	}
+	if slices.ContainsFunc(p.Watches, func(w Watch) bool { return w.Guard && len(w.Path.Missing) > 0 }) {
+		rounds++ // the hub's guard can go back the way that the first lookup came
+	}
+	return rounds
+}
+
+// Continues says that what was cached under an earlier plan is still right, and that the lookups which were made under it have
+// their guards.
+func (p *Plan) Continues(earlier *Plan) bool {
+	return p.Err == nil && slices.Equal(p.result, earlier.result) && slices.EqualFunc(p.Watches, earlier.Watches, func(w, was Watch) bool {
+		return w.Table.TableName == was.Table.TableName && w.Path.ID == was.Path.ID && w.Tests.String() == was.Tests.String() &&
+			slices.EqualFunc(w.Columns, was.Columns, func(a, b int) bool { return comparesAlike(w.Table.Columns[a], was.Table.Columns[b]) })
+	})
+}
+
+// comparesAlike says that a column still sorts and compares its old values as it did. An ENUM sorts by the order of its labels.
+func comparesAlike(c, was row.Column) bool {
+	sameKind := c.Kind == was.Kind || c.Kind == row.LongText && was.Kind == row.Text
+	return c.Name == was.Name && sameKind && c.Collation == was.Collation &&
+		len(c.Labels) >= len(was.Labels) && slices.Equal(c.Labels[:len(was.Labels)], was.Labels)
+}

@@ -1,0 +1,118 @@
+// Package query reads the SELECT behind a cached value, and works out how a changed row leads to its parameters.
+// The SELECT is never run.
+//
+// The work goes through these files in order:
+//
+//	text.go                           placeholders and comments make way for the parser
+//	select.go, from.go, expression.go names become columns, and conditions become facts
+//	facts.go                          the facts that hold for a row of one table are gathered
+//	graph.go, path.go                 their equalities become a path to the parameters
+//	plan.go                           each table gets its watches
+package query
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pingcap/tidb/pkg/parser"
+	"github.com/pingcap/tidb/pkg/parser/ast"
+
+	"github.com/unstale/unstale/internal/row"
+)
+
+const (
+	// MaxLength is the most bytes in a query. The CRD states the same limit.
+	MaxLength = 32 << 10
+	// maxOccurrences and maxSelects count a CTE once for each use.
+	maxOccurrences = 32
+	maxSelects     = 256
+)
+
+// Context is what a query is read with.
+type Context struct {
+	// Database holds the tables that are named without one. It may be empty.
+	Database string
+	// Fold spells the name of a database or a table as the server compares it.
+	Fold func(string) string
+	// Listed names the parameters whose values are known without any row.
+	Listed []string
+}
+
+// Query is a SELECT that can be followed. It is safe for concurrent use.
+type Query struct {
+	// Tables are sorted, and their names are folded.
+	Tables []row.TableName
+	// Parameters are those that are compared with a column and are not Listed. They are sorted, and in lower case.
+	Parameters []string
+	// Warnings say how the result can change though no row does, and what to do.
+	Warnings []string
+
+	context Context
+	text    text
+	// mu guards statement, to which the parser's visitors write.
+	mu        sync.Mutex
+	statement ast.Node
+}
+
+// Parse makes every check that needs no definition of a table.
+func Parse(sql string, context Context) (*Query, error) {
+	if len(sql) > MaxLength {
+		return nil, fmt.Errorf("it has %d bytes, and the limit is %d; shorten its list of columns to table.*", len(sql), MaxLength)
+	}
+	q := &Query{context: context}
+	var err error
+	if q.text, err = readText(sql); err != nil {
+		return nil, err
+	}
+	if q.statement, err = parseSelect(q.text.sql); err != nil {
+		return nil, err
+	}
+	r := q.resolve(nil)
+	if r.err != nil {
+		return nil, r.err
+	}
+	for _, o := range r.occurrences {
+		q.Tables = append(q.Tables, o.name)
+	}
+	if len(q.Tables) == 0 {
+		return nil, errors.New("it reads no table; give the SELECT whose result is cached")
+	}
+	slices.SortFunc(q.Tables, func(a, b row.TableName) int { return strings.Compare(a.String(), b.String()) })
+	q.Tables, q.Warnings = slices.Compact(q.Tables), slices.Concat(q.text.warnings, r.warnings)
+	for _, name := range slices.Sorted(maps.Keys(r.parameters)) {
+		switch {
+		case slices.ContainsFunc(context.Listed, func(listed string) bool { return strings.EqualFold(listed, name) }):
+		case len(r.parameters[name]) == 0:
+			return nil, fmt.Errorf("#{%[1]s} is never compared for equality with a column, so no row tells its value; "+
+				"write column = #{%[1]s}, or list its values under each", name)
+		default:
+			q.Parameters = append(q.Parameters, name)
+		}
+	}
+	return q, nil
+}
+
+func parseSelect(sql string) (statement ast.Node, err error) {
+	defer func() {
+		// The parser's stand-alone values panic on a few literals, such as a decimal with over 81 digits.
+		if recover() != nil {
+			err = errors.New("it holds a literal that cannot be read; shorten it")
+		}
+	}()
+	statements, _, err := parser.New().Parse(sql, "", "")
+	if err != nil {
+		return nil, fmt.Errorf("it cannot be read as MySQL's SQL: %.200q; correct it, or use table rules with lookups", strings.TrimSpace(err.Error()))
+	}
+	if len(statements) != 1 {
+		return nil, fmt.Errorf("it holds %d statements, and one SELECT is needed; give each SELECT a rule of its own, with the same keys", len(statements))
+	}
+	switch statements[0].(type) {
+	case *ast.SelectStmt, *ast.SetOprStmt:
+		return statements[0], nil
+	}
+	return nil, errors.New("it is no SELECT; give the SELECT whose result is cached")
+}

@@ -619,7 +619,8 @@ spec:
               rules:
                 description: Rules map rows to keys.
                 items:
-                  description: Rule says which keys come from the rows of a table.
+                  description: Rule says which keys come from the rows of a table,
+                    or from those of a query's tables.
                   properties:
                     columns:
                       description: Columns, if given, makes the rule ignore an update
@@ -639,9 +640,51 @@ spec:
                       minimum: 0
                       type: integer
                     database:
-                      description: Database holds the table. The default is source.mysql.database.
+                      description: Database holds the table, and those of a query
+                        that name none. The default is source.mysql.database.
                       maxLength: 64
                       type: string
+                    each:
+                      description: Each gives the parts of keys that no row holds,
+                        such as pages. The numbers of values may multiply to at most
+                        4,096.
+                      items:
+                        description: Each is a placeholder that takes every value
+                          of a range or of a list.
+                        properties:
+                          from:
+                            description: From is the first number of a range.
+                            format: int32
+                            type: integer
+                          name:
+                            description: 'Name is what the keys have in #{…}. It hides
+                              a column of the same name.'
+                            maxLength: 64
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            type: string
+                          to:
+                            description: To is its last number.
+                            format: int32
+                            type: integer
+                          values:
+                            description: Values are texts or whole numbers.
+                            items:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              x-kubernetes-int-or-string: true
+                            maxItems: 4096
+                            minItems: 1
+                            type: array
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give either from and to, or values
+                          rule: has(self.from) == has(self.to) && has(self.from) !=
+                            has(self.values)
+                      maxItems: 8
+                      type: array
                     effects:
                       description: Effects are what a change does other than deleting
                         single keys. Each has exactly one verb.
@@ -952,6 +995,13 @@ spec:
                       maxLength: 63
                       pattern: ^[A-Za-z0-9_][A-Za-z0-9._-]*$
                       type: string
+                    query:
+                      description: |-
+                        Query is the SELECT behind the cached value, with #{name} for each parameter. It is read, never run. The keys use its
+                        parameters in place of columns.
+                      maxLength: 32768
+                      minLength: 1
+                      type: string
                     sweep:
                       description: Sweep says how the rule's keys are found when a
                         change's rows are unknown.
@@ -1088,8 +1138,16 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: give exactly one of table and tablePattern
-                    rule: has(self.table) != has(self.tablePattern)
+                  - message: give exactly one of table and tablePattern, or else a
+                      query
+                    rule: '(has(self.table) ? 1 : 0) + (has(self.tablePattern) ? 1
+                      : 0) + (has(self.query) ? 1 : 0) == 1'
+                  - message: a rule with a query cannot have values, lookups, columns,
+                      when, filter or warmUp; put the tables and conditions in the
+                      query, and the keys under keys
+                    rule: '!has(self.query) || !(has(self.values) || has(self.lookups)
+                      || has(self.columns) || has(self.when) || has(self.filter) ||
+                      has(self.warmUp))'
                   - message: give at least one of keys, values, effects and lookups
                     rule: '(has(self.keys) ? size(self.keys) : 0) + (has(self.values)
                       ? size(self.values) : 0) + (has(self.effects) ? size(self.effects)

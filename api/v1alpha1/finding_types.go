@@ -35,5 +35,9 @@ const (
 	ReasonSweepTooWide      = "SweepTooWide"
 	ReasonSweepCapped       = "SweepCapped"
 	ReasonSweepAmbiguous    = "SweepAmbiguous"
+	ReasonWideTable         = "WideTable"
+	ReasonIndexMissing      = "IndexMissing"
+	ReasonQueryUnsteady     = "QueryUnsteady"
+	ReasonTableUnwatched    = "TableUnwatched"
 	ReasonStateEvictable    = "StateEvictable"
 )

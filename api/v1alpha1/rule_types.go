@@ -1,7 +1,10 @@
 package v1alpha1
 
-// Rule says which keys come from the rows of a table.
-// +kubebuilder:validation:XValidation:rule="has(self.table) != has(self.tablePattern)",message="give exactly one of table and tablePattern"
+import "k8s.io/apimachinery/pkg/util/intstr"
+
+// Rule says which keys come from the rows of a table, or from those of a query's tables.
+// +kubebuilder:validation:XValidation:rule="(has(self.table) ? 1 : 0) + (has(self.tablePattern) ? 1 : 0) + (has(self.query) ? 1 : 0) == 1",message="give exactly one of table and tablePattern, or else a query"
+// +kubebuilder:validation:XValidation:rule="!has(self.query) || !(has(self.values) || has(self.lookups) || has(self.columns) || has(self.when) || has(self.filter) || has(self.warmUp))",message="a rule with a query cannot have values, lookups, columns, when, filter or warmUp; put the tables and conditions in the query, and the keys under keys"
 // +kubebuilder:validation:XValidation:rule="(has(self.keys) ? size(self.keys) : 0) + (has(self.values) ? size(self.values) : 0) + (has(self.effects) ? size(self.effects) : 0) + (has(self.lookups) ? size(self.lookups) : 0) > 0",message="give at least one of keys, values, effects and lookups"
 // +kubebuilder:validation:XValidation:rule="(has(self.keys) ? size(self.keys) : 0) + (has(self.values) ? size(self.values) : 0) <= 32",message="a rule has at most 32 keys and values together"
 // +kubebuilder:validation:XValidation:rule="!has(self.filter) || !(has(self.when) || has(self.columns) || has(self.lookups)) && (has(self.keys) || has(self.values))",message="a filter must hear of every row, so its rule needs keys or values, and cannot have when, columns or lookups"
@@ -10,7 +13,7 @@ type Rule struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_][A-Za-z0-9._-]*$`
 	Name string `json:"name"`
-	// Database holds the table. The default is source.mysql.database.
+	// Database holds the table, and those of a query that name none. The default is source.mysql.database.
 	// +kubebuilder:validation:MaxLength=64
 	Database string `json:"database,omitempty"`
 	// Table is the table's name.
@@ -22,6 +25,14 @@ type Rule struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	TablePattern string `json:"tablePattern,omitempty"`
+	// Query is the SELECT behind the cached value, with #{name} for each parameter. It is read, never run. The keys use its
+	// parameters in place of columns.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=32768
+	Query string `json:"query,omitempty"`
+	// Each gives the parts of keys that no row holds, such as pages. The numbers of values may multiply to at most 4,096.
+	// +kubebuilder:validation:MaxItems=8
+	Each []Each `json:"each,omitempty"`
 	// Keys are templates of keys to delete. #{column} is the column as SELECT spells it; anything else in #{…} is CEL.
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MinLength=1
@@ -58,6 +69,23 @@ type Rule struct {
 	WarmUp *WarmUp `json:"warmUp,omitempty"`
 	// Sweep says how the rule's keys are found when a change's rows are unknown.
 	Sweep RuleSweep `json:"sweep,omitzero,omitempty"`
+}
+
+// Each is a placeholder that takes every value of a range or of a list.
+// +kubebuilder:validation:XValidation:rule="has(self.from) == has(self.to) && has(self.from) != has(self.values)",message="give either from and to, or values"
+type Each struct {
+	// Name is what the keys have in #{…}. It hides a column of the same name.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_]*$`
+	Name string `json:"name"`
+	// From is the first number of a range.
+	From *int32 `json:"from,omitempty"`
+	// To is its last number.
+	To *int32 `json:"to,omitempty"`
+	// Values are texts or whole numbers.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=4096
+	Values []intstr.IntOrString `json:"values,omitempty"`
 }
 
 // Filter sizes and paces a rule's existence filter.

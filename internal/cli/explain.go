@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/inspect/explain"
 	"github.com/unstale/unstale/internal/row"
 )
@@ -23,16 +25,18 @@ type explainOptions struct {
 func newExplainCommand() *cobra.Command {
 	var o explainOptions
 	command := &cobra.Command{
-		Use:   "explain (-f FILE | POLICY) TABLE [COLUMN=]VALUE...",
-		Short: "Show the keys that a row gives, and whether they are cached",
+		Use:   "explain (-f FILE | POLICY) [RULE | TABLE [COLUMN=]VALUE...]",
+		Short: "Show the keys that a row gives, or what a rule makes of its query",
 		Long: fmt.Sprintf(`Show the keys and other effects that a row gives, and whether they are cached now. Nothing is changed.
 
 A VALUE alone is the primary key's; write that of a binary column as 0x and hex digits. Up to %d rows are shown.
+With the name of a RULE that has a query, show its tables, their columns and their paths; with no name, those of every such rule.
 With --follow, show each change to the watched tables, or to TABLE, until Ctrl-C.
 
-The exit code is 2 if there is no such row.`, explain.MaxRows),
+The exit code is 2 if there is no such row, or a query does not fit its tables.`, explain.MaxRows),
 		Example: `  unstale explain -f shop.yaml product 42
   unstale explain shop -n shop product sku=A-17 -o json
+  unstale explain -f shop.yaml product-page
   unstale explain -f shop.yaml --follow`,
 		RunE: o.run,
 	}
@@ -50,12 +54,14 @@ func (o *explainOptions) run(command *cobra.Command, args []string) error {
 		return err
 	case o.follow && len(args) > 1:
 		return errors.New("--follow takes at most a table, and no row")
-	case !o.follow && len(args) < 2:
-		return errors.New("give a table and a row, such as product 42 or product sku=A-17; or use --follow")
 	}
 	p, err := o.load(command.Context())
 	if err != nil {
 		return err
+	}
+	wantsPlans, ruleName := !o.follow && len(args) < 2, strings.Join(args, "")
+	if wantsPlans && !slices.ContainsFunc(p.Spec.Rules, func(rule v1alpha1.Rule) bool { return rule.Query != "" && (ruleName == "" || ruleName == rule.Name) }) {
+		return errors.New("give a table and a row, such as product 42 or product sku=A-17, or the name of a rule that has a query; or use --follow")
 	}
 	from, err := servers{p}.source(command.Context())
 	if err != nil {
@@ -65,6 +71,9 @@ func (o *explainOptions) run(command *cobra.Command, args []string) error {
 	explainer, err := explain.New(command.Context(), p, from)
 	if err != nil {
 		return err
+	}
+	if wantsPlans {
+		return o.showPlans(command, explainer.Plans(ruleName))
 	}
 	var table *row.Table
 	if len(args) > 0 {
@@ -145,7 +154,7 @@ func stateOf(e explain.Effect) string {
 	return "cached"
 }
 
-// complete offers a policy's name, and then its tables.
+// complete offers a policy's name, and then its tables and the rules that have a query.
 func (o *explainOptions) complete(command *cobra.Command, args []string, prefix string) (tables []string, _ cobra.ShellCompDirective) {
 	rest, err := o.takeName(args)
 	if err != nil || len(rest) > 0 {
@@ -155,6 +164,8 @@ func (o *explainOptions) complete(command *cobra.Command, args []string, prefix 
 		for _, rule := range p.Spec.Rules {
 			if rule.Table != "" {
 				tables = append(tables, rule.Table)
+			} else if rule.Query != "" {
+				tables = append(tables, rule.Name)
 			}
 		}
 	}

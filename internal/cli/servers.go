@@ -28,7 +28,7 @@ func openSource(ctx context.Context, spec *v1alpha1.PolicySpec, store credential
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(spec.Rules, func(rule v1alpha1.Rule) bool { return len(rule.Lookups) > 0 }) {
+	if slices.ContainsFunc(spec.Rules, func(rule v1alpha1.Rule) bool { return len(rule.Lookups) > 0 || rule.Query != "" }) {
 		opened.KeepConnectionForFind(ctx)
 	}
 	return opened, nil

@@ -48,13 +48,17 @@ func EntryFor(rule string, refusal effect.Refusal) Entry {
 	return e.Failed(refusal.Err.Error())
 }
 
-// TemplatesOf is a digest of a rule's keys, values, effects and lookups: of all that decides which keys are the rule's.
+// TemplatesOf is a digest of a rule's keys, values, effects, lookups and each: of all that decides which keys are the rule's.
 func TemplatesOf(rule *v1alpha1.Rule) string {
 	keys := slices.Clone(rule.Keys)
 	for _, value := range rule.Values {
 		keys = append(keys, value.Key)
 	}
-	return policy.Digest([]any{keys, rule.Effects, rule.Lookups})[:8]
+	parts := []any{keys, rule.Effects, rule.Lookups}
+	if len(rule.Each) > 0 {
+		parts = append(parts, rule.Each) // only then, since entries store the digest
+	}
+	return policy.Digest(parts)[:8]
 }
 
 // ID is the same for entries that ask for the same thing.

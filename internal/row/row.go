@@ -52,14 +52,8 @@ type Column struct {
 	Invisible bool `json:"invisible,omitempty"`
 	// RowEnd marks the column that says until when a row of a system-versioned table was current.
 	RowEnd bool `json:"rowEnd,omitempty"`
-	// Domain is set for a column that no table holds, and has all its values.
-	Domain *Domain `json:"-"`
-}
-
-// Domain is a list of texts, or without one, the integers From to To.
-type Domain struct {
-	Texts    []string
-	From, To int64
+	// Domain, unless nil, has all the values that the column can hold. No table has such a column.
+	Domain []string `json:"-"`
 }
 
 // Need says how much of a column a rule must know.

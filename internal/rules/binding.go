@@ -17,7 +17,9 @@ type Binding struct {
 	set   *Set
 	table *row.Table
 	rules []boundRule
-	needs []row.Need
+	// watches are those of the queries that read the table.
+	watches []boundWatch
+	needs   []row.Need
 	// spelt lists the columns that keys and `when` read as text.
 	spelt []int
 
@@ -46,18 +48,26 @@ type boundKey struct {
 	broken string
 }
 
-// Bind prepares for the rows of a table.
-func (s *Set) Bind(t *row.Table) *Binding { return s.bind(t, s.tableRules) }
+// Bind prepares for the rows of a table. among holds the definitions of the other tables that queries read.
+func (s *Set) Bind(t *row.Table, among ...*row.Table) *Binding { return s.bind(t, among, s.tableRules) }
 
-func (s *Set) bind(t *row.Table, tableRules []*Rule) *Binding {
-	b := &Binding{set: s, table: t, needs: make([]row.Need, len(t.Columns)), completed: make(row.Row, len(t.Columns))}
+func (s *Set) bind(t *row.Table, among []*row.Table, tableRules []*Rule) *Binding {
+	b := s.newBinding(t)
 	for _, rule := range tableRules {
-		if rule.Watches(t.TableName) {
+		switch {
+		case !rule.Watches(t.TableName):
+		case rule.query != nil:
+			b.bindQuery(rule, among)
+		default:
 			b.rules = append(b.rules, b.bindRule(rule))
 		}
 	}
 	b.spelt = row.Spelt(b.needs)
 	return b
+}
+
+func (s *Set) newBinding(t *row.Table) *Binding {
+	return &Binding{set: s, table: t, needs: make([]row.Need, len(t.Columns)), completed: make(row.Row, len(t.Columns))}
 }
 
 func (b *Binding) bindRule(rule *Rule) boundRule {
@@ -73,9 +83,9 @@ func (b *Binding) bindRule(rule *Rule) boundRule {
 			continue
 		}
 		columns := b.need(key.Columns(b.table), row.Spell)
-		ready := boundKey{Key: key, renderer: key.Bind(b.table), columns: columns}
+		ready := boundKey{Key: key, renderer: key.Bind(key.withEach(b.table)), columns: columns}
 		if key.operand != nil {
-			ready.operandRenderer = key.operand.Bind(b.table)
+			ready.operandRenderer = key.operand.Bind(key.withEach(b.table))
 		}
 		if key.Value != nil {
 			relevant = append(relevant, b.bindValue(&ready, len(rule.Columns) > 0)...)
@@ -110,8 +120,8 @@ func (b *Binding) Map(before, after row.Row, out *effect.List, missed func(rule 
 	b.mapSome(before, after, out, missed, nil)
 }
 
-// mapSome is Map for the keys that are chosen, or with nil for all.
-func (b *Binding) mapSome(before, after row.Row, out *effect.List, missed func(rule *Rule, cause string), chosen func(*boundKey) bool) {
+// mapSome is Map for the keys that are chosen by the columns which they read, or with nil for all.
+func (b *Binding) mapSome(before, after row.Row, out *effect.List, missed func(rule *Rule, cause string), chosen func(columns []int) bool) {
 	updated := before != nil && after != nil
 	current := after
 	if updated {
@@ -128,7 +138,7 @@ func (b *Binding) mapSome(before, after row.Row, out *effect.List, missed func(r
 		var cause string
 		for k := range rule.keys {
 			key := &rule.keys[k]
-			if chosen != nil && !chosen(key) {
+			if chosen != nil && !chosen(key.columns) {
 				continue
 			}
 			if key.broken != "" {
@@ -140,13 +150,10 @@ func (b *Binding) mapSome(before, after row.Row, out *effect.List, missed func(r
 				second = nil
 			}
 			var err error
-			switch {
-			case key.refreshable:
-				err = b.emitRefresh(rule.Rule, key, before, second, out)
-			case key.action == effect.Delete:
-				err = b.emit(rule.Index, key.renderer, before, second, out)
-			default:
-				err = b.emitEffect(rule.Index, key, before, second, out)
+			if len(key.each) > 0 {
+				err = b.emitEach(rule.Rule, key, before, second, out)
+			} else {
+				err = b.emitKey(rule.Rule, key, before, second, out)
 			}
 			if err != nil {
 				cause = b.cause(key, err, before, current)
@@ -156,6 +163,21 @@ func (b *Binding) mapSome(before, after row.Row, out *effect.List, missed func(r
 			missed(rule.declared(), cause)
 		}
 	}
+	for i := range b.watches {
+		if w := &b.watches[i]; chosen == nil || chosen(w.Path.From) {
+			b.mapWatch(w, before, after, current, out, missed)
+		}
+	}
+}
+
+func (b *Binding) emitKey(rule *Rule, key *boundKey, before, after row.Row, out *effect.List) error {
+	switch {
+	case key.refreshable:
+		return b.emitRefresh(rule, key, before, after, out)
+	case key.action == effect.Delete:
+		return b.emit(rule.Index, key.renderer, before, after, out)
+	}
+	return b.emitEffect(rule.Index, key, before, after, out)
 }
 
 // counts says whether the row passes `when`. A row on which the test fails with an error passes.
@@ -228,18 +250,20 @@ func (b *Binding) cause(key *boundKey, err error, images ...row.Row) string {
 	why := "its expression failed"
 	switch {
 	case errors.Is(err, expression.ErrUnknown):
-		why = b.whyUnknown(key, images)
+		why = b.whyUnknown(key.columns, images...)
 	case expression.LimitIn(err) != nil:
 		why = expression.LimitIn(err).Error()
 	case errors.Is(err, template.ErrTooLong):
 		why = template.ErrTooLong.Error()
+	case errors.Is(err, errEachTooLarge):
+		why = errEachTooLarge.Error()
 	}
 	return fmt.Sprintf("key %.200q is unknown for a row of %s: %s", key.String(), b.table.TableName, why)
 }
 
-func (b *Binding) whyUnknown(key *boundKey, images []row.Row) string {
+func (b *Binding) whyUnknown(columns []int, images ...row.Row) string {
 	for _, values := range images {
-		for _, column := range key.columns {
+		for _, column := range columns {
 			if values != nil && values[column].State == row.Unreadable {
 				return fmt.Sprintf("column %q is too large or cannot be read, or else %s", b.table.Columns[column].Name, b.table.PartialRowAdvice)
 			}

@@ -26,6 +26,9 @@ func (s *Set) Check(tables []*row.Table) []*problem.Problem {
 
 // Check returns the rule's first problem with the tables, or nil.
 func (r *Rule) Check(tables []*row.Table) *problem.Problem {
+	if r.query != nil {
+		return r.checkQuery(tables)
+	}
 	watched := r.among(tables)
 	if len(watched) == 0 {
 		return r.missingTable(tables)
@@ -49,20 +52,30 @@ func (r *Rule) missingTable(tables []*row.Table) *problem.Problem {
 			"rule %q: no table of database %q matches %q as a whole yet; correct tablePattern, create a table, or grant SELECT on it",
 			r.Name, r.database, r.TablePattern)
 	}
-	var names []string
+	return problem.Stalled(v1alpha1.ReasonTableMissing, "rule %q: table %q was not found in database %q%s; correct the rule, create the table, or grant SELECT on it",
+		r.Name, r.Table, r.database, suggestion(r.Table, r.namesIn(r.database, tables)))
+}
+
+func (r *Rule) namesIn(database string, tables []*row.Table) (names []string) {
 	for _, table := range tables {
-		if r.fold(table.Database) == r.database {
+		if r.fold(table.Database) == database {
 			names = append(names, table.Name)
 		}
 	}
-	return problem.Stalled(v1alpha1.ReasonTableMissing, "rule %q: table %q was not found in database %q%s; correct the rule, create the table, or grant SELECT on it",
-		r.Name, r.Table, r.database, suggestion(r.Table, names))
+	return names
+}
+
+func (r *Rule) checkRead(table *row.Table) *problem.Problem {
+	if table.Unread == "" {
+		return nil
+	}
+	return problem.Passing(v1alpha1.ReasonTableUnreadable, "rule %q: the definition of %s could not be read: %s", r.Name, table.TableName, table.Unread)
 }
 
 // CheckTable returns the rule's first problem with one table that it watches, or nil.
 func (r *Rule) CheckTable(table *row.Table) *problem.Problem {
-	if table.Unread != "" {
-		return problem.Passing(v1alpha1.ReasonTableUnreadable, "rule %q: the definition of %s could not be read: %s", r.Name, table.TableName, table.Unread)
+	if found := r.checkRead(table); found != nil {
+		return found
 	}
 	for _, key := range r.emitted() {
 		if found := r.checkKey(key, table); found != nil {

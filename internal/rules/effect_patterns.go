@@ -41,7 +41,7 @@ func (p *Patterns) MatchField(rule *Rule, key, field string) (verdict Verdict) {
 
 func (p *Patterns) judge(rule *Rule, f form, key string) Verdict {
 	switch {
-	case !p.seeks(f.Key) || !f.allows(key) || p.set.Protected(key):
+	case !p.seeks(f.Key) || !f.allows(key) || !f.takesIn(key) || p.set.Protected(key):
 		return Foreign
 	case f.identifies(key) || rule.Sweep.OwnsPattern:
 		return Ours

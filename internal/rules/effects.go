@@ -92,27 +92,34 @@ func (k *Key) mustStay() bool {
 
 // Columns names the columns that the key and its operand read from the table.
 func (k *Key) Columns(table *row.Table) []string {
-	if k.operand == nil {
-		return k.Template.Columns(table)
+	table = k.withEach(table)
+	names := k.Template.Columns(table)
+	if k.operand != nil {
+		names = append(names, k.operand.Columns(table)...)
 	}
-	return slices.Concat(k.Template.Columns(table), k.operand.Columns(table))
+	return slices.DeleteFunc(names, k.fromEach)
 }
 
 // Mentions names every column that the key and its operand would read from one table or another.
 func (k *Key) Mentions() []string {
-	if k.operand == nil {
-		return k.Template.Mentions()
+	names := k.Template.Mentions()
+	if k.operand != nil {
+		names = append(names, k.operand.Mentions()...)
 	}
-	return slices.Concat(k.Template.Mentions(), k.operand.Mentions())
+	return slices.DeleteFunc(names, k.fromEach)
 }
 
 // Check finds type errors in the key and its operand.
 func (k *Key) Check(table *row.Table) error {
+	table = k.withEach(table)
 	if err := k.Template.Check(table); err != nil || k.operand == nil {
 		return err
 	}
 	return k.operand.Check(table)
 }
+
+// Shape holds every key that rows of the table can give, with any values of each.
+func (k *Key) Shape(table *row.Table) pattern.Shape { return k.Template.Shape(k.withEach(table)) }
 
 // emitEffect is emit for every action but Delete.
 func (b *Binding) emitEffect(rule uint16, key *boundKey, before, after row.Row, out *effect.List) (failure error) {
@@ -140,7 +147,8 @@ func (b *Binding) emitEffect(rule uint16, key *boundKey, before, after row.Row, 
 
 // Has says whether the rule, or one of its lookups, has the action.
 func (r *Rule) Has(action effect.Action) bool {
-	return slices.ContainsFunc(r.allKeys, func(key *Key) bool { return key.action == action }) || action == effect.LookUp && len(r.lookups) > 0
+	return slices.ContainsFunc(r.allKeys, func(key *Key) bool { return key.action == action }) ||
+		action == effect.LookUp && (len(r.lookups) > 0 || r.query != nil)
 }
 
 // Has says whether any rule has the action.

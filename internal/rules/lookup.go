@@ -69,11 +69,25 @@ func (r *Rule) tableRules() []*Rule {
 // declared returns the policy's own rule: r, or its owner if r is the hidden rule of a lookup.
 func (r *Rule) declared() *Rule { return cmp.Or(r.owner, r) }
 
-// LookupFor returns the lookup that a request is for, and the values to look for. There are as many as the lookup has
-// columns, unless a binary value holds the separator.
-func (s *Set) LookupFor(request effect.Lookup) (lookup *Lookup, values []string) {
-	return s.rules[request.Rule].lookups[request.Index], strings.Split(request.Values, valueSeparator)
+// Lookup returns the lookup that has the Index of a request.
+func (r *Rule) Lookup(index int) *Lookup { return r.lookups[index] }
+
+// Visits names the tables that a request with the Index reads, in order.
+func (r *Rule) Visits(index int, tables []*row.Table) (names []string) {
+	if r.query == nil {
+		return []string{r.lookups[index].TableName()}
+	}
+	if path := r.Plan(tables).Path(index); path != nil {
+		for _, step := range path.Steps {
+			names = append(names, step.Table.Name)
+		}
+	}
+	return names
 }
+
+// Values returns what the Values of a request hold. There are as many as the lookup has columns, unless a binary value holds the
+// separator.
+func (l *Lookup) Values(request string) []string { return strings.Split(request, valueSeparator) }
 
 // Rule is the rule that has the lookup.
 func (l *Lookup) Rule() *Rule { return l.related.owner }
@@ -87,5 +101,5 @@ func (s *Set) BindLookup(l *Lookup, tables []*row.Table) (*row.Table, *Binding) 
 	if len(found) == 0 {
 		return nil, nil
 	}
-	return found[0], s.bind(found[0], []*Rule{l.related})
+	return found[0], s.bind(found[0], nil, []*Rule{l.related})
 }

@@ -15,23 +15,26 @@ func (b *Binding) Suffice(columns []int) bool {
 			return false
 		}
 	}
+	if slices.ContainsFunc(b.watches, func(w boundWatch) bool { return len(w.Path.From) == 0 }) {
+		return false
+	}
 	return !slices.ContainsFunc(b.spelt, func(column int) bool { return !slices.Contains(columns, column) })
 }
 
 // MapKnown is Map for the keys that read none of the absent columns. It says whether the change has other keys.
 func (b *Binding) MapKnown(absent []int, before, after row.Row, out *effect.List, missed func(rule *Rule, cause string)) (more bool) {
-	b.mapSome(before, after, out, missed, func(key *boundKey) bool {
-		more = more || key.readsAny(absent)
-		return !key.readsAny(absent)
+	b.mapSome(before, after, out, missed, func(read []int) bool {
+		more = more || overlap(read, absent)
+		return !overlap(read, absent)
 	})
 	return more
 }
 
 // MapRest is Map for those other keys.
 func (b *Binding) MapRest(absent []int, before, after row.Row, out *effect.List, missed func(rule *Rule, cause string)) {
-	b.mapSome(before, after, out, missed, func(key *boundKey) bool { return key.readsAny(absent) })
+	b.mapSome(before, after, out, missed, func(read []int) bool { return overlap(read, absent) })
 }
 
-func (k *boundKey) readsAny(columns []int) bool {
-	return slices.ContainsFunc(k.columns, func(column int) bool { return slices.Contains(columns, column) })
+func overlap(a, b []int) bool {
+	return slices.ContainsFunc(a, func(column int) bool { return slices.Contains(b, column) })
 }

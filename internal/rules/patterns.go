@@ -41,6 +41,10 @@ type Patterns struct {
 type form struct {
 	*Key
 
+	// table is nil if none has the key's columns.
+	table *row.Table
+	// sought, unless nil, fits the keys that a narrowed sweep is after.
+	sought pattern.Shape
 	// possible fits every key of the template, and unambiguous only those with no separator, such as a colon, in a text value.
 	possible, unambiguous pattern.Shape
 	// field is the shape of a DeleteField's fields.
@@ -54,7 +58,7 @@ type form struct {
 func (s *Set) Patterns(tables []*row.Table) *Patterns {
 	p := &Patterns{set: s, forms: make([][]form, len(s.rules)), effectForms: make([][]form, len(s.rules))}
 	for _, rule := range s.tableRules {
-		i, watched := rule.Index, rule.among(tables)
+		i, watched := rule.Index, rule.KeyTables(tables)
 		for _, key := range rule.emitted() {
 			switch key.action {
 			case effect.Delete, effect.DeletePrefix:
@@ -101,12 +105,12 @@ func columnsRead(key *Key, table *row.Table) (columns []row.Column, ok bool) {
 
 func formOf(key *Key, table *row.Table) form {
 	shape := key.Shape(table)
-	f := form{Key: key, possible: shape, unambiguous: pattern.Unambiguous(shape), guessed: table == nil && len(key.Columns(nil)) > 0}
+	f := form{Key: key, table: table, possible: shape, unambiguous: pattern.Unambiguous(shape), guessed: table == nil && len(key.Columns(nil)) > 0}
 	switch key.action {
 	case effect.DeletePrefix:
 		f.possible, f.unambiguous = pattern.Sequence{f.possible, pattern.AnyText}, pattern.Sequence{f.unambiguous, pattern.AnyText}
 	case effect.DeleteField:
-		f.field = key.operand.Shape(table)
+		f.field = key.operand.Shape(key.withEach(table))
 	}
 	return f
 }
@@ -141,7 +145,7 @@ func (p *Patterns) Match(rule *Rule, key string) Verdict {
 	}
 	var possible, plain bool
 	for _, f := range p.forms[rule.Index] {
-		if !p.seeks(f.Key) {
+		if !p.seeks(f.Key) || !f.takesIn(key) {
 			continue
 		}
 		if f.identifies(key) {

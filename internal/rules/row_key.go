@@ -34,7 +34,7 @@ func (p *Patterns) RowOf(rule *Rule, key string) (of RowKeys, primaryKey []strin
 			}
 		}
 	}
-	if only == nil || p.extents[only.Key] != goneRows || only.action != effect.Delete || p.soleTables[rule.Index] == nil {
+	if only == nil || p.extents[only.Key] != goneRows || only.action != effect.Delete || len(only.each) > 0 || p.soleTables[rule.Index] == nil {
 		return of, nil, false
 	}
 	table := p.soleTables[rule.Index]
@@ -56,7 +56,7 @@ func (p *Patterns) RowOf(rule *Rule, key string) (of RowKeys, primaryKey []strin
 // soleTable is the rule's table, unless it has several or has had several definitions, or its rows cannot be read again.
 func (r *Rule) soleTable(tables []*row.Table) *row.Table {
 	watched := r.among(tables)
-	if len(watched) == 0 || slices.ContainsFunc(watched, func(t *row.Table) bool { return !holdsAlike(t, watched[0]) }) ||
+	if r.query != nil || len(watched) == 0 || slices.ContainsFunc(watched, func(t *row.Table) bool { return !holdsAlike(t, watched[0]) }) ||
 		!CanReadAgain(watched[0]) || r.CheckTable(watched[0]) != nil {
 		return nil
 	}

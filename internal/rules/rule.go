@@ -29,6 +29,7 @@ type Rule struct {
 
 	database     string
 	tablePattern *regexp.Regexp
+	query        *ruleQuery
 	foldNames    bool
 	templates    []*Key
 	// effects includes a LookUp for each of lookups.
@@ -55,6 +56,8 @@ type Key struct {
 
 	prefix string
 	action effect.Action
+	// each holds the placeholders that the rule's each fills.
+	each []row.Column
 	// The effect's Arg comes from operand, or else is constant.
 	operand  *template.Template
 	constant string
@@ -66,10 +69,10 @@ func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool, sp
 	rule := &Rule{Rule: given, foldNames: foldNames}
 	rule.database = rule.fold(cmp.Or(given.Database, defaultDatabase))
 	switch count := len(given.Keys) + len(given.Values); {
-	case rule.database == "":
+	case rule.database == "" && given.Query == "":
 		return nil, errors.New("no database is named; set source.mysql.database, or the rule's database")
-	case (given.Table == "") == (given.TablePattern == ""):
-		return nil, errors.New("exactly one of table and tablePattern is needed")
+	case len(slices.DeleteFunc([]string{given.Table, given.TablePattern, given.Query}, func(text string) bool { return text == "" })) != 1:
+		return nil, errors.New("exactly one of table and tablePattern is needed, or else a query")
 	case count+len(given.Effects)+len(given.Lookups) == 0 || count > MaxKeys:
 		return nil, fmt.Errorf("from 1 to %d keys and values are needed, and it has %d; only a rule with effects or lookups can do without", MaxKeys, count)
 	}
@@ -116,6 +119,13 @@ func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool, sp
 			return nil, fmt.Errorf("lookup in %q: %w", lookup.Table, err)
 		}
 	}
+	each, err := compileEach(given.Each)
+	if err := cmp.Or(err, rule.shareEach(each)); err != nil {
+		return nil, err
+	}
+	if given.Query != "" {
+		return rule, rule.compileQuery(spent)
+	}
 	return rule, rule.compileWarmUp()
 }
 
@@ -160,6 +170,9 @@ func (r *Rule) Templates() []*Key { return r.templates }
 
 // Watches says whether the rule reads the table.
 func (r *Rule) Watches(table row.TableName) bool {
+	if r.query != nil {
+		return r.tableIndex(table) >= 0
+	}
 	if r.fold(table.Database) != r.database {
 		return false
 	}
@@ -203,4 +216,12 @@ func (r *Rule) whenColumns() []string {
 // among returns the tables that the rule reads.
 func (r *Rule) among(tables []*row.Table) []*row.Table {
 	return slices.DeleteFunc(slices.Clone(tables), func(t *row.Table) bool { return !r.Watches(t.TableName) })
+}
+
+// tableNames has an empty name for a tablePattern.
+func (r *Rule) tableNames() []row.TableName {
+	if r.query != nil {
+		return r.query.Tables
+	}
+	return []row.TableName{{Database: r.database, Name: r.Table}}
 }

@@ -85,7 +85,9 @@ func (s *Set) Rules() []*Rule { return s.rules }
 func (s *Set) Databases() []string {
 	var names []string
 	for _, rule := range s.tableRules {
-		names = append(names, rule.database)
+		for _, table := range rule.tableNames() {
+			names = append(names, table.Database)
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -100,7 +102,9 @@ func (s *Set) Watches(table row.TableName) bool {
 func (s *Set) Coverage() string {
 	var names []string
 	for _, rule := range s.tableRules {
-		names = append(names, fmt.Sprintf("%q%q%q", rule.database, rule.Table, rule.TablePattern))
+		for _, table := range rule.tableNames() {
+			names = append(names, fmt.Sprintf("%q%q%q", table.Database, table.Name, rule.TablePattern))
+		}
 	}
 	slices.Sort(names)
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(slices.Compact(names), ""))))

@@ -104,7 +104,7 @@ func (s *Set) Sharing(tables []*row.Table) [][]int {
 
 // reach outlines the keys on which a row of the rule's own table can have an effect.
 func (r *Rule) reach(tables []*row.Table) (outlines []pattern.Outline) {
-	watched := r.among(tables)
+	watched := r.KeyTables(tables)
 	for _, key := range slices.DeleteFunc(r.emitted(), func(k *Key) bool { return k.action == effect.Publish || k.action == effect.LookUp }) {
 		for _, f := range formsOf(key, watched) {
 			outlines = append(outlines, pattern.OutlineOf(f.possible))

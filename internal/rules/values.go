@@ -15,6 +15,7 @@ import (
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/rules/expression"
+	"github.com/unstale/unstale/internal/rules/query"
 	"github.com/unstale/unstale/internal/rules/value"
 )
 
@@ -89,6 +90,14 @@ func (s *Set) Widened(before, after []*row.Table) (widened []*Rule) {
 		}
 	}
 	return widened
+}
+
+// TablesOfValue names the tables that the query of a key's value reads, if it has one.
+func (r *Rule) TablesOfValue(key *Key) []row.TableName {
+	if key.Value == nil || key.Value.Query == nil {
+		return nil
+	}
+	return query.TablesOf(strings.Join(key.Value.Query.Texts, " ? "), query.Context{Database: r.database, Fold: r.fold})
 }
 
 // Test returns the rule's `when`, or nil.

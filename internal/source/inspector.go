@@ -18,12 +18,14 @@ type Inspector interface {
 	// LooseColumns lists the columns in which different spellings, such as Ann and ann, count as one value.
 	LooseColumns(context.Context, *row.Table) ([]LooseColumn, error)
 
-	// TableNames lists the tables of a database, watched or not.
-	TableNames(ctx context.Context, database string) ([]row.TableName, error)
-	// Tables returns the definitions of all of them, ordered by name.
+	// TableNames lists the tables of a database, watched or not, and its views.
+	TableNames(ctx context.Context, database string) (tables, views []row.TableName, err error)
+	// Tables returns the definitions of all those tables, ordered by name.
 	Tables(ctx context.Context, database string) ([]*row.Table, error)
 	// Indexes lists those by which a table's rows can be found.
 	Indexes(context.Context, *row.Table) ([]Index, error)
+	// IndexStatement is what a person would run to give a table an index on the columns.
+	IndexStatement(table *row.Table, columns []int) string
 	// Search is Find for values that are only guessed. Values has a list for each column of By, and a row must have a value from
 	// each list. Duplicate rows come once, and a value that the table cannot hold finds nothing.
 	Search(context.Context, Match) ([]row.Row, error)

@@ -69,3 +69,11 @@ type Pending struct {
 	// Cause is for people, and holds no values and no SQL.
 	Cause string
 }
+
+// Joiner is a Watcher whose answer to Bind can depend on the definitions of other tables.
+type Joiner interface {
+	// Joins says whether it does for a table. That table is then bound again whenever any definition has changed.
+	Joins(row.TableName) bool
+	// Among is called before each such Bind, with the watched tables as they are defined at that point.
+	Among([]*row.Table)
+}

@@ -31,6 +31,7 @@ func (c *checker) checkRules(foldTableNames bool) {
 	}
 	for _, rule := range c.rules.Rules() {
 		c.checkSweepable(rule)
+		c.checkQueryText(rule)
 		for _, key := range rule.Templates() {
 			c.checkTemplate(rule, key)
 		}

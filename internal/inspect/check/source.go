@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -43,7 +44,12 @@ func (c *checker) checkSource(ctx context.Context) error {
 	}
 	c.checkReplicas(ctx, head.Position)
 	for _, rule := range c.fitting {
-		if err := c.checkCollations(ctx, rule, c.tableOf(rule)); err != nil {
+		if rule.Query != "" {
+			err = c.checkPlan(ctx, rule)
+		} else {
+			err = c.checkCollations(ctx, rule, c.tableOf(rule), nil)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -53,11 +59,13 @@ func (c *checker) checkSource(ctx context.Context) error {
 func (c *checker) checkFit(ctx context.Context) error {
 	// The tables that no rule watches are there to suggest a name.
 	tables := slices.Clone(c.tables)
+	var views []row.TableName
 	for _, database := range c.rules.Databases() {
-		names, err := c.source.TableNames(ctx, database)
+		names, viewNames, err := c.source.TableNames(ctx, database)
 		if err != nil {
 			return err
 		}
+		views = append(views, viewNames...)
 		for _, name := range names {
 			if !c.rules.Watches(name) {
 				tables = append(tables, &row.Table{TableName: name})
@@ -65,7 +73,7 @@ func (c *checker) checkFit(ctx context.Context) error {
 		}
 	}
 	for _, rule := range c.rules.Rules() {
-		switch misfit := rule.Check(tables); {
+		switch misfit := cmp.Or(viewIn(rule, views), rule.Check(tables)); {
 		case misfit == nil:
 			c.fitting = append(c.fitting, rule)
 		case misfit.Stalled:
@@ -87,7 +95,9 @@ func (c *checker) checkCascades(ctx context.Context, schema source.Schema) error
 		}
 		for _, change := range cascade.Changes {
 			for _, rule := range c.rules.Affected(change.Table, change.Columns) {
-				parents[rule] = append(parents[rule], cascade.Parent.String())
+				if !rule.Spared(c.tables, change.Table, change.Columns, nil) {
+					parents[rule] = append(parents[rule], cascade.Parent.String())
+				}
 			}
 		}
 		if !cascade.Readable {
@@ -117,18 +127,22 @@ func (c *checker) checkReplicas(ctx context.Context, head source.Position) {
 	}
 }
 
-// checkCollations finds keys that hold a column's text as it is, where the server takes other spellings for the same.
-func (c *checker) checkCollations(ctx context.Context, rule *rules.Rule, table *row.Table) error {
+// checkCollations finds keys that hold a column's text as it is, where the server takes other spellings for the same. For a query,
+// parameters has the keys' name for each column.
+func (c *checker) checkCollations(ctx context.Context, rule *rules.Rule, table *row.Table, parameters map[string]string) error {
 	loose, err := c.source.LooseColumns(ctx, table)
 	for _, column := range loose {
 		name := column.Name
+		if parameters != nil {
+			name = parameters[name]
+		}
 		recased := regexp.MustCompile(`(?i)(lower|upper)\([^)]*` + regexp.QuoteMeta(name))
 		for _, key := range rule.Templates() {
-			reads := slices.ContainsFunc(key.Columns(table), func(read string) bool { return strings.EqualFold(read, name) })
+			reads := slices.ContainsFunc(key.Columns(c.tableOf(rule)), func(read string) bool { return strings.EqualFold(read, name) })
 			if reads && !recased.MatchString(key.String()) {
 				c.warn(rule, v1alpha1.ReasonLooseCollation, "column %q has the collation %s, under which Ann and ann find one row, but key %q is deleted "+
-					"only as the row spells it; if the application builds it from what a user typed, lower the case there and write #{lower(%[1]s)}",
-					name, column.Collation, key)
+					"only as the row spells it; if the application builds it from what a user typed, lower the case there and write #{lower(%s)}",
+					column.Name, column.Collation, key, name)
 			}
 		}
 	}

@@ -69,9 +69,12 @@ func (c *checker) shapesOf(rule *rules.Rule) (shapes []pattern.Shape) {
 	return shapes
 }
 
-// tableOf is the first table of a rule that fits. Shards have the same columns, so it speaks for all.
+// tableOf is the first table from which a rule that fits has its keys. Shards have the same columns, so it speaks for all.
 func (c *checker) tableOf(rule *rules.Rule) *row.Table {
-	return c.tables[slices.IndexFunc(c.tables, func(t *row.Table) bool { return rule.Watches(t.TableName) })]
+	if tables := rule.KeyTables(c.tables); len(tables) > 0 {
+		return tables[0]
+	}
+	return nil
 }
 
 func fits(shapes []pattern.Shape, key string) bool {

@@ -21,7 +21,7 @@ type Effect struct {
 	KeyBase64 []byte `json:"keyBase64"`
 	// Operand is a hash's field, the glob of a tag's members, or a message.
 	Operand string `json:"operand,omitempty"`
-	// Lookup is the related table whose row gave the effect.
+	// Lookup names the related tables whose rows gave the effect.
 	Lookup string `json:"lookup,omitempty"`
 	// Lease and Copies say what is deleted along with the key.
 	Lease  bool  `json:"lease,omitempty"`
@@ -39,7 +39,7 @@ type Effect struct {
 
 // describe takes work that holds one effect, refresh or prefix.
 func (e *Explainer) describe(item effect.Work, lookup string) Effect {
-	shown := Effect{Lookup: terminal.Value(lookup)}
+	shown := Effect{Lookup: lookup}
 	var rule uint16
 	var key, operand string
 	switch {

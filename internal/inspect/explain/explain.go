@@ -76,20 +76,28 @@ func (e *Explainer) report(ctx context.Context, table *row.Table, binding *rules
 	}
 	var list effect.List
 	binding.Map(before, after, &list, missed)
+	show := func(item effect.Work, via string) {
+		if len(item.Sweeps) > 0 {
+			missed(e.rules.Rules()[item.Sweeps[0].Rule], describeSweep(item.Sweeps[0]))
+			return
+		}
+		shown := e.describe(item, via)
+		r.Effects, hasOutput[shown.Rule] = append(r.Effects, shown), true
+	}
 	for _, item := range list.TakeEach() {
 		if len(item.Lookups) == 0 {
-			shown := e.describe(item, "")
-			r.Effects, hasOutput[shown.Rule] = append(r.Effects, shown), true
+			show(item, "")
 			continue
 		}
-		asked, _ := e.rules.LookupFor(item.Lookups[0])
-		hasOutput[asked.Rule().Name] = true
+		rule := e.rules.Rules()[item.Lookups[0].Rule]
+		via := strings.Join(safe(terminal.Value, rule.Visits(item.Lookups[0].Index, tables)), ", ")
+		hasOutput[rule.Name] = true
 		related := lookup.Resolver{Rules: e.rules, Source: e.source, Tables: tables, Unknown: missed}.Resolve(ctx, item.Lookups).TakeEach()
 		for _, found := range related {
-			r.Effects = append(r.Effects, e.describe(found, asked.TableName()))
+			show(found, via)
 		}
 		if len(related) == 0 {
-			r.Notes = append(r.Notes, fmt.Sprintf("rule %q: the lookup in %q gives nothing", asked.Rule().Name, asked.TableName()))
+			r.Notes = append(r.Notes, fmt.Sprintf("rule %q: the lookup in %q gives nothing", rule.Name, via))
 		}
 	}
 	for _, rule := range e.rules.Rules() {
@@ -108,13 +116,24 @@ func sweepNote(rule *rules.Rule, cause string) string {
 	return terminal.Prose(fmt.Sprintf("rule %q %s: %s", rule.Name, outcome, cause))
 }
 
+func describeSweep(request effect.Sweep) string {
+	var parts []string
+	for pair := range slices.Chunk(effect.Parts(request.Parameters), 2) {
+		parts = append(parts, pair[0]+"="+terminal.Value(pair[1]))
+	}
+	return request.Cause + "; only the keys with " + strings.Join(parts, " ") + " are deleted"
+}
+
 func noEffectNote(rule *rules.Rule, updated bool) string {
 	var causes []string
-	if updated && len(rule.Columns) > 0 {
+	if updated && (len(rule.Columns) > 0 || rule.Query != "") {
 		causes = append(causes, "none of its columns changed")
 	}
 	if rule.When != "" {
 		causes = append(causes, fmt.Sprintf("when %q is false", rule.When))
+	}
+	if rule.Query != "" {
+		causes = append(causes, "the row fails a condition of the query")
 	}
 	return fmt.Sprintf("rule %q gives nothing: %s", rule.Name, strings.Join(append(causes, "each of its keys has a NULL"), ", or "))
 }

@@ -35,14 +35,18 @@ type watcher struct {
 	only      *row.Table
 	show      func(Change) error
 	cursor    source.Cursor
+	// among holds the definitions for the next Bind.
+	among []*row.Table
 	// causes are those shown for the open transaction, which may repeat one for each of its rows.
 	causes []string
 }
 
 func (f *watcher) Begin(cursor source.Cursor) { f.cursor = cursor }
 
+func (f *watcher) Among(tables []*row.Table) { f.among = tables }
+
 func (f *watcher) Bind(table *row.Table) ([]row.Need, func(before, after row.Row) error) {
-	binding := f.Set.Bind(table)
+	binding := f.Set.Bind(table, f.among...)
 	needs := slices.Clone(binding.Needs())
 	for _, column := range table.PrimaryKey {
 		if table.Columns[column].Unfit == "" {
@@ -80,7 +84,7 @@ func (f *watcher) Cascaded(source.Way, int) {}
 
 func (f *watcher) BindPartial(table *row.Table) source.PartialBinding {
 	_, each := f.Bind(table)
-	return wholeRows{f.Set.Bind(table), each}
+	return wholeRows{f.Set.Bind(table, f.among...), each}
 }
 
 // wholeRows shows a change once, when as much of it is known as will be.
@@ -110,7 +114,7 @@ func (f *watcher) Unknown(m source.UnknownRows) error {
 	}
 	f.causes = append(f.causes, cause)
 	for _, rule := range f.Affected(m.Table, m.Columns) {
-		if !m.OnlineSwap || !rule.Sweep.SkipOnlineSchemaChange {
+		if (!m.OnlineSwap || !rule.Sweep.SkipOnlineSchemaChange) && !rule.Spared(f.cursor.Schema().Tables(), m.Table, m.Columns, m.Known) {
 			report.Notes = append(report.Notes, sweepNote(rule, m.Cause))
 		}
 	}

@@ -28,7 +28,7 @@ func (e *Explainer) Rows(ctx context.Context, table *row.Table, selectors []stri
 	if err != nil {
 		return nil, false, err
 	}
-	binding := e.rules.Bind(table)
+	binding := e.rules.Bind(table, tables...)
 	count, rows, err := e.source.Find(ctx, matchFor(table, binding.Needs(), wanted))
 	if err != nil {
 		return nil, false, err

@@ -44,53 +44,80 @@ type Resolver struct {
 
 // Resolve returns the work for the rows that the lookups find. It holds no further lookups.
 func (r Resolver) Resolve(ctx context.Context, requests []effect.Lookup) *effect.List {
-	wanted, seen := map[*rules.Lookup][][]string{}, map[effect.Lookup]bool{}
+	var kinds []effect.Lookup
+	wanted, seen := map[effect.Lookup][]string{}, map[effect.Lookup]bool{}
 	for _, request := range requests {
+		kind := effect.Lookup{Rule: request.Rule, Index: request.Index}
+		if wanted[kind] == nil {
+			kinds = append(kinds, kind)
+		}
 		if !seen[request] {
-			lookup, values := r.Rules.LookupFor(request)
-			wanted[lookup], seen[request] = append(wanted[lookup], values), true
+			wanted[kind], seen[request] = append(wanted[kind], request.Values), true
 		}
 	}
 	found := new(effect.List)
-	for lookup, values := range wanted {
-		if err := r.run(ctx, lookup, values, found); err != nil {
-			r.Unknown(lookup.Rule(), fmt.Sprintf("the lookup in %s: %v", lookup.TableName(), err))
+	for _, kind := range kinds {
+		rule, run := r.Rules.Rules()[kind.Rule], r.run
+		if rule.Query != "" {
+			run = r.follow
+		}
+		if err := run(ctx, rule, kind.Index, wanted[kind], found); err != nil {
+			r.Unknown(rule, err.Error())
 		}
 	}
 	return found
 }
 
-func (r Resolver) run(ctx context.Context, lookup *rules.Lookup, values [][]string, found *effect.List) error {
+// run answers the requests for one of a rule's lookups.
+func (r Resolver) run(ctx context.Context, rule *rules.Rule, index int, requests []string, found *effect.List) (err error) {
+	lookup := rule.Lookup(index)
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("the lookup in %s: %w", lookup.TableName(), err)
+		}
+	}()
 	table, binding := r.Rules.BindLookup(lookup, r.Tables)
 	match, err := matchFor(lookup, table, binding)
 	if err != nil {
 		return err
 	}
-	for pending := slices.Collect(slices.Chunk(values, valuesPerQuery)); len(pending) > 0; {
-		chunk := pending[0]
-		pending = pending[1:]
-		if slices.ContainsFunc(chunk, func(tuple []string) bool { return len(tuple) != len(match.By) }) {
+	values := make([][]string, len(requests))
+	for i, request := range requests {
+		if values[i] = lookup.Values(request); len(values[i]) != len(match.By) {
 			return errors.New("a binary value cannot be told from the next")
 		}
-		match.Values = chunk
-		count, rows, err := r.find(ctx, match)
-		switch {
-		case errors.Is(err, source.ErrTooLarge) && len(chunk) > 1:
-			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
-			continue
-		case err != nil:
-			return err
-		case count > lookup.MaxRows && len(chunk) > 1:
-			// The cap is for each changed row, however they happen to be batched.
-			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
-			continue
-		case count > lookup.MaxRows:
-			return fmt.Errorf("a changed row has over %d related rows; raise maxRows to spare such sweeps", lookup.MaxRows)
-		}
+	}
+	tooMany := fmt.Errorf("a changed row has over %d related rows; raise maxRows to spare such sweeps", lookup.MaxRows)
+	return r.findAll(ctx, match, values, valuesPerQuery, tooMany, func(_ [][]string, rows iter.Seq[row.Row]) error {
 		for selected := range rows {
 			if binding.Map(nil, selected, found, r.Unknown); found.Len() > maxEffects || found.Size() > maxBytes {
 				return errTooMany
 			}
+		}
+		return nil
+	})
+}
+
+// findAll asks for some values at a time. It fails with tooMany if a single one reaches the limit of the match, which so holds for
+// each changed row, however they happen to be batched.
+func (r Resolver) findAll(ctx context.Context, match source.Match, values [][]string, perQuery int, tooMany error,
+	each func(chunk [][]string, rows iter.Seq[row.Row]) error,
+) error {
+	for pending := slices.Collect(slices.Chunk(values, perQuery)); len(pending) > 0; {
+		chunk := pending[0]
+		match.Values, pending = chunk, pending[1:]
+		count, rows, err := r.find(ctx, match)
+		switch {
+		case len(chunk) > 1 && (errors.Is(err, source.ErrTooLarge) || err == nil && count == match.Limit):
+			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
+			continue
+		case err != nil:
+			return err
+		case count == match.Limit:
+			return tooMany
+		}
+		if err := each(chunk, rows); err != nil {
+			return err
 		}
 	}
 	return nil

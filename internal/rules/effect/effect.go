@@ -1,6 +1,6 @@
 // Package effect describes what a change does to the cache.
 //
-// An Effect is ready for Redis. A request (a Refresh, a Prefix or a Lookup) is not: a job must first read the source or
+// An Effect is ready for Redis. A request (a Refresh, a Prefix, a Lookup or a Sweep) is not: a job must first read the source or
 // scan Redis to turn it into effects. Each request has a type of its own, so none can be sent to Redis by mistake.
 package effect
 

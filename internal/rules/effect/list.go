@@ -17,6 +17,14 @@ type List struct {
 	entries []entry
 	// requests counts the entries that are no effects.
 	requests int
+	// done holds what Once has run for. fixedLen and fixedSize count what it has added for no values.
+	done                map[once]bool
+	fixedLen, fixedSize int
+}
+
+type once struct {
+	template any
+	values   string
 }
 
 // entry points into List.text: the key lies in [start, keyEnd), the argument in [keyEnd, argEnd).
@@ -28,7 +36,8 @@ type entry struct {
 	request RequestKind
 }
 
-// Add copies an effect or a request into the list. The arg of a Refresh is its Origin, and that of a Lookup its Index.
+// Add copies an effect or a request into the list. The arg of a Refresh is its Origin, that of a Lookup its Index, and
+// that of a Sweep its Cause.
 func (l *List) Add(action Action, rule uint16, key, arg []byte) {
 	start := uint32(len(l.text))
 	l.text = append(append(l.text, key...), arg...)
@@ -49,6 +58,27 @@ func (l *List) Len() int { return len(l.entries) }
 // Size is the number of bytes in their keys and arguments.
 func (l *List) Size() int { return len(l.text) }
 
+// Once calls add unless it has done so for the same template and values since the list was empty.
+func (l *List) Once(template any, values []byte, add func()) {
+	if l.done[once{template, string(values)}] {
+		return
+	}
+	if l.done == nil {
+		l.done = map[once]bool{}
+	}
+	l.done[once{template, string(values)}] = true
+	length, size := l.Len(), l.Size()
+	if add(); len(values) == 0 {
+		l.fixedLen, l.fixedSize = l.fixedLen+l.Len()-length, l.fixedSize+l.Size()-size
+	}
+}
+
+// Reaches says whether the list has so many items or bytes. What Once has added for no values does not count: it cannot grow, and
+// an emptied list would only get it again.
+func (l *List) Reaches(items, bytes int) bool {
+	return max(l.Len()-l.fixedLen, len(l.done)) >= items || l.Size()-l.fixedSize >= bytes
+}
+
 // Take empties the list and returns its work, with repeats merged.
 func (l *List) Take() (work Work) {
 	work.Effects = slices.Grow(work.Effects, len(l.entries)-l.requests)
@@ -66,6 +96,7 @@ func (l *List) TakeEach() (items []Work) {
 }
 
 func (l *List) drain(next func() *Work) {
+	l.done, l.fixedLen, l.fixedSize = nil, 0, 0
 	if len(l.entries) == 0 {
 		return
 	}
@@ -90,6 +121,8 @@ func (e entry) addTo(w *Work, key, arg string) {
 	case LookUp:
 		index, _ := strconv.Atoi(arg) // the rules wrote it, in this process
 		w.Lookups = append(w.Lookups, Lookup{Values: key, Index: index, Rule: e.rule})
+	case SweepSome:
+		w.Sweeps = append(w.Sweeps, Sweep{Parameters: key, Cause: arg, Rule: e.rule})
 	default:
 		w.Effects = append(w.Effects, Effect{Key: key, Arg: arg, Rule: e.rule, Verb: e.verb})
 	}

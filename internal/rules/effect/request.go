@@ -24,11 +24,13 @@ const (
 	DeletePrefix
 	// LookUp gives a Lookup.
 	LookUp
+	// SweepSome gives a Sweep.
+	SweepSome
 )
 
 // String is the name that people see.
 func (k RequestKind) String() string {
-	return [...]string{RefreshValue: "refresh", DeletePrefix: "deletePrefix", LookUp: "lookUp"}[k]
+	return [...]string{RefreshValue: "refresh", DeletePrefix: "deletePrefix", LookUp: "lookUp", SweepSome: "sweep"}[k]
 }
 
 // Refresh asks for Key to be rewritten from the current state of a row.
@@ -52,9 +54,17 @@ type Prefix struct {
 type Lookup struct {
 	// Values are those to look for, in a form that the rules write and read.
 	Values string
-	// Index is the lookup's place in the rule.
+	// Index is the lookup's place in the rule, or for a query, the ID of a path.
 	Index int
 	Rule  uint16
+}
+
+// Sweep asks for a sweep of the keys of a query that have some parameters.
+type Sweep struct {
+	// Parameters are in a form that the rules write and read.
+	Parameters string
+	Cause      string
+	Rule       uint16
 }
 
 // Work is all that some changes call for: effects, and requests that have yet to become effects.
@@ -63,15 +73,19 @@ type Work struct {
 	Refreshes []Refresh
 	Prefixes  []Prefix
 	Lookups   []Lookup
+	Sweeps    []Sweep
 }
 
 // Len counts the effects and the requests.
-func (w *Work) Len() int { return len(w.Effects) + len(w.Refreshes) + len(w.Prefixes) + len(w.Lookups) }
+func (w *Work) Len() int {
+	return len(w.Effects) + len(w.Refreshes) + len(w.Prefixes) + len(w.Lookups) + len(w.Sweeps)
+}
 
 // Append adds more work.
 func (w *Work) Append(more Work) {
 	w.Effects, w.Refreshes = append(w.Effects, more.Effects...), append(w.Refreshes, more.Refreshes...)
 	w.Prefixes, w.Lookups = append(w.Prefixes, more.Prefixes...), append(w.Lookups, more.Lookups...)
+	w.Sweeps = append(w.Sweeps, more.Sweeps...)
 }
 
 // WithDeletes returns the effects, and a delete in place of each refresh. It does not change its arguments.

@@ -29,6 +29,13 @@ func OfColumn(c row.Column) Shape {
 	if min(c.Length, c.Scale, c.Zerofill) < 0 || max(c.Length, c.Scale, c.Zerofill) > math.MaxInt/2 {
 		return OneOf{}
 	}
+	if c.Domain != nil {
+		values := make(OneOf, len(c.Domain))
+		for i, text := range c.Domain {
+			values[i] = Literal(text)
+		}
+		return values
+	}
 	switch c.Kind {
 	case row.Integer:
 		largest := uint64(math.MaxUint64) >> (64 - c.Bits)

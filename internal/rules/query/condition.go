@@ -150,7 +150,9 @@ func (c condition) test(of *column) (_ Test, ok bool) {
 }
 
 func (c condition) onNumbers(of row.Column) func([]byte) bool {
-	if slices.ContainsFunc(c.constants, func(k *constant) bool { return k.number == nil || k.quoted && (of.Kind != row.Integer || len(c.constants) > 1) }) {
+	if slices.ContainsFunc(c.constants, func(k *constant) bool {
+		return k.number == nil || k.quoted && (of.Kind != row.Integer || len(c.constants) > 1)
+	}) {
 		return nil
 	}
 	return func(text []byte) bool {

@@ -13,7 +13,8 @@ import (
 // Path leads from a changed row to parameters. It works on tuples of values: the first comes from the row, and each step turns
 // tuples into the next ones. A NULL is equal to nothing, and ends its tuple.
 type Path struct {
-	// From holds the columns of the changed row that make the first tuple.
+	// Start is the changed row's table, and From holds its columns that make the first tuple.
+	Start row.TableName
 	From  []int
 	Steps []Step
 	// Parameters defines a column for each parameter that the path gives, and Places says where the last tuple has it.
@@ -46,7 +47,7 @@ type Step struct {
 // path goes from root through the given members.
 func (t *tree) path(root *occurrence, members []*occurrence, wanted []string) *Path {
 	order, previous := t.search(root, func(from, to *occurrence) bool { return slices.Contains(members, to) && t.adjacent(from, to) })
-	p := &Path{}
+	p := &Path{Start: root.table.TableName}
 	var ends []*column
 	for _, name := range wanted {
 		if giver := t.givers[name]; giver != nil {
@@ -96,23 +97,22 @@ func places(columns, tuple []*column) []int {
 }
 
 func (p *Path) signature() string {
-	text := fmt.Sprint(p, p.Places, p.Missing)
+	text := fmt.Sprintf("%q%v%q", p.Parts(), p.Places, p.Missing)
 	for _, s := range p.Steps {
 		text += fmt.Sprint(s.Table.TableName, s.Match, s.Keep, s.Alike, Names(s.Table, s.Take))
 	}
 	return text
 }
 
-// String lists the steps, and then the columns that give the parameters.
-func (p *Path) String() string {
-	var parts []string
+// Parts describes each step, and then the columns that give the parameters.
+func (p *Path) Parts() (parts []string) {
 	for _, s := range p.Steps {
 		parts = append(parts, s.String())
 	}
 	if len(p.ends) > 0 {
 		parts = append(parts, strings.Join(p.ends, ", "))
 	}
-	return strings.Join(parts, ", then ")
+	return parts
 }
 
 func (s Step) String() string {

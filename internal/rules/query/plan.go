@@ -122,10 +122,17 @@ func (p *Plan) Rounds() (rounds int) {
 	for _, w := range p.Watches {
 		rounds = max(rounds, len(w.Path.Steps))
 	}
-	if slices.ContainsFunc(p.Watches, func(w Watch) bool { return w.Guard && len(w.Path.Missing) > 0 }) {
+	if p.Forks() {
 		rounds++ // the hub's guard can go back the way that the first lookup came
 	}
 	return rounds
+}
+
+// Forks says that some path gathers its parameters from several tables.
+func (p *Plan) Forks() bool {
+	return slices.ContainsFunc(p.Watches, func(w Watch) bool {
+		return slices.ContainsFunc(w.Path.Steps, func(s Step) bool { return len(s.Keep) > 0 })
+	})
 }
 
 // Continues says that what was cached under an earlier plan is still right, and that the lookups which were made under it have

@@ -75,14 +75,9 @@ func Parse(sql string, context Context) (*Query, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	for _, o := range r.occurrences {
-		q.Tables = append(q.Tables, o.name)
-	}
-	if len(q.Tables) == 0 {
+	if q.Tables, q.Warnings = r.tables(), slices.Concat(q.text.warnings, r.warnings); len(q.Tables) == 0 {
 		return nil, errors.New("it reads no table; give the SELECT whose result is cached")
 	}
-	slices.SortFunc(q.Tables, func(a, b row.TableName) int { return strings.Compare(a.String(), b.String()) })
-	q.Tables, q.Warnings = slices.Compact(q.Tables), slices.Concat(q.text.warnings, r.warnings)
 	for _, name := range slices.Sorted(maps.Keys(r.parameters)) {
 		switch {
 		case slices.ContainsFunc(context.Listed, func(listed string) bool { return strings.EqualFold(listed, name) }):
@@ -94,6 +89,23 @@ func Parse(sql string, context Context) (*Query, error) {
 		}
 	}
 	return q, nil
+}
+
+// TablesOf names the tables of any SELECT that can be parsed, even one that cannot be followed. Its parameters are written ?.
+func TablesOf(sql string, context Context) []row.TableName {
+	statement, err := parseSelect(sql)
+	if err != nil {
+		return nil
+	}
+	return (&Query{context: context, statement: statement}).resolve(nil).tables()
+}
+
+func (r *resolver) tables() (names []row.TableName) {
+	for _, o := range r.occurrences {
+		names = append(names, o.name)
+	}
+	slices.SortFunc(names, func(a, b row.TableName) int { return strings.Compare(a.String(), b.String()) })
+	return slices.Compact(names)
 }
 
 func parseSelect(sql string) (statement ast.Node, err error) {

@@ -78,13 +78,17 @@ func (s *Source) LooseColumns(ctx context.Context, table *row.Table) (loose []so
 	return loose, err
 }
 
-// TableNames leaves out views.
-func (s *Source) TableNames(ctx context.Context, database string) (names []row.TableName, err error) {
-	found, err := s.server.Query(ctx, "SHOW FULL TABLES FROM "+conn.QuoteName(database)+" WHERE Table_type <> 'VIEW'")
+// TableNames gives those on which the account has some privilege.
+func (s *Source) TableNames(ctx context.Context, database string) (tables, views []row.TableName, err error) {
+	found, err := s.server.Query(ctx, "SHOW FULL TABLES FROM "+conn.QuoteName(database))
 	for _, values := range found {
-		names = append(names, row.TableName{Database: database, Name: string(values[0].Text)})
+		if name := (row.TableName{Database: database, Name: string(values[0].Text)}); string(values[1].Text) == "VIEW" {
+			views = append(views, name)
+		} else {
+			tables = append(tables, name)
+		}
 	}
-	return names, err
+	return tables, views, err
 }
 
 // Tables leaves out views, and tables that the account may not read.
@@ -120,6 +124,21 @@ func (s *Source) Indexes(ctx context.Context, table *row.Table) (indexes []sourc
 		last.Columns = append(last.Columns, table.Find(string(part[2].Text)))
 	}
 	return indexes, err
+}
+
+// IndexStatement indexes only the start of a long column, as the server requires.
+func (s *Source) IndexStatement(table *row.Table, columns []int) string {
+	const prefix, longestName = 191, 64
+	name, parts := "by", make([]string, len(columns))
+	for i, index := range columns {
+		column := table.Columns[index]
+		name, parts[i] = name+"_"+column.Name, conn.QuoteName(column.Name)
+		if column.Kind == row.LongText || column.Kind == row.LongBytes || (column.Kind == row.Text || column.Kind == row.Bytes) && column.Length > 255 {
+			parts[i] += fmt.Sprintf("(%d)", prefix)
+		}
+	}
+	name = fmt.Sprintf("%.*s", longestName, name)
+	return fmt.Sprintf("CREATE INDEX %s ON %s (%s)", conn.QuoteName(name), conn.QuoteTable(table.TableName), strings.Join(parts, ", "))
 }
 
 // Search treats an error from the server as no rows, as when the table's character set lacks a letter of some value.

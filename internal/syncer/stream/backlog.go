@@ -28,6 +28,9 @@ type backlog struct {
 	// unconfirmed holds the batches that have been looked up. A lookup reads the present, so it misses a related row that has moved
 	// since. That row's own change gives its keys, and lies before any head that is read after the lookup.
 	unconfirmed []lookedUp
+	// added and finished are the numbers of the last batches that came and went, and finishedAt says when that one went.
+	added, finished uint64
+	finishedAt      time.Time
 }
 
 // age dates a batch in a lane.
@@ -37,7 +40,15 @@ type age struct {
 	looksUp          bool
 }
 
-type lookedUp struct{ since, at time.Time }
+// lookedUp is confirmed in rounds, since the change of a related row can lead to further lookups. In each round the stream must pass
+// the time at, and the lane must then finish the batches that have come after the one with that number.
+type lookedUp struct {
+	since, at time.Time
+	number    uint64
+	rounds    int
+	// awaits, unless 0, is the number of the last batch of this round.
+	awaits uint64
+}
 
 func (q *backlog) hasRoom() bool {
 	q.mu.Lock()
@@ -48,7 +59,7 @@ func (q *backlog) hasRoom() bool {
 func (q *backlog) add(b *batch) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.weight += b.weight()
+	q.weight, q.added = q.weight+b.weight(), b.number
 	if n := len(q.waiting); n > 0 && q.waiting[n-1].items()+b.items() <= maxBatchItems && q.waiting[n-1].bytes+b.bytes <= maxBatchBytes {
 		q.waiting[n-1].merge(b)
 		q.waiting[n-1].age.looksUp = q.waiting[n-1].age.looksUp || b.age.looksUp
@@ -85,24 +96,39 @@ func (q *backlog) take() (b *batch, closed bool) {
 	return b, q.closed
 }
 
-func (q *backlog) done(watermark *Watermark) {
+// done takes the batch that next gave, and the rounds of lookups that can follow from its own.
+func (q *backlog) done(b *batch, rounds int, watermark *Watermark) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.finished, q.finishedAt = b.number, time.Now()
 	q.confirm(watermark)
+	next := lookedUp{since: q.current.since, at: q.finishedAt, number: b.number, rounds: rounds}
 	switch n := len(q.unconfirmed); {
 	case !q.current.looksUp:
 	case n == maxUnconfirmed:
-		q.unconfirmed[n-1].at = time.Now()
+		next.since, next.rounds = q.unconfirmed[n-1].since, max(rounds, q.unconfirmed[n-1].rounds)
+		q.unconfirmed[n-1] = next
 	default:
-		q.unconfirmed = append(q.unconfirmed, lookedUp{q.current.since, time.Now()})
+		q.unconfirmed = append(q.unconfirmed, next)
 	}
 	q.current = nil
 }
 
 func (q *backlog) confirm(watermark *Watermark) {
-	for len(q.unconfirmed) > 0 && watermark.Passed(q.unconfirmed[0].at) {
-		q.unconfirmed = q.unconfirmed[1:]
+	kept := q.unconfirmed[:0]
+	for _, u := range q.unconfirmed {
+		if u.awaits == 0 && watermark.Passed(u.at) {
+			if u.rounds--; u.rounds <= 0 || q.added == u.number {
+				continue
+			}
+			u.awaits = q.added
+		}
+		if u.awaits != 0 && q.finished >= u.awaits {
+			u.at, u.number, u.awaits = q.finishedAt, q.finished, 0
+		}
+		kept = append(kept, u)
 	}
+	q.unconfirmed = kept
 }
 
 // dropLookups calls sweep, which must make up for them.

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
@@ -42,6 +43,8 @@ type batch struct {
 	// number counts the batches of the live stream, and age dates this one. Both are set by the first pass.
 	number uint64
 	age    age
+	// diverted is when the last of the batch came to a lane.
+	diverted time.Time
 }
 
 // sweepRequest says that any key of a rule, within a scope, may be stale.
@@ -65,6 +68,7 @@ func (b *batch) merge(next *batch) {
 	b.work.Append(next.work)
 	b.sweeps = append(b.sweeps, next.sweeps...)
 	b.seen, b.schema, b.done, b.pending, b.number = next.seen, next.schema, next.done, next.pending, next.number
+	b.diverted = next.diverted
 	b.began = cmp.Or(b.began, next.began)
 	b.bytes += next.bytes
 	b.parts += next.parts

@@ -61,7 +61,7 @@ func (r *reader) Cascaded(way source.Way, rows int) {
 }
 
 func (r *reader) BindPartial(table *row.Table) source.PartialBinding {
-	return partialBinding{r.rules.Bind(table), r, func(rule *rules.Rule, cause string) {
+	return partialBinding{r.rules.Bind(table, r.among...), r, func(rule *rules.Rule, cause string) {
 		r.sweep(rule, cause)
 		r.inPlaceOfLookBack(rule)
 	}}

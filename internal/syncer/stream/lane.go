@@ -9,6 +9,7 @@ import (
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/internal/syncer/delivery"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -37,7 +38,7 @@ func (s *Stream) divert(b *batch) map[uint16]*batch {
 	partFor := func(rule uint16) *batch {
 		if l := s.lanes[rule]; diverted[rule] == nil && l != nil && !full[rule] {
 			if full[rule] = !l.backlog.hasRoom(); !full[rule] {
-				diverted[rule] = &batch{seen: b.seen, schema: b.schema, done: b.done, number: b.number, age: b.age}
+				diverted[rule] = &batch{seen: b.seen, schema: b.schema, done: b.done, number: b.number, age: b.age, diverted: time.Now()}
 			}
 		}
 		return diverted[rule]
@@ -105,7 +106,7 @@ func (l *lane) run(ctx, finishing context.Context) {
 		if c.Delivery.Values(finishing, delivery.FirstPass, b.work, b.age.committed) != nil {
 			return
 		}
-		l.backlog.done(c.Watermark)
+		l.backlog.done(b, l.rule.Rounds(b.schema.Tables()), c.Watermark)
 		if b.age.looksUp {
 			c.Sampler.SampleAfter(time.Now())
 		}
@@ -117,6 +118,11 @@ func (l *lane) run(ctx, finishing context.Context) {
 
 func (l *lane) lookUp(ctx context.Context, b *batch) error {
 	pipeline := l.stream.config.Pipeline
+	// Such a lookup can need two rows of one transaction, and neither finds the other before the commit shows.
+	if plan := l.rule.Plan(b.schema.Tables()); plan != nil && plan.Forks() && !pipeline.Source.Traits().ConfirmsVisibility &&
+		!wait.Sleep(ctx, time.Until(b.diverted.Add(pipeline.Cascades.CommitDelay))) {
+		return ctx.Err()
+	}
 	causes, err := pipeline.lookUp(ctx, b, lookupPatience)
 	if cause, failed := causes[l.rule]; failed {
 		sweep := func() { pipeline.Sweeper.Note([]*rules.Rule{l.rule}, cause, b.done.Schema.Tables()) }

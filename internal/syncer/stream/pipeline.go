@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,7 +42,8 @@ func (p Pipeline) run(ctx context.Context, from source.Bookmark, onRead func(*ba
 			return wait.Send(ctx, read, b)
 		}
 		return p.Source.Follow(ctx, from, &reader{
-			rules: p.Rules, filters: p.Filters, cascades: p.Cascades, emit: emit, causes: map[*rules.Rule]*sweepRequest{}, schema: from.Schema, dirty: true,
+			rules: p.Rules, filters: p.Filters, cascades: p.Cascades, emit: emit, causes: map[*rules.Rule]*sweepRequest{},
+			schema: from.Schema, planned: from.Schema, dirty: true,
 		})
 	})
 	group.Go(func() error {
@@ -91,7 +93,11 @@ func (p Pipeline) handOver(b *batch) {
 	for _, prefix := range b.work.Prefixes {
 		b.bytes -= len(prefix.Text)
 	}
-	b.sweeps, b.work.Prefixes = nil, nil
+	for _, request := range b.work.Sweeps {
+		p.Sweeper.NoteWithin(rules.ScopeOf(request), p.Rules.Rules()[request.Rule], strings.Clone(request.Cause), b.done.Schema.Tables())
+		b.bytes -= len(request.Parameters) + len(request.Cause)
+	}
+	b.sweeps, b.work.Prefixes, b.work.Sweeps = nil, nil, nil
 }
 
 // lookUp replaces a batch's lookups by the work that they give. It returns why some rules must be swept instead.

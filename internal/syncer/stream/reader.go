@@ -23,7 +23,10 @@ type reader struct {
 	causes map[*rules.Rule]*sweepRequest
 	// schema is the one at the start of the batch, before any DDL in it.
 	schema source.Schema
-	began  int64
+	// among holds the definitions for the next Bind, and planned is the schema at the last Commit.
+	among   []*row.Table
+	planned source.Schema
+	began   int64
 	// dirty is set when there is a batch to emit, even one that holds only a new position.
 	dirty bool
 }
@@ -33,8 +36,13 @@ func (r *reader) Watches(table row.TableName) bool { return r.rules.Watches(tabl
 func (r *reader) Coverage() string                 { return r.rules.Coverage() }
 func (r *reader) Begin(cursor source.Cursor)       { r.cursor = cursor }
 
+var _ source.Joiner = (*reader)(nil)
+
+func (r *reader) Joins(table row.TableName) bool { return r.rules.Joins(table) }
+func (r *reader) Among(tables []*row.Table)      { r.among = tables }
+
 func (r *reader) Bind(table *row.Table) ([]row.Need, func(before, after row.Row) error) {
-	binding, sweep := r.rules.Bind(table), r.sweep
+	binding, sweep := r.rules.Bind(table, r.among...), r.sweep
 	return binding.Needs(), func(before, after row.Row) error {
 		r.touch()
 		binding.Map(before, after, &r.work, sweep)
@@ -43,7 +51,7 @@ func (r *reader) Bind(table *row.Table) ([]row.Need, func(before, after row.Row)
 }
 
 func (r *reader) flushIfFull() error {
-	if r.work.Len() < maxBatchItems && r.work.Size() < maxBatchBytes {
+	if !r.work.Reaches(maxBatchItems, maxBatchBytes) {
 		return nil
 	}
 	return r.flush()
@@ -52,11 +60,12 @@ func (r *reader) flushIfFull() error {
 func (r *reader) Unknown(change source.UnknownRows) error {
 	r.touch()
 	for _, rule := range r.rules.Affected(change.Table, change.Columns) {
-		if !change.OnlineSwap || !rule.Sweep.SkipOnlineSchemaChange {
-			r.request(rule, change.Cause, scopeOf(change), r.filters.MayGainKeys(rule, change, r.schema.Tables()))
-			if change.Cascade {
-				r.inPlaceOfLookBack(rule)
-			}
+		if change.OnlineSwap && rule.Sweep.SkipOnlineSchemaChange || rule.Spared(r.planned.Tables(), change.Table, change.Columns, change.Known) {
+			continue
+		}
+		r.request(rule, change.Cause, scopeOf(change), r.filters.MayGainKeys(rule, change, r.schema.Tables()))
+		if change.Cascade {
+			r.inPlaceOfLookBack(rule)
 		}
 	}
 	return nil
@@ -82,6 +91,12 @@ func (r *reader) request(rule *rules.Rule, cause string, scope rules.Scope, adds
 
 func (r *reader) Commit() error {
 	r.touch()
+	if now := r.cursor.Schema(); now != r.planned {
+		for _, rule := range r.rules.Replanned(r.planned.Tables(), now.Tables()) {
+			r.sweep(rule, "the definition of a table has changed what the query reads")
+		}
+		r.planned = now
+	}
 	if r.transactions++; r.transactions < maxBatchTransactions {
 		return nil
 	}

@@ -37,6 +37,7 @@ func (p Pipeline) Replay(ctx context.Context, r Replay) (lookedUp bool, err erro
 			b.sweeps, b.work.Prefixes = slices.DeleteFunc(b.sweeps, func(request sweepRequest) bool {
 				return request.forLookBack == nil || r.SweepsKnown.Covers(request.forLookBack)
 			}), nil
+			b.work.Sweeps = nil
 		}
 		p.handOver(b)
 		b.work.Lookups = slices.DeleteFunc(b.work.Lookups, func(request effect.Lookup) bool { return swept[request.Rule] })

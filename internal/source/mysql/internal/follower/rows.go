@@ -47,6 +47,8 @@ const maxRoutes = 16384
 // binding is the watcher's answer for one definition.
 type binding struct {
 	table *schema.Table
+	// among, unless nil, has the other definitions on which the answer depends.
+	among *schema.Catalog
 	needs []row.Need
 	each  func(before, after row.Row) error
 	// partial is nil unless the watcher is a source.Completer, and spelt lists the columns that it needs as text.
@@ -199,10 +201,14 @@ func (f *follower) unreadableRoute(name row.TableName, cascadesLogged bool) *rou
 }
 
 func (f *follower) bind(t *schema.Table) *binding {
-	if b := f.bindings[t.Name]; b != nil && b.table == t {
+	if b := f.bindings[t.Name]; b != nil && b.table == t && (b.among == nil || b.among.SameTables(f.catalog)) {
 		return b
 	}
 	b := &binding{table: t}
+	if joiner, ok := f.watcher.(source.Joiner); ok && joiner.Joins(t.Name) {
+		b.among = f.catalog
+		joiner.Among(f.catalog.Tables())
+	}
 	b.needs, b.each = f.watcher.Bind(t.Row())
 	if f.completer != nil {
 		b.partial, b.spelt = f.completer.BindPartial(t.Row()), row.Spelt(b.needs)

@@ -88,6 +88,10 @@ linters:
           files: ["**/test/simulation/{checker,simredis,simnet}/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/yuin/gopher-lua, github.com/unstale/unstale/test/simulation/simnet]
+        one-parser:
+          files: ["**/internal/**", "!$test", "!**/internal/rules/query/**", "!**/internal/source/mysql/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/pingcap, desc: only internal/rules/query reads a policy's SQL}]
         only-commands-pick:
           files: ["**/internal/**", "**/controllers/**", "**/cacheaside/**", "!$test", "!**/internal/cli/**", "!**/internal/source/mysql/**"]
           list-mode: lax

@@ -655,6 +655,8 @@ spec:
                           from:
                             description: From is the first number of a range.
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           name:
                             description: 'Name is what the keys have in #{…}. It hides
@@ -665,13 +667,14 @@ spec:
                           to:
                             description: To is its last number.
                             format: int32
+                            maximum: 2147483647
+                            minimum: -2147483648
                             type: integer
                           values:
                             description: Values are texts or whole numbers.
                             items:
-                              anyOf:
-                              - type: integer
-                              - type: string
+                              description: EachValue is a text, or the digits of a
+                                whole number.
                               x-kubernetes-int-or-string: true
                             maxItems: 4096
                             minItems: 1

@@ -1,6 +1,6 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/util/intstr"
+import "encoding/json"
 
 // Rule says which keys come from the rows of a table, or from those of a query's tables.
 // +kubebuilder:validation:XValidation:rule="(has(self.table) ? 1 : 0) + (has(self.tablePattern) ? 1 : 0) + (has(self.query) ? 1 : 0) == 1",message="give exactly one of table and tablePattern, or else a query"
@@ -79,13 +79,30 @@ type Each struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_]*$`
 	Name string `json:"name"`
 	// From is the first number of a range.
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	From *int32 `json:"from,omitempty"`
 	// To is its last number.
+	// +kubebuilder:validation:Minimum=-2147483648
+	// +kubebuilder:validation:Maximum=2147483647
 	To *int32 `json:"to,omitempty"`
 	// Values are texts or whole numbers.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=4096
-	Values []intstr.IntOrString `json:"values,omitempty"`
+	Values []EachValue `json:"values,omitempty"`
+}
+
+// EachValue is a text, or the digits of a whole number.
+// +kubebuilder:validation:XIntOrString
+// +kubebuilder:validation:Type=""
+type EachValue string
+
+// UnmarshalJSON takes a number of any size, so that whatever the API server stores can be read.
+func (v *EachValue) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, (*string)(v))
+	}
+	return json.Unmarshal(data, (*json.Number)(v))
 }
 
 // Filter sizes and paces a rule's existence filter.

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
-
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules/effect"
@@ -55,7 +53,9 @@ func columnOf(entry v1alpha1.Each, count int) row.Column {
 			column.Domain = append(column.Domain, strconv.Itoa(int(*entry.From)+i))
 			continue
 		}
-		if column.Domain = append(column.Domain, entry.Values[i].String()); entry.Values[i].Type == intstr.String {
+		text := string(entry.Values[i])
+		number, _ := strconv.ParseInt(text, 10, 64) // what is no number gives another text
+		if column.Domain = append(column.Domain, text); strconv.FormatInt(number, 10) != text {
 			column.Kind = row.LongText
 		}
 	}

@@ -81,7 +81,7 @@ bench: build ## Measure speed beside a baseline, memory, takeover, precision and
 	go run ./test/bench $(ARGS)
 
 .PHONY: soak
-soak: soak-simulation soak-servers ## Run both of the following. ARGS="-seed N" repeats their schedules.
+soak: soak-simulation soak-servers soak-queries ## Run the three that follow. ARGS="-seed N" repeats their schedules.
 
 .PHONY: soak-simulation
 soak-simulation: ## Run 100,000 simulated faults, from a new seed.
@@ -91,6 +91,11 @@ soak-simulation: ## Run 100,000 simulated faults, from a new seed.
 soak-servers: build ## Run the long fault schedule on real servers, with every Redis mode and both queues.
 	@hack/tools.sh mysql8.0 mysql8.4 mysql9.6 mariadb redis8 rabbitmq
 	go test -tags soak -count=1 -timeout 2h -v ./test/faults -run TestSoak $(ARGS)
+
+.PHONY: soak-queries
+soak-queries: build ## Hold 5,000 random queries, from a new seed, to the answers of MySQL and MariaDB.
+	@hack/tools.sh mysql8.4 mariadb redis8
+	cd test/queries && go test -count=1 -timeout 2h -v -schemas 25 -seed "$$(date +%s)" $(ARGS)
 
 .PHONY: e2e
 e2e: build ## Build the image, and test it with real pods on a cluster of its own. Needs root.

@@ -95,15 +95,20 @@ type Each struct {
 // EachValue is a text, or the digits of a whole number.
 // +kubebuilder:validation:XIntOrString
 // +kubebuilder:validation:Type=""
-type EachValue string
+type EachValue struct {
+	Text string `json:"-"`
+}
 
 // UnmarshalJSON takes a number of any size, so that whatever the API server stores can be read.
 func (v *EachValue) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
-		return json.Unmarshal(data, (*string)(v))
+		return json.Unmarshal(data, &v.Text)
 	}
-	return json.Unmarshal(data, (*json.Number)(v))
+	return json.Unmarshal(data, (*json.Number)(&v.Text))
 }
+
+// MarshalJSON writes a number as text, which means the same.
+func (v EachValue) MarshalJSON() ([]byte, error) { return json.Marshal(v.Text) }
 
 // Filter sizes and paces a rule's existence filter.
 type Filter struct {

@@ -53,7 +53,7 @@ func columnOf(entry v1alpha1.Each, count int) row.Column {
 			column.Domain = append(column.Domain, strconv.Itoa(int(*entry.From)+i))
 			continue
 		}
-		text := string(entry.Values[i])
+		text := entry.Values[i].Text
 		number, _ := strconv.ParseInt(text, 10, 64) // what is no number gives another text
 		if column.Domain = append(column.Domain, text); strconv.FormatInt(number, 10) != text {
 			column.Kind = row.LongText

@@ -30,7 +30,7 @@ var (
 
 	seed    = flag.Uint64("seed", 1, "the seed of the first schema")
 	schemas = flag.Int("schemas", 1, "the number of schemas on each server")
-	rounds  = flag.Int("rounds", 20, "how often each schema is written to and checked")
+	rounds  = flag.Int("rounds", 40, "how often each schema is written to and checked")
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -55,7 +55,11 @@ func TestNoKeyOfAQueryStaysStale(t *testing.T) {
 }
 
 // tally counts queries, and keys over all rounds.
-type tally struct{ queries, changed, changedWithoutSweep, deleted, kept int }
+type tally struct {
+	queries, changed, changedWithoutSweep, deleted, kept int
+	// answeredTwoWays counts the keys for which the server gave two answers over the same rows, by two plans of its own.
+	answeredTwoWays int
+}
 
 type trial struct {
 	*testing.T
@@ -80,13 +84,13 @@ func newTrial(t *testing.T, server *testbed.MySQL, d dice) *trial {
 	return tr
 }
 
-// addRule passes over a query that the server refuses, as it does LIMIT inside IN, or that has too many tables to be quick.
+// addRule passes over a query that the server refuses, as it does LIMIT inside IN, that finds no row, or that has too many tables to be quick.
 func (tr *trial) addRule(query string, parameters map[string]bool) {
 	name := fmt.Sprint("q", len(tr.rules))
 	template, statements := name+":v", map[string][]string{name + ":v": {query}}
 	for _, parameter := range slices.Sorted(maps.Keys(parameters)) {
-		// The application spells text in one way, as check asks it to. No function does so for accents.
-		placeholder, literals := "#{lower(trim("+parameter+"))}", texts[2:]
+		// The application spells text in one way, as check asks it to. It asks for no accent, and no ENUM by number.
+		placeholder, literals := "#{lower(trim("+parameter+"))}", []string{"x", "X", "y", "y ", "on"}
 		if !parameters[parameter] {
 			placeholder, literals = "#{"+parameter+"}", []string{"0", "1", "2", "3", "4"}
 		}
@@ -108,19 +112,23 @@ func (tr *trial) addRule(query string, parameters map[string]bool) {
 	if strings.Contains(query, fmt.Sprint(" x", mostAliases+1)) {
 		return
 	}
+	findsRows := false
 	for _, queries := range statements {
 		slices.Sort(queries)
-		if _, err := tr.answer(queries[0]); err != nil {
+		answer, err := tr.answer(tr.db, queries[0])
+		if findsRows = findsRows || answer != ""; err != nil {
 			return
 		}
 	}
-	tr.rules = append(tr.rules, v1alpha1.Rule{Name: name, Query: query, Keys: []string{template}})
-	maps.Copy(tr.statements, statements)
+	if findsRows {
+		tr.rules = append(tr.rules, v1alpha1.Rule{Name: name, Query: query, Keys: []string{template}})
+		maps.Copy(tr.statements, statements)
+	}
 }
 
 // answer has the rows in order. Of texts that a collation takes for one, the server may return any, so they are made alike.
-func (tr *trial) answer(query string) (string, error) {
-	rows, err := tr.db.Query(query)
+func (tr *trial) answer(in session, query string) (string, error) {
+	rows, err := in.Query(query)
 	if err != nil {
 		return "", err
 	}
@@ -143,16 +151,34 @@ func (tr *trial) answer(query string) (string, error) {
 	return strings.Join(lines, "\n"), rows.Err()
 }
 
-func (tr *trial) answers() map[string]string {
-	answers := map[string]string{}
-	for key, queries := range tr.statements {
-		for _, query := range queries {
-			answer, err := tr.answer(query)
-			require.NoError(tr, err, query)
-			answers[key] += answer + "\n--\n"
-		}
+type session interface {
+	Query(query string, args ...any) (*sql.Rows, error)
+}
+
+func (tr *trial) valueOf(in session, key string) (value string) {
+	for _, query := range tr.statements[key] {
+		answer, err := tr.answer(in, query)
+		require.NoError(tr, err, query)
+		value += answer + "\n--\n"
 	}
-	return answers
+	return value
+}
+
+func (tr *trial) values() map[string]string {
+	values := map[string]string{}
+	for key := range tr.statements {
+		values[key] = tr.valueOf(tr.db, key)
+	}
+	return values
+}
+
+// snapshot keeps showing the rows as they are now.
+func (tr *trial) snapshot() *sql.Tx {
+	tx, err := tr.db.Begin()
+	require.NoError(tr, err)
+	_, err = tx.Exec("SELECT COUNT(*) FROM t0")
+	require.NoError(tr, err)
+	return tx
 }
 
 func (tr *trial) run(total *tally) {
@@ -161,7 +187,7 @@ func (tr *trial) run(total *tally) {
 	u := testbed.StartUnstale(tr.T, testbed.PolicyYAML(tr.T, spec, testbed.Secrets()))
 	status := u.AwaitSettled(tr.T, tr.server)
 	total.queries += len(tr.rules)
-	keys, cached := slices.Sorted(maps.Keys(tr.statements)), tr.answers()
+	keys, cached := slices.Sorted(maps.Keys(tr.statements)), tr.values()
 	for range *rounds {
 		_, err := tr.cache.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 			for _, key := range keys {
@@ -170,13 +196,18 @@ func (tr *trial) run(total *tally) {
 			return nil
 		})
 		require.NoError(tr, err)
+		past := tr.snapshot()
 		writes := tr.writeAround(u)
-		now, before := tr.answers(), status
+		now, before := tr.values(), status
 		status = u.AwaitSettled(tr.T, tr.server)
 		require.Empty(tr, status.Misses)
 		for i, value := range tr.cache.Client.MGet(ctx, keys...).Val() {
 			key := keys[i]
-			if cached[key] != now[key] {
+			switch {
+			case cached[key] == now[key]:
+			case value != nil && tr.valueOf(past, key) == now[key]:
+				total.answeredTwoWays++
+			default:
 				require.Nil(tr, value, "%s is stale after\n%s\nIts query is\n%s\nwhich gave\n%sand now gives\n%s", key, writes, tr.statements[key][0], cached[key], now[key])
 				if total.changed++; !swept(before, status, key) {
 					total.changedWithoutSweep++
@@ -189,6 +220,7 @@ func (tr *trial) run(total *tally) {
 			}
 		}
 		cached = now
+		require.NoError(tr, past.Rollback())
 	}
 }
 

@@ -44,7 +44,7 @@ func (d dice) schema() string {
 			parts = append(parts, fmt.Sprintf("FOREIGN KEY (a) REFERENCES t%d (id) ON DELETE %s ON UPDATE CASCADE", d.IntN(min(i, 2)), pick(d, "CASCADE", "SET NULL")))
 		}
 		statements = append(statements, fmt.Sprintf("CREATE TABLE t%d (%s)", i, strings.Join(parts, ", ")))
-		for range numberCount + 1 {
+		for range numberCount + 3 {
 			statements = append(statements, d.insert(i))
 		}
 	}

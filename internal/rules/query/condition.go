@@ -34,8 +34,8 @@ const (
 var (
 	// shortInteger is text that a double holds exactly. The server compares text with a number as doubles.
 	shortInteger = regexp.MustCompile(`^-?[0-9]{1,15}$`)
-	// PlainCollations matches the collations in which printable ASCII is equal only to itself, but for case and trailing spaces.
-	PlainCollations = regexp.MustCompile(
+	// plainCollations matches the collations in which printable ASCII is equal only to itself, but for case and trailing spaces.
+	plainCollations = regexp.MustCompile(
 		`^(?:ascii|latin1|utf8|utf8mb3|utf8mb4)_(?:(?:0900_|nopad_)?bin|(?:general|unicode|unicode_520)_ci|(?:0900|uca1400)_a[is]_c[is])$|^latin1_swedish_ci$`)
 )
 
@@ -182,7 +182,7 @@ func (c condition) onText(of row.Column) func([]byte) bool {
 		return func(text []byte) bool {
 			return !slices.ContainsFunc(c.constants, func(k *constant) bool { return k.text == string(text) })
 		}
-	case c.operator != among || !PlainCollations.MatchString(of.Collation):
+	case c.operator != among || !plainCollations.MatchString(of.Collation):
 		return nil
 	}
 	ignoresCase := strings.HasSuffix(of.Collation, "_ci")

@@ -68,7 +68,7 @@ func (w *walker) Leave(node ast.Node) (ast.Node, bool) { return node, true }
 func (w *walker) readName(name *ast.ColumnName) {
 	found, in, err := w.scope.find(name)
 	w.fail(err)
-	if markRead(found); in == w.scope || in == nil {
+	if markRead(found); in == w.scope {
 		w.own++
 	} else {
 		w.foreign++

@@ -28,6 +28,8 @@ func familyOf(c row.Column) string {
 	switch {
 	case c.Unfit != "":
 		return ""
+	case c.Kind == row.Enum && c.Collation != "":
+		return "enum " + c.Collation // through an index, it takes the text "1" for its first label
 	case isText(c):
 		return c.Collation
 	}

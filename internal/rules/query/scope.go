@@ -99,7 +99,7 @@ func (s *scope) find(name *ast.ColumnName) ([]*column, *scope, error) {
 		case len(found) > 0:
 			return found, s, nil
 		case among.unknown():
-			return []*column{{}}, nil, nil
+			return []*column{{}}, s, nil
 		}
 		for _, c := range among.columns {
 			missing.Known = append(missing.Known, c.name)

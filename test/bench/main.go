@@ -16,7 +16,7 @@ var (
 	ctx = context.Background()
 
 	runs         = flag.Int("runs", 3, "runs of which each figure is the median")
-	only         = flag.String("only", "", "comma-separated parts to run: bulk, one-row, variants, latency, memory, idle, takeover, precision, look-back, sweep")
+	only         = flag.String("only", "", "comma-separated parts to run: bulk, one-row, variants, latency, memory, idle, takeover, precision, query-precision, query-path, look-back, sweep")
 	baselinePath = flag.String("baseline", "bin/baseline", "the built baseline")
 	otherPath    = flag.String("other", "", "the absolute path of another build of unstale, such as a release, whose catching up is measured in the same run")
 )
@@ -31,7 +31,8 @@ func main() {
 		}{
 			{"bulk", l.bulk}, {"one-row", l.oneRow}, {"variants", l.variants}, {"latency", l.latency},
 			{"memory", l.memory}, {"idle", l.idle}, {"takeover", l.takeover},
-			{"precision", l.precision}, {"look-back", l.lookBack}, {"sweep", l.sweep},
+			{"precision", l.precision}, {"query-precision", l.queryPrecision}, {"query-path", l.queryPath},
+			{"look-back", l.lookBack}, {"sweep", l.sweep},
 		} {
 			if *only == "" || slices.Contains(strings.Split(*only, ","), part.name) {
 				fmt.Printf("\n== %s\n", part.name)

@@ -44,15 +44,11 @@ func TestTextIsComparedAsTheServerDoes(t *testing.T) {
 }
 
 func pairsOf(t *testing.T, db *sql.DB, statement string) (pairs [][2]string) {
-	rows, err := db.Query(statement)
+	lines, err := testbed.Lines(db, statement)
 	require.NoError(t, err)
-	defer rows.Close()
-	for rows.Next() {
-		var pair [2]string
-		require.NoError(t, rows.Scan(&pair[0], &pair[1]))
-		pairs = append(pairs, pair)
+	for _, line := range lines {
+		pairs = append(pairs, [2]string(strings.Split(line, "\t")))
 	}
-	require.NoError(t, rows.Err())
 	return pairs
 }
 

@@ -26,7 +26,8 @@ import (
 const queriesEach = 100
 
 var (
-	ctx = context.Background()
+	ctx   = context.Background()
+	alike = strings.NewReplacer("X", "x", "é", "e", " ", "")
 
 	seed    = flag.Uint64("seed", 1, "the seed of the first schema")
 	schemas = flag.Int("schemas", 1, "the number of schemas on each server")
@@ -127,35 +128,16 @@ func (tr *trial) addRule(query string, parameters map[string]bool) {
 }
 
 // answer has the rows in order. Of texts that a collation takes for one, the server may return any, so they are made alike.
-func (tr *trial) answer(in session, query string) (string, error) {
-	rows, err := in.Query(query)
-	if err != nil {
-		return "", err
-	}
-	defer rows.Close()
-	names, _ := rows.Columns()
-	var lines []string
-	for rows.Next() {
-		values := make([]any, len(names))
-		for i := range values {
-			values[i] = new(sql.NullString)
-		}
-		require.NoError(tr, rows.Scan(values...))
-		var line string
-		for _, value := range values {
-			line += fmt.Sprint(*value.(*sql.NullString))
-		}
-		lines = append(lines, strings.NewReplacer("X", "x", "é", "e", " ", "").Replace(line))
+func (tr *trial) answer(in testbed.Session, query string) (string, error) {
+	lines, err := testbed.Lines(in, query)
+	for i, line := range lines {
+		lines[i] = alike.Replace(line)
 	}
 	slices.Sort(lines)
-	return strings.Join(lines, "\n"), rows.Err()
+	return strings.Join(lines, "\n"), err
 }
 
-type session interface {
-	Query(query string, args ...any) (*sql.Rows, error)
-}
-
-func (tr *trial) valueOf(in session, key string) (value string) {
+func (tr *trial) valueOf(in testbed.Session, key string) (value string) {
 	for _, query := range tr.statements[key] {
 		answer, err := tr.answer(in, query)
 		require.NoError(tr, err, query)

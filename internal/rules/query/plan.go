@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/unstale/unstale/internal/row"
 )
@@ -17,7 +18,9 @@ type Plan struct {
 	// Unlike describes the equalities that are no path, because of the types or collations of their columns.
 	Unlike []string
 
+	// result names the columns that the query returns, and reads holds those that it reads.
 	result []string
+	reads  []row.Column
 }
 
 // Origin is a column of a table.
@@ -72,6 +75,11 @@ func (q *Query) Plan(find func(row.TableName) *row.Table, wanted []string) *Plan
 	}
 	var watches []Watch
 	for _, o := range r.occurrences {
+		for _, c := range slices.SortedFunc(slices.Values(o.columns), func(a, b *column) int { return strings.Compare(a.name, b.name) }) {
+			if c.read {
+				p.reads = append(p.reads, c.definition())
+			}
+		}
 		for _, f := range o.alternatives() {
 			watches = append(watches, newGraph(f, r.occurrences, wanted).treeFrom(o).watches(wanted)...)
 		}
@@ -138,15 +146,21 @@ func (p *Plan) Forks() bool {
 // Continues says that what was cached under an earlier plan is still right, and that the lookups which were made under it have
 // their guards.
 func (p *Plan) Continues(earlier *Plan) bool {
-	return p.Err == nil && slices.Equal(p.result, earlier.result) && slices.EqualFunc(p.Watches, earlier.Watches, func(w, was Watch) bool {
-		return w.Table.TableName == was.Table.TableName && w.Path.ID == was.Path.ID && w.Tests.String() == was.Tests.String() &&
-			slices.EqualFunc(w.Columns, was.Columns, func(a, b int) bool { return comparesAlike(w.Table.Columns[a], was.Table.Columns[b]) })
+	if p.Err != nil || !slices.Equal(p.result, earlier.result) || !slices.EqualFunc(p.reads, earlier.reads, comparesAlike) {
+		return false
+	}
+	// A collation that the binlog did not tell comes a moment later from the server. It only makes a wide plan exact.
+	if !slices.EqualFunc(p.reads, earlier.reads, func(c, was row.Column) bool { return c.Collation == was.Collation }) {
+		return true
+	}
+	return slices.EqualFunc(p.Watches, earlier.Watches, func(w, was Watch) bool {
+		return w.Table.TableName == was.Table.TableName && w.Path.ID == was.Path.ID && w.Tests.String() == was.Tests.String()
 	})
 }
 
 // comparesAlike says that a column still sorts and compares its old values as it did. An ENUM sorts by the order of its labels.
 func comparesAlike(c, was row.Column) bool {
 	sameKind := c.Kind == was.Kind || c.Kind == row.LongText && was.Kind == row.Text
-	return c.Name == was.Name && sameKind && c.Collation == was.Collation &&
+	return c.Name == was.Name && sameKind && (c.Collation == was.Collation || was.Collation == "") &&
 		len(c.Labels) >= len(was.Labels) && slices.Equal(c.Labels[:len(was.Labels)], was.Labels)
 }

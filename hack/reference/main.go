@@ -76,6 +76,8 @@ func (s sections) print(path string, object schema) {
 
 func scalarKind(field schema) string {
 	switch {
+	case field.XIntOrString && field.Pattern == "":
+		return "string or integer"
 	case field.XIntOrString:
 		return "quantity"
 	case field.AdditionalProperties != nil:

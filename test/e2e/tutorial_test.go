@@ -25,13 +25,13 @@ func TestTheTutorial(t *testing.T) {
 	sample := filepath.Join(t.TempDir(), "shop.yaml")
 	require.NoError(t, os.WriteFile(sample, []byte(strings.NewReplacer(
 		"mysql.shop.svc:3306", s.mysqlAddress, "redis.shop.svc:6379", fmt.Sprintf("%q", s.redisAddress),
-	).Replace(read(t, "config/samples/shop.yaml"))), 0o600))
+	).Replace(read(t, "config/samples/queries.yaml"))), 0o600))
 	cli := strings.TrimRight(setting(t, "E2E_REDIS"), "0123456789") + "-cli"
 	here := strings.NewReplacer(
 		"kubectl ", testbed.Tool(t, "kubernetes", "kubectl")+" ",
 		"mysql -h mysql.shop.svc -u root -p", strings.Join(s.sqlClient(), " "),
 		"redis-cli -h redis.shop.svc", fmt.Sprintf("%s -h %s -p %s", testbed.Tool(t, setting(t, "E2E_REDIS"), cli), node, testbed.Port(s.redisAddress)),
-		"config/samples/shop.yaml", sample,
+		"config/samples/queries.yaml", sample,
 	)
 
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(read(t, "docs/tutorial.md"), -1)

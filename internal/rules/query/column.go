@@ -67,17 +67,23 @@ func (c *column) definition() row.Column { return c.occurrence.table.Columns[c.i
 
 func (c *column) String() string { return c.occurrence.name.Name + "." + c.name }
 
-// origins are the columns of tables that c can stand for.
-func (c *column) origins() (found []*column) {
-	if c.occurrence != nil {
-		return []*column{c}
-	}
-	for _, source := range c.sources {
-		if source != nil {
-			found = append(found, source.origins()...)
+// origins returns the columns of tables that c can stand for, and whether it always has the value of one of them.
+func (c *column) origins() (found []*column, always bool) {
+	seen, always := map[*column]bool{c: true}, true
+	for pending := []*column{c}; len(pending) > 0; pending = pending[1:] {
+		next := pending[0]
+		if next.occurrence != nil {
+			found = append(found, next)
+			continue
+		}
+		always = always && !next.detached && len(next.sources) > 0
+		for _, source := range next.sources {
+			if source != nil && !seen[source] {
+				seen[source], pending = true, append(pending, source)
+			}
 		}
 	}
-	return found
+	return found, always
 }
 
 func named(columns []*column, name string) []*column {

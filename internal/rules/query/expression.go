@@ -109,7 +109,8 @@ func (w *walker) match(node *ast.MatchAgainst) {
 	for _, name := range node.ColumnNames {
 		found, _, _ := w.scope.find(name)
 		for _, c := range found {
-			for _, origin := range c.origins() {
+			origins, _ := c.origins()
+			for _, origin := range origins {
 				of := origin.occurrence.name
 				whole := w.table(&ast.TableName{Schema: ast.NewCIStr(of.Database), Name: ast.NewCIStr(of.Name)}, "MATCH", nil, &block{})
 				markRead(named(whole.columns, origin.name))

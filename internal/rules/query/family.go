@@ -1,6 +1,7 @@
 package query
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/unstale/unstale/internal/row"
@@ -9,17 +10,13 @@ import (
 // family is the same for columns of which the server compares one with the other just as it does with the other's value in a
 // literal. Only then does a lookup find what the join finds. It is empty for a column that is like no other.
 func (c *column) family() string {
-	if c.occurrence != nil {
-		return familyOf(c.definition())
-	}
-	if c.detached || len(c.sources) == 0 {
+	origins, always := c.origins()
+	if !always {
 		return ""
 	}
-	family := c.sources[0].family()
-	for _, source := range c.sources[1:] {
-		if source.family() != family {
-			return ""
-		}
+	family := familyOf(origins[0].definition())
+	if slices.ContainsFunc(origins, func(other *column) bool { return familyOf(other.definition()) != family }) {
+		return ""
 	}
 	return family
 }

@@ -59,7 +59,8 @@ func (q *Query) Plan(find func(row.TableName) *row.Table, wanted []string) *Plan
 	}
 	for _, name := range wanted {
 		for _, c := range r.parameters[name] {
-			for _, origin := range c.origins() {
+			origins, _ := c.origins()
+			for _, origin := range origins {
 				p.Compared[name] = append(p.Compared[name], Origin{origin.occurrence.table, origin.index})
 			}
 		}

@@ -311,6 +311,14 @@ func TestCTEsThatDoubleAreRefusedQuickly(t *testing.T) {
 	require.ErrorContains(t, err, "over 256 SELECTs")
 }
 
+func TestLateralUnionsThatDoubleArePlanned(t *testing.T) {
+	sql := "SELECT 1 FROM item d0"
+	for i := range 100 {
+		sql += fmt.Sprintf(", LATERAL (SELECT d%d.id UNION SELECT d%[1]d.id) d%d", i, i+1)
+	}
+	require.Contains(t, describe(plan(t, shop, sql+" WHERE d100.id = #{id}")), "item(id): any id")
+}
+
 func TestWhatChangesWithoutARowIsWarnedOf(t *testing.T) {
 	for sql, want := range map[string]string{
 		"SELECT id FROM item WHERE kind > NOW()":                     "NOW() changes the result",

@@ -77,3 +77,18 @@ func TestLookupOfAMissingColumnIsNamed(t *testing.T) {
 	s.launch()
 	s.Await(t, "the column is named", stalledBy(v1alpha1.ReasonColumnMissing, `item has no column "qyt" (the nearest is "qty")`))
 }
+
+func TestALookupUsesItsIndexWhateverTheStatistics(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartRedis(t)
+	s := newShop(t, testbed.StartMySQL(t, testbed.MySQL84), server.Spec(), server.Client)
+	s.sql(`CREATE TABLE brand(id INT PRIMARY KEY); ALTER TABLE item ADD KEY (qty), STATS_AUTO_RECALC = 0;
+		INSERT INTO item SELECT 100 * a.id + b.id, '', 0 FROM item a, item b; ANALYZE TABLE item; UPDATE item SET qty = id`)
+	s.spec.Rules = []v1alpha1.Rule{{Name: "brand", Table: "brand", Lookups: []v1alpha1.Lookup{
+		{Table: "item", Match: map[string]string{"qty": "id"}, Keys: []string{"item:#{id}"}},
+	}}}
+	s.run()
+	s.requireDeletes("INSERT INTO brand SELECT id FROM item WHERE id <= 300", items(1, 400), items(1, 300)...)
+	require.Equal(t, "300", s.mysql.Value(t, `SELECT SUM(sum_rows_examined) FROM performance_schema.events_statements_summary_by_digest
+		WHERE digest_text LIKE 'SELECT % FROM % . _item_ WHERE ( _qty_ ) IN %'`))
+}

@@ -25,10 +25,11 @@ import (
 const silenceTimeout = 5 * time.Second
 
 // The server's defaults must not change what we read: an open snapshot, dirty reads, padded or missing rows, a concealed column.
-// Nor may they close a connection between two pings.
+// Nor may they close a connection between two pings, or answer a lookup of 200 values or more by the statistics of its index, which
+// after a bulk load can make the server read the whole table.
 const (
 	sessionSettings = "NAMES utf8mb4, autocommit = 1, time_zone = '+00:00', sql_mode = '', sql_quote_show_create = 1," +
-		" sql_select_limit = 18446744073709551615, wait_timeout = 28800" +
+		" sql_select_limit = 18446744073709551615, wait_timeout = 28800, eq_range_index_dive_limit = 0" +
 		" /*!80030 , show_gipk_in_create_table_and_information_schema = ON */"
 	sessionTransactions = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY"
 )

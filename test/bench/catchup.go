@@ -16,16 +16,15 @@ import (
 )
 
 const (
-	productKey   = "product:#{id}"
-	bulkUpdate   = "UPDATE product SET stock = stock + 1 WHERE id BETWEEN i * 1000 + 1 AND i * 1000 + 1000"
-	oneRowUpdate = "UPDATE product SET stock = stock + 1 WHERE id = i + 1"
+	productKey = "product:#{id}"
+	bulkUpdate = "UPDATE product SET stock = stock + 1 WHERE id BETWEEN i * 1000 + 1 AND i * 1000 + 1000"
 	// A wait of this length between two looks at Redis takes little from it.
 	pollInterval = 2 * time.Millisecond
 )
 
 func (l *lab) bulk() { l.compare(products/1000, bulkUpdate) }
 
-func (l *lab) oneRow() { l.compare(products, oneRowUpdate) }
+func (l *lab) oneRow() { l.compare(products, "UPDATE product SET stock = stock + 1 WHERE id = i + 1") }
 
 // compare changes every product while nobody listens, and then times the catching up.
 func (l *lab) compare(transactions int, update string) {

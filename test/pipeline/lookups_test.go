@@ -88,7 +88,7 @@ func TestALookupUsesItsIndexWhateverTheStatistics(t *testing.T) {
 		{Table: "item", Match: map[string]string{"qty": "id"}, Keys: []string{"item:#{id}"}},
 	}}}
 	s.run()
-	s.requireDeletes("INSERT INTO brand SELECT id FROM item WHERE id <= 300", items(1, 400), items(1, 300)...)
-	require.Equal(t, "300", s.mysql.Value(t, `SELECT SUM(sum_rows_examined) FROM performance_schema.events_statements_summary_by_digest
-		WHERE digest_text LIKE 'SELECT % FROM % . _item_ WHERE ( _qty_ ) IN %'`))
+	s.requireDeletes("INSERT INTO brand SELECT id FROM item WHERE id <= 3 OR id BETWEEN 10 AND 600 AND id % 2", items(1, 11), append(items(1, 3), "item:11")...)
+	require.Equal(t, "298", s.mysql.Value(t, `SELECT SUM(sum_rows_examined) FROM performance_schema.events_statements_summary_by_digest
+		WHERE digest_text LIKE 'SELECT % FROM % . _item_ WHERE _qty_ BETWEEN %'`))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/unstale/unstale/internal/row"
@@ -19,6 +20,8 @@ import (
 const (
 	// valuesPerQuery is how many changed rows share a query.
 	valuesPerQuery = 500
+	// queriesAtOnce keeps the source at work while an answer is read.
+	queriesAtOnce = 2
 	// maxEffects and maxBytes bound what one batch's lookups may give.
 	maxEffects = 200_000
 	maxBytes   = 16 << 20
@@ -98,29 +101,48 @@ func (r Resolver) run(ctx context.Context, rule *rules.Rule, index int, requests
 	})
 }
 
-// findAll asks for some values at a time. It fails with tooMany if a single one reaches the limit of the match, which so holds for
-// each changed row, however they happen to be batched.
+// findAll asks for some values at a time, and calls each in turn with the answers. It fails with tooMany if a single value reaches the
+// limit of the match, which so holds for each changed row, however they happen to be batched.
 func (r Resolver) findAll(ctx context.Context, match source.Match, values [][]string, perQuery int, tooMany error,
 	each func(chunk [][]string, rows iter.Seq[row.Row]) error,
 ) error {
 	for pending := slices.Collect(slices.Chunk(values, perQuery)); len(pending) > 0; {
-		chunk := pending[0]
-		match.Values, pending = chunk, pending[1:]
-		count, rows, err := r.find(ctx, match)
-		switch {
-		case len(chunk) > 1 && (errors.Is(err, source.ErrTooLarge) || err == nil && count == match.Limit):
-			pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
-			continue
-		case err != nil:
-			return err
-		case count == match.Limit:
-			return tooMany
-		}
-		if err := each(chunk, rows); err != nil {
-			return err
+		chunks := pending[:min(len(pending), queriesAtOnce)]
+		pending = pending[len(chunks):]
+		for i, a := range r.findEach(ctx, match, chunks) {
+			switch chunk := chunks[i]; {
+			case len(chunk) > 1 && (errors.Is(a.err, source.ErrTooLarge) || a.err == nil && a.count == match.Limit):
+				pending = append(pending, chunk[:len(chunk)/2], chunk[len(chunk)/2:])
+			case a.err != nil:
+				return a.err
+			case a.count == match.Limit:
+				return tooMany
+			default:
+				if err := each(chunk, a.rows); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil
+}
+
+type answer struct {
+	count int
+	rows  iter.Seq[row.Row]
+	err   error
+}
+
+func (r Resolver) findEach(ctx context.Context, match source.Match, chunks [][][]string) []answer {
+	var queries sync.WaitGroup
+	defer queries.Wait()
+	answers := make([]answer, len(chunks))
+	for i, chunk := range chunks {
+		a, match := &answers[i], match
+		match.Values = chunk
+		queries.Go(func() { a.count, a.rows, a.err = r.find(ctx, match) })
+	}
+	return answers
 }
 
 func (r Resolver) find(ctx context.Context, match source.Match) (int, iter.Seq[row.Row], error) {

@@ -18,15 +18,7 @@ import (
 // Find has no DISTINCT, which would merge values that the collation takes for one, though they give different keys.
 func (s *Source) Find(ctx context.Context, m source.Match) (int, iter.Seq[row.Row], error) {
 	selected := selection{m.Table, m.Columns}
-	tuples := make([]string, len(m.Values))
-	for i, texts := range m.Values {
-		literals := make([]string, len(texts))
-		for j, text := range texts {
-			literals[j] = selected.literal(m.By[j], text)
-		}
-		tuples[i] = "(" + strings.Join(literals, ",") + ")"
-	}
-	sql := selected.statement(fmt.Sprintf("(%s) IN (%s) LIMIT %d", selected.list(m.By), strings.Join(tuples, ","), m.Limit))
+	sql := selected.statement(fmt.Sprintf("%s LIMIT %d", selected.matching(m.By, m.Values), m.Limit))
 	rows, err := s.server.Find(ctx, m.Table.TableName, sql)
 	return len(rows), selected.widenInTurn(rows), err
 }

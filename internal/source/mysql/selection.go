@@ -2,8 +2,10 @@ package mysql
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/unstale/unstale/internal/row"
@@ -72,6 +74,40 @@ func (s selection) place(narrow, wide row.Row) {
 	for i, column := range s.columns {
 		wide[column] = narrow[i]
 	}
+}
+
+// matching is the condition that some columns have one of the tuples of values.
+func (s selection) matching(columns []int, values [][]string) string {
+	var choices, tuples []string
+	for len(values) > 0 {
+		// Bulk changes come in the order of their ids. A range costs the server one search of the index, and a list two for each value.
+		if n := s.consecutive(columns, values); n > 2 {
+			choices = append(choices, fmt.Sprintf("%s BETWEEN %s AND %s", s.list(columns), s.literal(columns[0], values[0][0]), s.literal(columns[0], values[n-1][0])))
+			values = values[n:]
+			continue
+		}
+		literals := make([]string, len(columns))
+		for i, column := range columns {
+			literals[i] = s.literal(column, values[0][i])
+		}
+		tuples, values = append(tuples, "("+strings.Join(literals, ",")+")"), values[1:]
+	}
+	if tuples != nil {
+		choices = append(choices, fmt.Sprintf("(%s) IN (%s)", s.list(columns), strings.Join(tuples, ",")))
+	}
+	return strings.Join(choices, " OR ")
+}
+
+// consecutive counts the first values that are integers, each one more than the last.
+func (s selection) consecutive(columns []int, values [][]string) (n int) {
+	if len(columns) != 1 || s.table.Columns[columns[0]].Kind != row.Integer {
+		return 0
+	}
+	first, err := strconv.ParseUint(values[0][0], 10, 63)
+	for err == nil && n < len(values) && values[n][0] == strconv.FormatUint(first+uint64(n), 10) {
+		n++
+	}
+	return n
 }
 
 // among is the condition that a row has one of the primary keys. A key with the wrong number of columns, from

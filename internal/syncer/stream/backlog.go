@@ -10,12 +10,16 @@ import (
 	"github.com/unstale/unstale/internal/wait"
 )
 
-// maxUnconfirmed bounds a backlog's looked-up batches. Past it, the last ones count as one.
-const maxUnconfirmed = 64
+const (
+	// maxUnconfirmed bounds a backlog's looked-up batches. Past it, the last ones count as one.
+	maxUnconfirmed = 64
+	// movingFor is how long a lane counts as moving after it has finished a batch.
+	movingFor = time.Second
+)
 
 // backlog is the work that waits in one lane, oldest first. It is safe for concurrent use.
 type backlog struct {
-	// limit bounds the weight of waiting.
+	// limit bounds the weight of waiting, unless the lane is moving and others leave room.
 	limit   int64
 	changed wait.Signal
 
@@ -50,10 +54,17 @@ type lookedUp struct {
 	awaits uint64
 }
 
-func (q *backlog) hasRoom() bool {
+// hasRoom takes the weight of all lanes' backlogs.
+func (q *backlog) hasRoom(total int64) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.weight < q.limit
+	return q.weight < q.limit || total < maxBacklogBytes && time.Since(q.finishedAt) < movingFor
+}
+
+func (q *backlog) weighs() int64 {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.weight
 }
 
 func (q *backlog) add(b *batch) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// maxBacklogBytes bounds the work that waits in all lanes together. Each has an equal share.
+	// maxBacklogBytes is shared equally among the lanes for the work that waits. One that is moving may also use what the others do not.
 	maxBacklogBytes = 32 << 20
 	// lookupPatience is how long a lookup waits for a locked table before its rule is swept.
 	lookupPatience = time.Minute
@@ -35,9 +35,13 @@ func (s *Stream) divert(b *batch) map[uint16]*batch {
 		return nil
 	}
 	diverted, full := map[uint16]*batch{}, map[uint16]bool{}
+	var total int64
+	for _, l := range s.lanes {
+		total += l.backlog.weighs()
+	}
 	partFor := func(rule uint16) *batch {
 		if l := s.lanes[rule]; diverted[rule] == nil && l != nil && !full[rule] {
-			if full[rule] = !l.backlog.hasRoom(); !full[rule] {
+			if full[rule] = !l.backlog.hasRoom(total); !full[rule] {
 				diverted[rule] = &batch{seen: b.seen, schema: b.schema, done: b.done, number: b.number, age: b.age, diverted: time.Now()}
 			}
 		}

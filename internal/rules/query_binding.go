@@ -28,10 +28,9 @@ type boundWatch struct {
 }
 
 func (b *Binding) bindQuery(rule *Rule, tables []*row.Table) {
-	// The plan must be for the very definition with which rows are read.
-	others := slices.DeleteFunc(rule.among(tables), func(t *row.Table) bool { return t.TableName == b.table.TableName && !reflect.DeepEqual(t, b.table) })
-	if tables = others; !slices.ContainsFunc(others, func(t *row.Table) bool { return t.TableName == b.table.TableName }) {
-		tables = append(others, b.table)
+	// The plan must be for the very definition with which rows are read. An equal one has its plan already.
+	if !slices.ContainsFunc(tables, func(t *row.Table) bool { return t.TableName == b.table.TableName && reflect.DeepEqual(t, b.table) }) {
+		tables = append([]*row.Table{b.table}, tables...)
 	}
 	if misfit := rule.Check(tables); misfit != nil {
 		b.watches = append(b.watches, boundWatch{Watch: query.Watch{Path: &query.Path{}}, rule: rule, broken: misfit.Error()})

@@ -124,7 +124,7 @@ func (r *Rule) planOf(definitions [][]*row.Table, version int) *query.Plan {
 	if i := slices.IndexFunc(q.plans, func(p planFor) bool { return slices.Equal(p.tables, tables) }); i >= 0 {
 		return q.plans[i].Plan
 	}
-	plan := q.Query.Plan(func(name row.TableName) *row.Table { return tables[r.tableIndex(name)] }, q.wanted)
+	plan := q.Plan(func(name row.TableName) *row.Table { return tables[r.tableIndex(name)] }, q.wanted)
 	q.plans = append([]planFor{{plan, tables}}, q.plans[:min(len(q.plans), keptPlans-1)]...)
 	return plan
 }

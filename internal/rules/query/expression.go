@@ -192,7 +192,10 @@ func operands(node ast.ExprNode) []ast.ExprNode {
 func pairs(left, right ast.ExprNode) iter.Seq2[ast.ExprNode, ast.ExprNode] {
 	return func(yield func(a, b ast.ExprNode) bool) {
 		lefts, rights := operands(left), operands(right)
-		for i := 0; len(lefts) == len(rights) && i < len(lefts) && yield(lefts[i], rights[i]); i++ {
+		for i := range lefts {
+			if len(lefts) != len(rights) || !yield(lefts[i], rights[i]) {
+				return
+			}
 		}
 	}
 }

@@ -75,8 +75,9 @@ func (g *graph) link() {
 			g.holds[o][class] = c
 			for _, other := range g.occurrences[:i] {
 				if g.holds[other][class] != nil {
-					both := append(g.shared[[2]*occurrence{o, other}], class)
-					g.shared[[2]*occurrence{o, other}], g.shared[[2]*occurrence{other, o}] = both, both
+					pair := [2]*occurrence{o, other}
+					g.shared[pair] = append(g.shared[pair], class)
+					g.shared[[2]*occurrence{other, o}] = g.shared[pair]
 				}
 			}
 		}

@@ -78,7 +78,7 @@ func (q *Query) Plan(find func(row.TableName) *row.Table, wanted []string) *Plan
 	for _, o := range r.occurrences {
 		for _, c := range slices.SortedFunc(slices.Values(o.columns), func(a, b *column) int { return strings.Compare(a.name, b.name) }) {
 			if c.read {
-				p.reads = append(p.reads, c.definition())
+				p.reads = append(p.reads, Origin{o.table, c.index}.As(o.alias+"."+c.name))
 			}
 		}
 		for _, f := range o.alternatives() {

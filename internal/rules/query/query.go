@@ -117,7 +117,11 @@ func parseSelect(sql string) (statement ast.Node, err error) {
 	}()
 	statements, _, err := parser.New().Parse(sql, "", "")
 	if err != nil {
-		return nil, fmt.Errorf("it cannot be read as MySQL's SQL: %.200q; correct it, or use table rules with lookups", strings.TrimSpace(err.Error()))
+		advice := "correct it, write #{name} for each parameter, and put backticks around a name that is a keyword"
+		if strings.Contains(err.Error(), `near ""`) {
+			advice = "it ends too soon, as it does where YAML takes #{name} for a comment; write query: | and the SQL on the lines below"
+		}
+		return nil, fmt.Errorf("it cannot be read as MySQL's SQL: %.200q; %s", strings.Join(strings.Fields(err.Error()), " "), advice)
 	}
 	if len(statements) != 1 {
 		return nil, fmt.Errorf("it holds %d statements, and one SELECT is needed; give each SELECT a rule of its own, with the same keys", len(statements))

@@ -86,6 +86,9 @@ func (g *generator) selection(depth int, outer []column, types []bool, binds int
 	if outer != nil && g.chance(85) {
 		conditions = append(conditions, g.equality(columns, outer))
 	}
+	if strings.Contains(from, "LEFT JOIN") && g.chance(25) {
+		conditions = append(conditions, g.among(columns[len(columns)/2:], false).sql+" IS NULL")
+	}
 	for g.chance(40) {
 		conditions = append(conditions, g.condition(depth, columns))
 	}

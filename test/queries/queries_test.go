@@ -30,7 +30,7 @@ var (
 	alike = strings.NewReplacer("X", "x", "é", "e", " ", "")
 
 	seed    = flag.Uint64("seed", 1, "the seed of the first schema")
-	schemas = flag.Int("schemas", 1, "the number of schemas on each server")
+	schemas = flag.Int("schemas", 2, "the number of schemas on each server")
 	rounds  = flag.Int("rounds", 40, "how often each schema is written to and checked")
 )
 

@@ -7,7 +7,12 @@ type TableName struct {
 	Name     string `json:"name"`
 }
 
-func (n TableName) String() string { return n.Database + "." + n.Name }
+func (n TableName) String() string {
+	if n.Database == "" {
+		return n.Name
+	}
+	return n.Database + "." + n.Name
+}
 
 // Table is a table's definition at one point of the source's log. It is never changed once shared. Checkpoints store its
 // JSON, from which the source works out the fields that are left out of it.

@@ -63,7 +63,7 @@ func columnOf(entry v1alpha1.Each, count int) row.Column {
 }
 
 // shareEach tells the rule's keys, and those of its lookups, which of their placeholders are no columns.
-func (r *Rule) shareEach(columns []row.Column) error {
+func (r *Rule) shareEach(columns []row.Column, spent *budget) error {
 	for _, column := range columns {
 		used := false
 		for _, key := range r.allKeys {
@@ -74,6 +74,10 @@ func (r *Rule) shareEach(columns []row.Column) error {
 				return fmt.Errorf("value %.200q has #{%s} of each, and a value belongs to one row; list it under keys", key, column.Name)
 			}
 			key.each, used = append(key.each, column), true
+			// A sweep keeps every value for every key.
+			if err := spent.spend(len(column.Domain)); err != nil {
+				return err
+			}
 		}
 		if !used {
 			return fmt.Errorf("each has %q, which no key uses; put #{%s} in a key, or remove it", column.Name, column.Name)

@@ -120,7 +120,7 @@ func compileRule(given v1alpha1.Rule, defaultDatabase string, foldNames bool, sp
 		}
 	}
 	each, err := compileEach(given.Each)
-	if err := cmp.Or(err, rule.shareEach(each)); err != nil {
+	if err := cmp.Or(err, rule.shareEach(each, spent)); err != nil {
 		return nil, err
 	}
 	if given.Query != "" {

@@ -50,6 +50,7 @@ func TestExplainShowsWhatItMakesOfAQuery(t *testing.T) {
 func TestCheckSaysWhatAQueryCannotDo(t *testing.T) {
 	s := newShop(t)
 	s.sql("CREATE VIEW cheap AS SELECT * FROM product; CREATE TABLE stock(sku TEXT, n INT); CREATE TABLE unseen(id INT)")
+	s.sql("ALTER TABLE stock ADD KEY hidden (sku(9)) /*!80000 INVISIBLE */ /*M! IGNORED */")
 	s.spec.Rules = []v1alpha1.Rule{
 		queryRule("fine", pageQuery, "page:#{id}"),
 		queryRule("wide", "SELECT price FROM product p JOIN brand b ON b.name = p.brand_id WHERE p.id = #{id}", "wide:#{id}"),

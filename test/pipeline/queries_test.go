@@ -85,11 +85,11 @@ func TestParametersFromSeveralTablesSweepOnlyTheirKeys(t *testing.T) {
 			s := newShop(t, testbed.StartMySQL(t, testbed.MySQL84, flags...), server.Spec(), server.Client)
 			s.usePages()
 			s.spec.Rules = []v1alpha1.Rule{{
-				Name: "stock", Keys: []string{"stock:#{land}:#{qty}"},
+				Name: "stock", Keys: []string{"stock:#{hex(land)}:#{qty}"},
 				Query: "SELECT sku, name FROM item JOIN brand ON brand.id = brand_id WHERE land = #{land} AND qty = #{qty}",
 			}}
 			s.run()
-			all := []string{"stock:L1:0", "stock:L1:1", "stock:L2:0", "stock:L2:1", "stock:L3:0", "stock:L3:1", "stock:L1:x"}
+			all := []string{"stock:4c31:0", "stock:4c31:1", "stock:4c32:0", "stock:4c32:1", "stock:4c33:0", "stock:4c33:1", "stock:4c31:x"}
 			s.requireDeletes("UPDATE item SET qty = 1 WHERE id = 1", all, all[:2]...)
 			require.Empty(t, s.requireDeletes("UPDATE brand SET name = 'new' WHERE id = 3", all, all[2]).Sweeps)
 
@@ -154,6 +154,7 @@ func TestEachServesQueriesAndTablesWithEveryEffect(t *testing.T) {
 
 	// A sweep leaves what each does not give.
 	s.requireDeletes("TRUNCATE brand", all[2:6], "brand:1:en", "brand:1:de", "brand:2:en")
+	s.requireDeletes("TRUNCATE item", append(all[:2:2], lists...), lists...)
 }
 
 func TestAQueryIsPlannedAgainAfterDDL(t *testing.T) {
@@ -259,4 +260,21 @@ func TestAViewOrAMissingTableCostsNoOtherRule(t *testing.T) {
 	s.run()
 	require.Contains(t, s.AwaitCondition(t, v1alpha1.ConditionDegraded, v1alpha1.ReasonTableMissing).Message, `"lands"`)
 	s.requireDeletes("UPDATE land SET name = 'new' WHERE code = 'l1'", items(1, 100), items(1, 20)...)
+}
+
+func TestAStepBySeveralColumnsMatchesTextOfAnyCharacterSet(t *testing.T) {
+	t.Parallel()
+	for _, flavor := range []testbed.Flavor{testbed.MySQL84, testbed.MariaDB} {
+		for _, charset := range []string{"latin1", "utf16"} {
+			t.Run(string(flavor)+"/"+charset, func(t *testing.T) {
+				server := testbed.StartRedis(t)
+				s := newShop(t, testbed.SharedMySQL(t, flavor), server.Spec(), server.Client)
+				s.sql(fmt.Sprintf(`ALTER TABLE item CONVERT TO CHARACTER SET %s, ADD KEY (sku, qty); UPDATE item SET sku = 'Köln' WHERE id = 1;
+					CREATE TABLE price(sku VARCHAR(20), qty INT, cents INT) CHARACTER SET %[1]s; INSERT INTO price VALUES ('Köln', 0, 0), ('s2', 0, 0)`, charset))
+				s.spec.Rules = []v1alpha1.Rule{{Name: "price", Query: "SELECT cents FROM item JOIN price USING (sku, qty) WHERE id = #{id}", Keys: []string{"item:#{id}"}}}
+				s.run()
+				s.requireDeletes("UPDATE price SET cents = 1", items(1, 3), items(1, 2)...)
+			})
+		}
+	}
 }

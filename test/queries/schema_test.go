@@ -23,7 +23,7 @@ func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
 
 // schema makes tables with the same column names, and types, keys and collations of their own.
 func (d dice) schema() string {
-	collations := []string{"utf8mb4_general_ci", "utf8mb4_bin", "utf8mb4_unicode_ci"}
+	collations := []string{"utf8mb4_general_ci", "utf8mb4_bin", "utf8mb4_unicode_ci", "latin1_swedish_ci"}
 	usual := pick(d, collations...)
 	var statements []string
 	for i := range tableCount {

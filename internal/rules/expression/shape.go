@@ -15,6 +15,9 @@ import (
 // Shape holds every text that the expression can give for rows of the table. A column that the table lacks is any text.
 func (e *Expression) Shape(t *row.Table) pattern.Shape {
 	if t != nil {
+		if texts, ok := e.enumerate(t); ok {
+			return texts
+		}
 		if typed, err := e.typed(t); err == nil {
 			return typed.shape()
 		}

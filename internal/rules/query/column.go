@@ -30,6 +30,8 @@ type relation struct {
 // branch is one SELECT of a relation. Only a UNION and its like have several.
 type branch struct {
 	block *block
+	// scope has the names that its ORDER BY can use.
+	scope *scope
 	// pushable says that a row of the SELECT matters only to the rows of the result that have its values, so that a condition on
 	// the result also holds inside. Under a LIMIT or a window function, one row can change any other.
 	pushable bool

@@ -23,7 +23,7 @@ func (c *column) family() string {
 
 func familyOf(c row.Column) string {
 	switch {
-	case c.Unfit != "":
+	case c.Unfit != "", slices.Contains(c.Labels, ""): // an invalid value reads as that label, and does not match it
 		return ""
 	case c.Kind == row.Enum && c.Collation != "":
 		return "enum " + c.Collation // through an index, it takes the text "1" for its first label
@@ -56,4 +56,15 @@ func speltAlike(a, b row.Column) bool {
 		return false
 	}
 	return a.Scale == b.Scale && a.Zerofill == b.Zerofill
+}
+
+// rivals says that one value, such as 1 or a day, has different texts in two columns. A column of text holds whatever it is given.
+func rivals(a, b row.Column) bool {
+	switch {
+	case isText(a) || isText(b) || a.IsBinary() || b.IsBinary():
+		return false
+	case a.IsNumber() && b.IsNumber():
+		return a.Scale != b.Scale || a.Zerofill != b.Zerofill
+	}
+	return a.Kind != b.Kind || !speltAlike(a, b)
 }

@@ -57,15 +57,10 @@ func (q *Query) Plan(find func(row.TableName) *row.Table, wanted []string) *Plan
 			p.Err = fmt.Errorf("table %s was not found", name)
 		}
 	}
+	var bindable []string
 	for _, name := range wanted {
-		for _, c := range r.parameters[name] {
-			origins, _ := c.origins()
-			for _, origin := range origins {
-				p.Compared[name] = append(p.Compared[name], Origin{origin.occurrence.table, origin.index})
-			}
-		}
-		if p.Compared[name] == nil && p.Err == nil {
-			p.Err = fmt.Errorf("#{%s} is compared only with computed values, so its spelling is unknown; compare it with a column, or list its values under each", name)
+		if p.compare(name, r.parameters[name]) {
+			bindable = append(bindable, name)
 		}
 	}
 	if p.Err != nil {
@@ -82,11 +77,34 @@ func (q *Query) Plan(find func(row.TableName) *row.Table, wanted []string) *Plan
 			}
 		}
 		for _, f := range o.alternatives() {
-			watches = append(watches, newGraph(f, r.occurrences, wanted).treeFrom(o).watches(wanted)...)
+			watches = append(watches, newGraph(f, r.occurrences, bindable).treeFrom(o).watches(wanted)...)
 		}
 	}
 	p.keep(watches)
 	return p
+}
+
+// compare notes the columns that a parameter is compared with. It fails if they spell it in different ways, of which the keys may have any.
+func (p *Plan) compare(name string, with []*column) (oneSpelling bool) {
+	var columns []*column
+	for _, c := range with {
+		origins, _ := c.origins()
+		for _, origin := range origins {
+			if !slices.Contains(columns, origin) {
+				columns, p.Compared[name] = append(columns, origin), append(p.Compared[name], Origin{origin.occurrence.table, origin.index})
+			}
+		}
+	}
+	if columns == nil && p.Err == nil {
+		p.Err = fmt.Errorf("#{%s} is compared only with computed values, so its spelling is unknown; compare it with a column, or list its values under each", name)
+	}
+	for _, a := range columns {
+		if i := slices.IndexFunc(columns, func(b *column) bool { return rivals(a.definition(), b.definition()) }); i >= 0 {
+			p.Unlike = append(p.Unlike, fmt.Sprintf("%s = #{%s} = %s", describe(a), name, describe(columns[i])))
+			return false
+		}
+	}
+	return true
 }
 
 func describe(c *column) string {

@@ -186,6 +186,26 @@ func TestPlans(t *testing.T) {
 			"SELECT 1 FROM item JOIN land ON land.code = item.id JOIN tag ON tag.code = item.label WHERE item.id = #{id}",
 			[]string{"item(id label): #{id} = item.id", "land(code): any id", "tag(code): any id"},
 		},
+		"a parameter with two spellings": {
+			"SELECT label, (SELECT COUNT(*) FROM orders WHERE total = #{id}) FROM item WHERE id = #{id}", []string{"item(id label): any id", "orders(total): any id"},
+		},
+		"a parameter for a number and for text": {
+			"SELECT kind, (SELECT COUNT(*) FROM tag WHERE code = #{id}) FROM item WHERE id = #{id}", []string{"item(id kind): #{id} = item.id", "tag(code): #{id} = tag.code"},
+		},
+		"ORDER BY after parentheses": {"(SELECT id FROM item) ORDER BY kind LIMIT 1", []string{"item(id kind)"}},
+		"a WITH ends with its parentheses": {
+			"(WITH item AS (SELECT id FROM city) SELECT id FROM item) UNION ALL SELECT kind FROM item", []string{"city(id)", "item(kind)"},
+		},
+		"a WITH in a later branch": {
+			"WITH w AS (SELECT id FROM a) SELECT id FROM w UNION ALL (WITH item AS (SELECT id FROM city) SELECT id FROM item UNION ALL SELECT id FROM w) UNION ALL SELECT kind FROM item",
+			[]string{"a(id)", "city(id)", "item(kind)"},
+		},
+		"a WITH whose query is in parentheses": {
+			"SELECT * FROM (WITH item AS (SELECT id FROM item WHERE kind = 1) (SELECT id FROM item UNION ALL SELECT id FROM a)) d", []string{"item(id kind) if kind = 1", "a(id)"},
+		},
+		"OFFSET and FETCH": {
+			"select * from (select id from item order by kind offset ? rows fetch first #{n} rows only) d where id = #{id}", []string{"item(id kind): any id"},
+		},
 		"a tenant's id is no shortcut": {
 			"SELECT 1 FROM a JOIN b ON (b.tenant, b.id) = (a.tenant, a.b_id) JOIN c ON c.tenant = b.tenant AND c.id = b.c_id WHERE a.id = #{id}",
 			[]string{
@@ -269,13 +289,14 @@ func TestConditionsSpareOnlyWhatTheServerRejects(t *testing.T) {
 
 func TestWhatCannotBeFollowedIsRefused(t *testing.T) {
 	for sql, want := range map[string]string{
-		"DELETE FROM item":                                            "no SELECT",
-		"SELECT 1 FROM item; SELECT 2 FROM item":                      "2 statements",
-		"-- nothing":                                                  "0 statements",
-		"SELECT 1":                                                    "reads no table",
-		"SELEC 1 FROM item":                                           "line 1 column 5",
-		"SELECT id FROM item WHERE id =":                              "YAML takes #{name} for a comment",
-		"SELECT id FROM item WHERE id = :id":                          "write #{name} for each parameter",
+		"DELETE FROM item":                       "no SELECT",
+		"SELECT 1 FROM item; SELECT 2 FROM item": "2 statements",
+		"-- nothing":                             "0 statements",
+		"SELECT 1":                               "reads no table",
+		"SELEC 1 FROM item":                      "line 1 column 5",
+		"SELECT id FROM item WHERE id =":         "YAML takes #{name} for a comment",
+		"SELECT id FROM item WHERE id = :id":     "write #{name} for each parameter",
+		"WITH k AS (SELECT 1) (WITH item AS (SELECT id FROM a) SELECT id FROM item)": "join them into one",
 		"TABLE item":                                                  "write a SELECT",
 		"SELECT price_of(id) FROM item":                               `"price_of()" is a stored function`,
 		"SELECT shop.abs(id) FROM item":                               `"shop.abs()" is a stored function`,

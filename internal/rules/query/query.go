@@ -83,7 +83,7 @@ func Parse(sql string, context Context) (*Query, error) {
 		case slices.ContainsFunc(context.Listed, func(listed string) bool { return strings.EqualFold(listed, name) }):
 		case len(r.parameters[name]) == 0:
 			return nil, fmt.Errorf("#{%[1]s} is never compared for equality with a column, so no row tells its value; "+
-				"write column = #{%[1]s}, or list its values under each", name)
+				"write column = #{%[1]s} and move any function to the key, as in #{lower(%[1]s)}, or list its values under each", name)
 		default:
 			q.Parameters = append(q.Parameters, name)
 		}

@@ -57,6 +57,7 @@ func (r *resolver) relation(node ast.Node, outer *scope, in *block, pushable boo
 
 // addBranches takes a SELECT, or several that are joined by UNION and its like. With distinct, whole rows are compared.
 func (r *resolver) addBranches(to *relation, node ast.Node, outer *scope, pushable, distinct bool) {
+	first := len(to.branches)
 	switch node := node.(type) {
 	case *ast.SubqueryExpr:
 		r.addBranches(to, node.Query, outer, pushable, distinct)
@@ -65,13 +66,13 @@ func (r *resolver) addBranches(to *relation, node ast.Node, outer *scope, pushab
 	case *ast.SetOprStmt:
 		outer = withCTEs(node.With, outer)
 		r.addBranches(to, node.SelectList, outer, pushable && node.Limit == nil, distinct)
-		r.orderResult(to, node.OrderBy, outer)
+		r.orderResult(to, first, node.OrderBy)
 	case *ast.SetOprSelectList:
 		outer = withCTEs(node.With, outer)
 		for _, part := range node.Selects {
 			r.addBranches(to, part, outer, pushable && node.Limit == nil, distinct || slices.ContainsFunc(node.Selects, comparesRows))
 		}
-		r.orderResult(to, node.OrderBy, outer)
+		r.orderResult(to, first, node.OrderBy)
 	default:
 		r.fail(errors.New("it holds a statement that is no SELECT; write a SELECT in its place"))
 	}
@@ -88,12 +89,12 @@ func comparesRows(node ast.Node) bool {
 	return operator != nil && *operator != ast.UnionAll
 }
 
-// orderResult takes the ORDER BY of a whole UNION, whose names are those of the first SELECT inside its parentheses.
-func (r *resolver) orderResult(of *relation, order *ast.OrderByClause, outer *scope) {
-	if order != nil {
+// orderResult takes an ORDER BY after parentheses or a UNION. It has the names of the first SELECT, which on MariaDB include the
+// columns that are not selected.
+func (r *resolver) orderResult(of *relation, first int, order *ast.OrderByClause) {
+	if order != nil && first < len(of.branches) {
 		markRead(of.columns)
-		w := walker{resolver: r, scope: &scope{outer: outer, tables: tables{items: []item{{unknown: true}}}}, block: of.block}
-		order.Accept(&w)
+		order.Accept(&walker{resolver: r, scope: of.branches[first].scope, block: of.block})
 	}
 }
 
@@ -124,7 +125,7 @@ func (r *resolver) addSelect(to *relation, node *ast.SelectStmt, outer *scope, p
 	if !rollsUp && (node.GroupBy != nil || !w.aggregates) {
 		result.requires = rows
 	}
-	to.add(branch{result, pushable && node.Limit == nil && !w.windows && !rollsUp}, fields, func(c *column) bool {
+	to.add(branch{result, w.scope, pushable && node.Limit == nil && !w.windows && !rollsUp}, fields, func(c *column) bool {
 		return (node.GroupBy != nil || w.aggregates) && !determines(groups, c)
 	})
 	if to.unknown = to.unknown || unknown; !to.unknown && len(fields) != len(to.columns) {

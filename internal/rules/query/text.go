@@ -7,11 +7,16 @@ import (
 	"strings"
 )
 
+// offsetRows is the standard's way to write LIMIT, which MariaDB has and the parser lacks.
+const offsetRows = `(?i:\bOFFSET\s+(?:\d+|\?|#\{\w+\})\s+ROWS?\b(?:\s+FETCH\s+(?:FIRST|NEXT)\s+(?:\d+|\?|#\{\w+\})\s+ROWS?\s+ONLY\b)?)`
+
 var (
 	// token finds the placeholders and comments, and the quoted text in which there are none.
-	token = regexp.MustCompile(`(?s)#\{[^}\n]*\}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|/\*.*?\*/|--(?:[ \t\r][^\n]*|\n|$)|#[^\n]*|\?`)
+	token = regexp.MustCompile(`(?s)#\{[^}\n]*\}|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|/\*.*?\*/|--(?:[ \t\r][^\n]*|\n|$)|#[^\n]*|\?|` + offsetRows)
 	// placeholder allows for the options that MyBatis has after a comma.
 	placeholder = regexp.MustCompile(`^#\{\s*([\pL_$][\pL\pM\pN_$]*)\s*(?:,[^}]*)?\}$`)
+	// nestedWith finds a WITH right inside the parentheses that another WITH precedes. The parser keeps only the outer one.
+	nestedWith = regexp.MustCompile(`(?i)\)\s*\([\s(]*WITH\s`)
 	// clause is what a line comment holds when the lines after it have been joined to it.
 	clause = regexp.MustCompile(`\b(?:FROM|JOIN|WHERE|UNION)\b|(?i:\bjoin\b.+\b(?:on|using)\b|\bwhere\b.+=|\bselect\b.+\bfrom\b)|#\{`)
 )
@@ -34,6 +39,9 @@ func readText(sql string) (text, error) {
 		found := sql[at[0]:at[1]]
 		switch {
 		case found == "?" || found[0] == '`':
+		case found[0] == 'O' || found[0] == 'o':
+			blank(plain[at[0]:at[1]])
+			copy(plain[at[0]:], "LIMIT 1")
 		case strings.HasPrefix(found, "#{"):
 			name := placeholder.FindStringSubmatch(found)
 			if name == nil {
@@ -58,7 +66,9 @@ func readText(sql string) (text, error) {
 			blank(plain[at[0]:at[1]])
 		}
 	}
-	t.sql = string(plain)
+	if t.sql = string(plain); nestedWith.MatchString(t.sql) {
+		return t, errors.New("a WITH is followed at once by another in parentheses; join them into one")
+	}
 	return t, nil
 }
 

@@ -112,10 +112,11 @@ func (s *Source) Tables(ctx context.Context, database string) (tables []*row.Tab
 	return tables, nil
 }
 
-// Indexes leaves out those for full text.
+// Indexes leaves out those for full text, and those that the optimizer is told to pass over.
 func (s *Source) Indexes(ctx context.Context, table *row.Table) (indexes []source.Index, err error) {
 	parts, err := s.server.Query(ctx, "SELECT seq_in_index, non_unique, column_name FROM information_schema.statistics"+
-		" WHERE table_schema = ? AND table_name = ? AND index_type != 'FULLTEXT' ORDER BY index_name, seq_in_index", table.Database, table.Name)
+		" WHERE table_schema = ? AND table_name = ? AND index_type != 'FULLTEXT'"+
+		" /*!80000 AND is_visible = 'YES' */ /*M!100600 AND ignored = 'NO' */ ORDER BY index_name, seq_in_index", table.Database, table.Name)
 	for _, part := range parts {
 		if string(part[0].Text) == "1" {
 			indexes = append(indexes, source.Index{Unique: string(part[1].Text) == "0"})
@@ -128,12 +129,14 @@ func (s *Source) Indexes(ctx context.Context, table *row.Table) (indexes []sourc
 
 // IndexStatement indexes only the start of a long column, as the server requires.
 func (s *Source) IndexStatement(table *row.Table, columns []int) string {
-	const prefix, longestName = 191, 64
+	// An index holds 3,072 bytes, and a character takes up to four.
+	const characters, longestName = 700, 64
+	prefix := min(255, characters/len(columns))
 	name, parts := "by", make([]string, len(columns))
 	for i, index := range columns {
 		column := table.Columns[index]
 		name, parts[i] = name+"_"+column.Name, conn.QuoteName(column.Name)
-		if column.Kind == row.LongText || column.Kind == row.LongBytes || (column.Kind == row.Text || column.Kind == row.Bytes) && column.Length > 255 {
+		if column.Kind == row.LongText || column.Kind == row.LongBytes || (column.Kind == row.Text || column.Kind == row.Bytes) && column.Length > prefix {
 			parts[i] += fmt.Sprintf("(%d)", prefix)
 		}
 	}

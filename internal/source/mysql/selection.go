@@ -76,26 +76,24 @@ func (s selection) place(narrow, wide row.Row) {
 	}
 }
 
-// matching is the condition that some columns have one of the tuples of values.
+// matching is the condition that some columns have one of the tuples of values. It uses no row constructor, within which MariaDB
+// compares text without regard to its column's character set.
 func (s selection) matching(columns []int, values [][]string) string {
-	var choices, tuples []string
-	for len(values) > 0 {
+	var choices, singles []string
+	for n := 0; len(values) > 0; values = values[n:] {
 		// Bulk changes come in the order of their ids. A range costs the server one search of the index, and a list two for each value.
-		if n := s.consecutive(columns, values); n > 2 {
+		if n = s.consecutive(columns, values); n > 2 {
 			choices = append(choices, fmt.Sprintf("%s BETWEEN %s AND %s", s.list(columns), s.literal(columns[0], values[0][0]), s.literal(columns[0], values[n-1][0])))
-			values = values[n:]
-			continue
+		} else if n = 1; len(columns) == 1 {
+			singles = append(singles, s.literal(columns[0], values[0][0]))
+		} else {
+			choices = append(choices, strings.Join(s.equalities(columns, values[0]), " AND "))
 		}
-		literals := make([]string, len(columns))
-		for i, column := range columns {
-			literals[i] = s.literal(column, values[0][i])
-		}
-		tuples, values = append(tuples, "("+strings.Join(literals, ",")+")"), values[1:]
 	}
-	if tuples != nil {
-		choices = append(choices, fmt.Sprintf("(%s) IN (%s)", s.list(columns), strings.Join(tuples, ",")))
+	if singles != nil {
+		choices = append(choices, s.list(columns)+" IN ("+strings.Join(singles, ",")+")")
 	}
-	return strings.Join(choices, " OR ")
+	return cmp.Or(strings.Join(choices, " OR "), "FALSE")
 }
 
 // consecutive counts the first values that are integers, each one more than the last.
@@ -113,27 +111,14 @@ func (s selection) consecutive(columns []int, values [][]string) (n int) {
 // among is the condition that a row has one of the primary keys. A key with the wrong number of columns, from
 // before an ALTER TABLE, is left out.
 func (s selection) among(primaryKeys [][]string) string {
-	columns, choices := s.table.PrimaryKey, []string{"FALSE"}
-	var singles []string
-	for _, parts := range primaryKeys {
-		switch {
-		case len(parts) != len(columns):
-		case len(parts) == 1:
-			singles = append(singles, s.literal(columns[0], parts[0]))
-		default:
-			choices = append(choices, strings.Join(s.equalities(parts), " AND "))
-		}
-	}
-	if singles != nil {
-		return s.list(columns) + " IN (" + strings.Join(singles, ", ") + ")"
-	}
-	return strings.Join(choices, " OR ")
+	columns := s.table.PrimaryKey
+	return s.matching(columns, slices.DeleteFunc(slices.Clone(primaryKeys), func(parts []string) bool { return len(parts) != len(columns) }))
 }
 
-// equalities compare the first columns of the primary key.
-func (s selection) equalities(parts []string) (terms []string) {
+// equalities compare as many of the columns as there are parts.
+func (s selection) equalities(columns []int, parts []string) (terms []string) {
 	for i, part := range parts {
-		terms = append(terms, s.list(s.table.PrimaryKey[i:i+1])+" = "+s.literal(s.table.PrimaryKey[i], part))
+		terms = append(terms, s.list(columns[i:i+1])+" = "+s.literal(columns[i], part))
 	}
 	return terms
 }
@@ -148,7 +133,7 @@ func (s selection) inOrderAfter(after [][]byte) string {
 			order[i] = "CONCAT(" + order[i] + ")" // an ENUM or SET sorts by its number, but compares by its text
 		}
 		if i < len(after) {
-			choices = append(choices, strings.Join(append(s.equalities(parts), order[i]+" > "+s.literal(column, string(after[i]))), " AND "))
+			choices = append(choices, strings.Join(append(s.equalities(s.table.PrimaryKey, parts), order[i]+" > "+s.literal(column, string(after[i]))), " AND "))
 			parts = append(parts, string(after[i]))
 		}
 	}

@@ -46,6 +46,7 @@ type LooseColumn struct{ Name, Collation string }
 
 // Index is one index of a table.
 type Index struct {
+	Name string
 	// Columns holds indexes into the table's columns, and -1 for an expression.
 	Columns []int
 	Unique  bool

@@ -88,7 +88,16 @@ func TestALookupUsesItsIndexWhateverTheStatistics(t *testing.T) {
 		{Table: "item", Match: map[string]string{"qty": "id"}, Keys: []string{"item:#{id}"}},
 	}}}
 	s.run()
-	s.requireDeletes("INSERT INTO brand SELECT id FROM item WHERE id <= 3 OR id BETWEEN 10 AND 600 AND id % 2", items(1, 11), append(items(1, 3), "item:11")...)
-	require.Equal(t, "298", s.mysql.Value(t, `SELECT SUM(sum_rows_examined) FROM performance_schema.events_statements_summary_by_digest
-		WHERE digest_text LIKE 'SELECT % FROM % . _item_ WHERE _qty_ BETWEEN %'`))
+	rowsRead := func() int { return s.sourceCounter("Innodb_rows_read") }
+	lookUp := func(statement string) {
+		before := rowsRead()
+		require.Empty(t, s.requireDeletes(statement, items(1, 11), append(items(1, 3), "item:11")...).Sweeps)
+		require.Less(t, rowsRead()-before, 5000, "the table has 10,100 rows")
+	}
+	const insert = "INSERT INTO brand SELECT id FROM item WHERE id <= 3 OR id BETWEEN 10 AND 600 AND id % 2"
+	lookUp(insert)
+	// The index that was named has gone, so the ids go in a list.
+	s.sql("ALTER TABLE item RENAME INDEX qty TO renamed")
+	lookUp("DELETE FROM brand")
+	lookUp(insert)
 }

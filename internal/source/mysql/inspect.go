@@ -114,12 +114,12 @@ func (s *Source) Tables(ctx context.Context, database string) (tables []*row.Tab
 
 // Indexes leaves out those for full text, and those that the optimizer is told to pass over.
 func (s *Source) Indexes(ctx context.Context, table *row.Table) (indexes []source.Index, err error) {
-	parts, err := s.server.Query(ctx, "SELECT seq_in_index, non_unique, column_name FROM information_schema.statistics"+
+	parts, err := s.server.Query(ctx, "SELECT seq_in_index, non_unique, column_name, index_name FROM information_schema.statistics"+
 		" WHERE table_schema = ? AND table_name = ? AND index_type != 'FULLTEXT'"+
 		" /*!80000 AND is_visible = 'YES' */ /*M!100600 AND ignored = 'NO' */ ORDER BY index_name, seq_in_index", table.Database, table.Name)
 	for _, part := range parts {
 		if string(part[0].Text) == "1" {
-			indexes = append(indexes, source.Index{Unique: string(part[1].Text) == "0"})
+			indexes = append(indexes, source.Index{Name: string(part[3].Text), Unique: string(part[1].Text) == "0"})
 		}
 		last := &indexes[len(indexes)-1]
 		last.Columns = append(last.Columns, table.Find(string(part[2].Text)))

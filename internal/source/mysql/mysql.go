@@ -32,6 +32,8 @@ type Source struct {
 
 	server      *conn.Server
 	hasReplicas bool
+	// indexes holds a knownIndex for each column by which the rules look many rows up.
+	indexes sync.Map
 
 	mu             sync.Mutex
 	retention      time.Duration

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -14,14 +13,6 @@ import (
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
 )
-
-// Find has no DISTINCT, which would merge values that the collation takes for one, though they give different keys.
-func (s *Source) Find(ctx context.Context, m source.Match) (int, iter.Seq[row.Row], error) {
-	selected := selection{m.Table, m.Columns}
-	sql := selected.statement(fmt.Sprintf("%s LIMIT %d", selected.matching(m.By, m.Values), m.Limit))
-	rows, err := s.server.Find(ctx, m.Table.TableName, sql)
-	return len(rows), selected.widenInTurn(rows), err
-}
 
 // Page reads rows in the order of their primary key.
 func (s *Source) Page(ctx context.Context, p source.Page) ([]row.Row, error) {

@@ -64,7 +64,12 @@ func (g *generator) relation(depth int, outer []column, types []bool, binds int)
 		for i := range computed {
 			computed[i] = computed[i] || alsoComputed[i]
 		}
-		sql = fmt.Sprintf("(%s) %s (%s)", sql, pick(g.dice, "UNION", "UNION ALL", "UNION ALL", "EXCEPT", "INTERSECT"), second)
+		operators := []string{"UNION", "UNION ALL", "UNION ALL"}
+		if outer == nil {
+			// In a correlated subquery, MySQL 8.4.2 answers these by the order of the outer rows.
+			operators = append(operators, "EXCEPT", "INTERSECT")
+		}
+		sql = fmt.Sprintf("(%s) %s (%s)", sql, pick(g.dice, operators...), second)
 		if g.chance(15) {
 			sql += g.limit(len(types))
 		}

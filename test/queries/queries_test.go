@@ -56,11 +56,7 @@ func TestNoKeyOfAQueryStaysStale(t *testing.T) {
 }
 
 // tally counts queries, and keys over all rounds.
-type tally struct {
-	queries, changed, changedWithoutSweep, deleted, kept int
-	// answeredTwoWays counts the keys for which the server gave two answers over the same rows, by two plans of its own.
-	answeredTwoWays int
-}
+type tally struct{ queries, changed, changedWithoutSweep, deleted, kept int }
 
 type trial struct {
 	*testing.T
@@ -116,7 +112,7 @@ func (tr *trial) addRule(query string, parameters map[string]bool) {
 	findsRows := false
 	for _, queries := range statements {
 		slices.Sort(queries)
-		answer, err := tr.answer(tr.db, queries[0])
+		answer, err := tr.answer(queries[0])
 		if findsRows = findsRows || answer != ""; err != nil {
 			return
 		}
@@ -128,8 +124,8 @@ func (tr *trial) addRule(query string, parameters map[string]bool) {
 }
 
 // answer has the rows in order. Of texts that a collation takes for one, the server may return any, so they are made alike.
-func (tr *trial) answer(in testbed.Session, query string) (string, error) {
-	lines, err := testbed.Lines(in, query)
+func (tr *trial) answer(query string) (string, error) {
+	lines, err := testbed.Lines(tr.db, query)
 	for i, line := range lines {
 		lines[i] = alike.Replace(line)
 	}
@@ -137,30 +133,16 @@ func (tr *trial) answer(in testbed.Session, query string) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-func (tr *trial) valueOf(in testbed.Session, key string) (value string) {
-	for _, query := range tr.statements[key] {
-		answer, err := tr.answer(in, query)
-		require.NoError(tr, err, query)
-		value += answer + "\n--\n"
-	}
-	return value
-}
-
 func (tr *trial) values() map[string]string {
 	values := map[string]string{}
-	for key := range tr.statements {
-		values[key] = tr.valueOf(tr.db, key)
+	for key, queries := range tr.statements {
+		for _, query := range queries {
+			answer, err := tr.answer(query)
+			require.NoError(tr, err, query)
+			values[key] += answer + "\n--\n"
+		}
 	}
 	return values
-}
-
-// snapshot keeps showing the rows as they are now.
-func (tr *trial) snapshot() *sql.Tx {
-	tx, err := tr.db.Begin()
-	require.NoError(tr, err)
-	_, err = tx.Exec("SELECT COUNT(*) FROM t0")
-	require.NoError(tr, err)
-	return tx
 }
 
 func (tr *trial) run(total *tally) {
@@ -178,18 +160,13 @@ func (tr *trial) run(total *tally) {
 			return nil
 		})
 		require.NoError(tr, err)
-		past := tr.snapshot()
 		writes := tr.writeAround(u)
 		now, before := tr.values(), status
 		status = u.AwaitSettled(tr.T, tr.server)
 		require.Empty(tr, status.Misses)
 		for i, value := range tr.cache.Client.MGet(ctx, keys...).Val() {
 			key := keys[i]
-			switch {
-			case cached[key] == now[key]:
-			case value != nil && tr.valueOf(past, key) == now[key]:
-				total.answeredTwoWays++
-			default:
+			if cached[key] != now[key] {
 				require.Nil(tr, value, "%s is stale after\n%s\nIts query is\n%s\nwhich gave\n%sand now gives\n%s", key, writes, tr.statements[key][0], cached[key], now[key])
 				if total.changed++; !swept(before, status, key) {
 					total.changedWithoutSweep++
@@ -202,7 +179,6 @@ func (tr *trial) run(total *tally) {
 			}
 		}
 		cached = now
-		require.NoError(tr, past.Rollback())
 	}
 }
 

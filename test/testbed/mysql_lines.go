@@ -5,14 +5,9 @@ import (
 	"strings"
 )
 
-// Session is a pool of connections, or a transaction.
-type Session interface {
-	Query(query string, args ...any) (*sql.Rows, error)
-}
-
 // Lines returns a line for each row of a query, with tabs between its values, and \N for NULL.
-func Lines(in Session, query string) (lines []string, err error) {
-	rows, err := in.Query(query)
+func Lines(db *sql.DB, query string) (lines []string, err error) {
+	rows, err := db.Query(query)
 	if err != nil {
 		return nil, err
 	}

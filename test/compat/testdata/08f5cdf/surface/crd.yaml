@@ -756,8 +756,16 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: give exactly one of table and tablePattern
-                    rule: has(self.table) != has(self.tablePattern)
+                  - message: give exactly one of table and tablePattern, or else a
+                      query
+                    rule: '(has(self.table) ? 1 : 0) + (has(self.tablePattern) ? 1
+                      : 0) + (has(self.query) ? 1 : 0) == 1'
+                  - message: a rule with a query cannot have values, lookups, columns,
+                      when, filter or warmUp; put the tables and conditions in the
+                      query, and the keys under keys
+                    rule: '!has(self.query) || !(has(self.values) || has(self.lookups)
+                      || has(self.columns) || has(self.when) || has(self.filter) ||
+                      has(self.warmUp))'
                   - message: give at least one of keys, values, effects and lookups
                     rule: '(has(self.keys) ? size(self.keys) : 0) + (has(self.values)
                       ? size(self.values) : 0) + (has(self.effects) ? size(self.effects)

@@ -130,6 +130,8 @@ check-generated: ## Fail if make generate changes anything.
 	done
 
 .PHONY: lint
+# staticcheck holds about 3 GiB for the SQL parser's generated code, and the garbage collector would let that multiply.
+lint: export GOMEMLIMIT := 6GiB
 lint: ## Run go vet, golangci-lint, shellcheck and actionlint.
 	@hack/tools.sh golangci-lint shellcheck actionlint
 	go vet -tags e2e,frameworks,record,release,soak,upgrade ./...

@@ -79,7 +79,8 @@ func (s *session) report(ctx context.Context, exchange string, r report) error {
 			return err
 		}
 		confirmation, err := s.channel.PublishWithDeferredConfirm(exchange, "", false, false, amqp.Publishing{ContentType: "application/json", Body: body})
-		if err == nil && !confirmation.Wait() {
+		// On an open channel, a refusal only says that some listener's queue has just gone.
+		if err == nil && !confirmation.Wait() && s.channel.IsClosed() {
 			return errUnconfirmed
 		}
 		return err

@@ -19,6 +19,8 @@ const (
 	// reviewLockTimeout is how long a review waits for another to end, and reviewPoll how often it looks.
 	reviewLockTimeout = 30 * time.Second
 	reviewPoll        = 100 * time.Millisecond
+	// reviewTries bounds the connections that a review makes before it has decided anything.
+	reviewTries = 3
 )
 
 // Review takes delivery of all dead letters, and publishes anew those that stay. Handing them back would count as a delivery, and
@@ -34,13 +36,13 @@ func (q *rabbitQueue) reviewOnce(ctx context.Context, mayHandBack bool, decide f
 	if blocked != nil && (!mayHandBack || !errors.Is(blocked, errBrokerSilent)) {
 		return blocked
 	}
-	s, err := q.broker.dial(ctx)
-	if err != nil {
-		return q.broker.explain(err)
+	r := &review{rabbitQueue: q, decide: decide, handBack: blocked != nil, firsts: map[string]decided{}}
+	for try := 1; ; try++ {
+		// The broker can crash on declaring the lock while it deletes that of the last review, and then closes the connection.
+		if err := r.run(ctx); !hasCode(err, amqp.InternalError) || len(r.firsts) > 0 || try == reviewTries || !wait.Sleep(ctx, reviewPoll) {
+			return q.broker.explain(err)
+		}
 	}
-	defer s.close()
-	r := &review{rabbitQueue: q, session: s, decide: decide, handBack: blocked != nil, firsts: map[string]decided{}}
-	return q.broker.explain(r.run(ctx))
 }
 
 func keepAll(letters []retry.Entry) []retry.Decision {
@@ -63,7 +65,12 @@ type decided struct {
 }
 
 func (r *review) run(ctx context.Context) error {
-	s := r.session
+	s, err := r.broker.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	r.session = s
 	left, err := r.awaitTurn(ctx, s)
 	if err != nil || left == 0 {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/unstale/unstale/internal/inspect/explain"
+	"github.com/unstale/unstale/internal/rules/query"
 )
 
 func (o *explainOptions) showPlans(command *cobra.Command, plans []explain.Plan) error {
@@ -47,7 +48,7 @@ func describePlanTable(out io.Writer, table explain.PlanTable) {
 	if len(table.Path) > 0 {
 		line("path", strings.Join(table.Path, " -> "))
 	}
-	switch missing := "#{" + strings.Join(table.Missing, "} or #{") + "}"; {
+	switch missing := query.AnyOf(table.Missing); {
 	case table.Wide:
 		line("wide", "no path leads to "+missing+", so a change sweeps all of the rule's keys")
 	case len(table.Missing) > 0:

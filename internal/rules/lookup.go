@@ -89,9 +89,6 @@ func (r *Rule) Visits(index int, tables []*row.Table) (names []string) {
 // separator.
 func (l *Lookup) Values(request string) []string { return strings.Split(request, valueSeparator) }
 
-// Rule is the rule that has the lookup.
-func (l *Lookup) Rule() *Rule { return l.related.owner }
-
 // TableName is the related table's, for people.
 func (l *Lookup) TableName() string { return l.related.Table }
 

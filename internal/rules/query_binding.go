@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules/effect"
@@ -112,7 +111,7 @@ type PathKeys struct {
 func (s *Set) BindPath(rule *Rule, path *query.Path) *PathKeys {
 	k := &PathKeys{rule: rule, path: path, parameters: make(row.Row, len(path.Parameters))}
 	if len(path.Missing) > 0 {
-		k.cause = fmt.Sprintf("a row of %s changed, and no path of equalities leads from it to #{%s}", path.Start, strings.Join(path.Missing, "} or #{"))
+		k.cause = fmt.Sprintf("a row of %s changed, and no path of equalities leads from it to %s", path.Start, query.AnyOf(path.Missing))
 		return k
 	}
 	k.binding = s.newBinding(&row.Table{TableName: parameterTable, Columns: path.Parameters})

@@ -41,9 +41,9 @@ func viewIn(rule *rules.Rule, views []row.TableName) *problem.Problem {
 		"put the view's SELECT in its place, in parentheses or as a CTE, which SHOW CREATE VIEW gives", rule.Name, views[at].String())
 }
 
-func (c *checker) checkPlan(ctx context.Context, rule *rules.Rule) error {
+func (c *checker) checkPlan(ctx context.Context, rule *rules.Rule) (err error) {
 	plan := rule.Plan(c.tables)
-	warned := map[string]bool{}
+	warned, indexesOf := map[string]bool{}, map[*row.Table][]source.Index{}
 	once := func(reason, message string) {
 		if !warned[message] {
 			warned[message] = true
@@ -55,9 +55,12 @@ func (c *checker) checkPlan(ctx context.Context, rule *rules.Rule) error {
 			once(v1alpha1.ReasonWideTable, describeWide(w, plan))
 		}
 		for _, step := range w.Path.Steps {
-			indexes, err := c.source.Indexes(ctx, step.Table)
-			if err != nil {
-				return err
+			indexes, asked := indexesOf[step.Table]
+			if !asked {
+				if indexes, err = c.source.Indexes(ctx, step.Table); err != nil {
+					return err
+				}
+				indexesOf[step.Table] = indexes
 			}
 			if !slices.ContainsFunc(indexes, func(index source.Index) bool { return slices.Contains(step.By, index.Columns[0]) }) {
 				once(v1alpha1.ReasonIndexMissing, fmt.Sprintf("a lookup finds rows of %s by %s, which no index starts with, so each reads the whole table; run %s",
@@ -76,7 +79,7 @@ func (c *checker) checkPlan(ctx context.Context, rule *rules.Rule) error {
 }
 
 func describeWide(w query.Watch, plan *query.Plan) string {
-	missing, table := "#{"+strings.Join(w.Path.Missing, "} or #{")+"}", w.Table.TableName
+	missing, table := query.AnyOf(w.Path.Missing), w.Table.TableName
 	swept := "all of the rule's keys"
 	if !w.Wide() {
 		swept = "the rule's keys that have its other parameters"

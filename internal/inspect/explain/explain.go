@@ -4,6 +4,7 @@ package explain
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -118,8 +119,9 @@ func sweepNote(rule *rules.Rule, cause string) string {
 
 func describeSweep(request effect.Sweep) string {
 	var parts []string
-	for pair := range slices.Chunk(effect.Parts(request.Parameters), 2) {
-		parts = append(parts, pair[0]+"="+terminal.Value(pair[1]))
+	values := rules.ScopeOf(request)[0].Parameters
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		parts = append(parts, name+"="+terminal.Value(string(values[name])))
 	}
 	return request.Cause + "; only the keys with " + strings.Join(parts, " ") + " are deleted"
 }

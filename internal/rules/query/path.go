@@ -131,3 +131,6 @@ func Names(table *row.Table, columns []int) []string {
 	}
 	return names
 }
+
+// AnyOf names some parameters for people, as in "#{a} or #{b}".
+func AnyOf(parameters []string) string { return "#{" + strings.Join(parameters, "} or #{") + "}" }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -129,6 +130,19 @@ func TestTablesSwappedBeforeTheLookBackAreSwept(t *testing.T) {
 		s.settle()
 		s.requireKept(items(11, 100)...)
 	})
+}
+
+func TestASlowDataDictionaryCostsNoSweep(t *testing.T) {
+	t.Parallel()
+	s := cascadingShop(t, testbed.MySQL84)
+	s.spec.Source.MySQL.Address = s.mysql.Rewriting(t, func(query string) string {
+		return strings.Replace(query, "FROM information_schema.columns", "FROM (SELECT SLEEP(0.7)) slow, information_schema.columns", 1)
+	}).Address
+	s.run()
+	s.fill(items(1, 10)...)
+	s.sql("DELETE FROM maker WHERE id = 1")
+	s.awaitGone(items(1, 10)...)
+	require.Equal(t, &v1alpha1.Cascades{LookedBack: 1}, s.settle().Cascades)
 }
 
 func TestALockedChildHoldsUpNoOtherRule(t *testing.T) {

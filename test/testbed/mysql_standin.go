@@ -32,9 +32,15 @@ func (m *MySQL) StandIn(t T, variables map[string]string) *MySQLStandIn {
 		all += " AND variable_name != '" + name + "'"
 		added += " UNION ALL SELECT '" + name + "', '" + value + "'"
 	}
-	s := &MySQLStandIn{Address: FreeAddress(t), rewrite: func(query string) string {
+	return m.Rewriting(t, func(query string) string {
 		return strings.Replace(query, "SHOW GLOBAL VARIABLES WHERE", "SELECT * FROM ("+all+added+") v WHERE", 1)
-	}}
+	})
+}
+
+// Rewriting starts a proxy to the server that passes each of a client's packets through rewrite.
+func (m *MySQL) Rewriting(t T, rewrite func(query string) string) *MySQLStandIn {
+	t.Helper()
+	s := &MySQLStandIn{Address: FreeAddress(t), rewrite: rewrite}
 	s.SendNewConnectionsTo(m)
 
 	listener, err := net.Listen("tcp", s.Address)

@@ -10,8 +10,11 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
 )
 
-// factsLimit is short, since the snapshot may hold locks meanwhile.
-const factsLimit = 400 * time.Millisecond
+const (
+	// factsLimit is short, since the snapshot may hold locks meanwhile. earlyFactsLimit is for the time before it is read.
+	factsLimit      = 400 * time.Millisecond
+	earlyFactsLimit = 2 * time.Second
+)
 
 var errNoSnapshots = errors.New("the table is not in InnoDB, so a snapshot shows its present rows")
 
@@ -25,10 +28,28 @@ type facts struct {
 
 type collation struct{ charset, name string }
 
+// learnEarly reads the facts of the tables that the questions can reach, since a busy server may answer too slowly for the
+// time that a snapshot's reads have. Each table gets one such try, so that one which always fails does not age the snapshots.
+func (r *Reader) learnEarly(ctx context.Context, questions []*Event) {
+	ctx, cancel := context.WithTimeout(ctx, earlyFactsLimit)
+	defer cancel()
+	for _, e := range questions {
+		if r.triedEarly[e.Table] {
+			continue
+		}
+		e.Table.Below(func(t *Table) {
+			if t.Tracked && !r.triedEarly[t] && ctx.Err() == nil {
+				_ = r.learn(ctx, t, earlyFactsLimit) // The read that needs the facts asks again.
+			}
+			r.triedEarly[t] = true
+		})
+	}
+}
+
 // learn fails unless a snapshot can show the table.
-func (r *Reader) learn(ctx context.Context, t *Table) error {
+func (r *Reader) learn(ctx context.Context, t *Table, limit time.Duration) error {
 	if r.facts[t] == nil {
-		ctx, cancel := context.WithTimeout(ctx, factsLimit)
+		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		found, err := r.server.Query(ctx, `SELECT column_name, character_set_name, collation_name,
 			(SELECT engine FROM information_schema.tables WHERE table_schema = ? AND table_name = ?)
@@ -67,7 +88,7 @@ func (p *past) defaultOf(ctx context.Context, t *Table, column int) row.Value {
 		return value
 	}
 	p.query(t, func() error {
-		if err := p.reader.learn(ctx, t); p.reader.facts[t] == nil {
+		if err := p.reader.learn(ctx, t, factsLimit); p.reader.facts[t] == nil {
 			return err
 		}
 		defaults := p.reader.facts[t].defaults

@@ -106,7 +106,7 @@ func (p *past) compared(ctx context.Context, k *Key, all []row.Row) (texts []str
 // weighed puts weights in the place of texts. The server tells them, since only it knows its collations.
 func (p *past) weighed(ctx context.Context, k *Key, all []row.Row) (weighed []row.Row, known bool) {
 	t := k.Child
-	if p.reader.facts[t] == nil && !p.query(t, func() error { return p.reader.learn(ctx, t) }) {
+	if p.reader.facts[t] == nil && !p.query(t, func() error { return p.reader.learn(ctx, t, factsLimit) }) {
 		return nil, false
 	}
 	eachText := func(visit func(value *row.Value, text collated)) {

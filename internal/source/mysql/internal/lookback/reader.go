@@ -39,21 +39,26 @@ type Reader struct {
 	server    *conn.Server
 	snapshots *Snapshots
 	// past is that of the last call, which may still be of use.
-	past  *past
-	facts map[*Table]*facts
+	past       *past
+	facts      map[*Table]*facts
+	triedEarly map[*Table]bool
 	// resting holds the tables that have held up a snapshot, and until when they are left alone.
 	resting map[*Table]time.Time
 }
 
 // NewReader returns a Reader that must be closed.
 func NewReader(server *conn.Server, snapshots *Snapshots) *Reader {
-	return &Reader{server: server, snapshots: snapshots, facts: map[*Table]*facts{}, resting: map[*Table]time.Time{}}
+	return &Reader{
+		server: server, snapshots: snapshots,
+		facts: map[*Table]*facts{}, triedEarly: map[*Table]bool{}, resting: map[*Table]time.Time{},
+	}
 }
 
 // Answer takes events of the journal, in their order and later than those of earlier calls. A snapshot does not keep DDL from
 // changing what its tables' names stand for, so the answers hold only if the binlog has no such DDL up to the position through.
 func (r *Reader) Answer(ctx context.Context, journal View, questions []*Event) (answers []Answer, through conn.Position) {
 	answers = make([]Answer, len(questions))
+	r.learnEarly(ctx, questions)
 	if r.past != nil && (r.past.snapshot.holds < journal.floors.all || !r.past.snapshot.Resume()) {
 		r.Close()
 	}

@@ -64,7 +64,7 @@ func (p *past) read(ctx context.Context, rows *tableRows, by []int, values []row
 		var found []row.Row
 		limit := (pastBudget-p.size)/(rowCost+valueCost*len(t.kept)) + 1
 		ok := limit > 1 && p.query(t, func() (err error) {
-			if err = p.reader.learn(ctx, t); err == nil {
+			if err = p.reader.learn(ctx, t, factsLimit); err == nil {
 				found, err = p.snapshot.Select(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT %d",
 					t.list(t.kept), conn.QuoteTable(t.Name), t.among(by, chunk), limit))
 			}

@@ -44,7 +44,7 @@ func specOf(given ...v1alpha1.Rule) *v1alpha1.PolicySpec {
 	spec.Source.MySQL.Database = "shop"
 	spec.Target.Redis.Protect = []string{"*:login:*"}
 	for i := range given {
-		if given[i].Table == "" && given[i].TablePattern == "" {
+		if given[i].Table == "" && given[i].TablePattern == "" && given[i].Query == "" {
 			given[i].Table = "item"
 		}
 	}

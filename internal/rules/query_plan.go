@@ -105,12 +105,22 @@ func (r *Rule) KeyTables(tables []*row.Table) []*row.Table {
 // Replanned returns the rules whose query means something else after DDL, so that a key may be stale though no row has changed.
 func (s *Set) Replanned(before, after []*row.Table) (replanned []*Rule) {
 	for _, rule := range s.rules {
-		// While a rule does not fit, any change to its tables sweeps it.
-		if was, is := rule.Plan(before), rule.Plan(after); was != is && was.Err == nil && !is.Continues(was) {
+		if was, is := rule.Plan(before), rule.Plan(after); was != is && !rule.continues(was, is, before, after) {
 			replanned = append(replanned, rule)
 		}
 	}
 	return replanned
+}
+
+// continues compares the tables themselves where there is no earlier plan. The application may run a query that unstale cannot plan, as
+// when one table's definition could not be read.
+func (r *Rule) continues(was, is *query.Plan, before, after []*row.Table) bool {
+	if was.Err == nil {
+		return is.Continues(was)
+	}
+	return slices.EqualFunc(r.definitions(before), r.definitions(after), func(old, now []*row.Table) bool {
+		return len(old) == 0 || len(now) > 0 && reflect.DeepEqual(old[0].Columns, now[0].Columns)
+	})
 }
 
 // Spared says that a query needs no sweep for unseen rows of a table. If changed names columns, only those have changed. If known does,

@@ -44,35 +44,40 @@ linters:
           list-mode: lax
           allow: [&rules github.com/unstale/unstale/internal/rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
           deny: *module
+        broker:
+          files: ["**/internal/broker/**", "!$test"]
+          list-mode: lax
+          allow: [&broker github.com/unstale/unstale/internal/broker, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
+          deny: *module
         source:
           files: ["**/internal/source/**", "!$test"]
           list-mode: lax
-          allow: [&source github.com/unstale/unstale/internal/source, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
+          allow: [&source github.com/unstale/unstale/internal/source, *broker, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
           deny: *module
         cache:
           files: ["**/internal/cache/**", "!$test"]
           list-mode: lax
-          allow: [&cache github.com/unstale/unstale/internal/cache, *source, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
+          allow: [&cache github.com/unstale/unstale/internal/cache, *source, *broker, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
           deny: *module
         retry:
           files: ["**/internal/retry/**", "!$test"]
           list-mode: lax
-          allow: [&retry github.com/unstale/unstale/internal/retry, *cache, *source, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
+          allow: [&retry github.com/unstale/unstale/internal/retry, *cache, *source, *broker, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
           deny: *module
         jobs:
           files: ["**/internal/jobs/**", "!$test"]
           list-mode: lax
-          allow: [&jobs github.com/unstale/unstale/internal/jobs, *retry, *cache, *source, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
+          allow: [&jobs github.com/unstale/unstale/internal/jobs, *retry, *cache, *source, *broker, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
           deny: *module
         syncer:
           files: ["**/internal/syncer/**", "!$test"]
           list-mode: lax
-          allow: [&syncer github.com/unstale/unstale/internal/syncer, *jobs, *retry, *cache, *source, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
+          allow: [&syncer github.com/unstale/unstale/internal/syncer, *jobs, *retry, *cache, *source, *broker, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
           deny: *module
         inspect:
           files: ["**/internal/inspect/**", "!$test"]
           list-mode: lax
-          allow: [&inspect github.com/unstale/unstale/internal/inspect, *syncer, *jobs, *retry, *cache, *source, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
+          allow: [&inspect github.com/unstale/unstale/internal/inspect, *syncer, *jobs, *retry, *cache, *source, *broker, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
           deny: *module
         cli:
           files: ["**/internal/cli/**", "!$test"]
@@ -80,7 +85,7 @@ linters:
           deny: [{pkg: github.com/unstale/unstale/test, desc: test helpers are for tests}]
         # A new folder can import nothing of ours until it has a line above.
         unplaced:
-          files: ["**/internal/**", "!$test", "!**/internal/{cli,inspect,syncer,jobs,retry,cache,source,rules,policy,worker,contract,row,problem,wait}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{cli,inspect,syncer,jobs,retry,cache,source,broker,rules,policy,worker,contract,row,problem,wait}/**"]
           list-mode: lax
           deny: *module
         # The checker of the simulation, and its Redis and network, share no code with the product.
@@ -93,13 +98,14 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/pingcap, desc: only internal/rules/query reads a policy's SQL}]
         only-commands-pick:
-          files: ["**/internal/**", "**/controllers/**", "**/cacheaside/**", "!$test", "!**/internal/cli/**", "!**/internal/source/mysql/**"]
+          files: ["**/internal/**", "**/controllers/**", "**/cacheaside/**", "!$test", "!**/internal/cli/**", "!**/internal/source/{mysql,stream}/**"]
           list-mode: lax
           deny:
           - {pkg: github.com/unstale/unstale/internal/source/, desc: only internal/cli picks a source}
           - {pkg: github.com/go-mysql-org, desc: only internal/source/mysql knows MySQL}
           - {pkg: github.com/unstale/unstale/internal/retry/redisqueue, desc: only internal/cli picks a queue}
           - {pkg: github.com/unstale/unstale/internal/retry/rabbitqueue, desc: only internal/cli picks a queue}
+          - {pkg: github.com/unstale/unstale/internal/retry/journalqueue, desc: only internal/cli picks a queue}
           - {pkg: github.com/unstale/unstale/internal/policy/policyfile, desc: it links the code of the API server}
   exclusions:
     presets: [std-error-handling]

@@ -129,7 +129,7 @@ func volumesFor(policy *v1alpha1.CacheConsistencyPolicy, r role) (volumes []core
 
 	spec := policy.Spec
 	if r == retryWorker {
-		spec.Source = v1alpha1.Source{} // it never dials MySQL
+		spec.Source = v1alpha1.Source{} // it never dials the source
 	}
 	secrets, configMaps := ReferencesIn(spec)
 	for i, name := range secrets {

@@ -5,7 +5,7 @@
 #   hack/tools.sh NAME,NAME    # any one of them; prints which
 #
 # It takes the first way that serves: programs on PATH, conda-forge, Debian packages, Go. Debian packages are only
-# unpacked, so no root is needed and no service is started.
+# unpacked, so no root is needed and no service is started. A toolset of Maven coordinates is java and javac, with those jars.
 set -euo pipefail
 
 hack=$(cd "$(dirname "$0")" && pwd)
@@ -21,10 +21,11 @@ read_toolset() {
   local line
   line=$(sed -E 's/ *\| */|/g' "$hack/toolsets.txt" | awk -F '|' -v name="$1" '$1 == name')
   [[ $line ]] || { say "hack/toolsets.txt has no toolset $1"; exit 2; }
-  IFS='|' read -r name programs version conda debian golang <<<"$line"
+  IFS='|' read -r name programs version conda debian golang maven <<<"$line"
   read -ra programs <<<"$programs"
   read -ra conda <<<"$conda"
   read -ra debian <<<"$debian"
+  read -ra maven <<<"$maven"
   dir=$cache/tools/$name
   log=$cache/tools/$name.log
 }
@@ -34,6 +35,7 @@ is_complete() {
   for program in "${programs[@]}"; do
     [[ -x $dir/bin/$program ]] || return
   done
+  ((${#maven[@]} == 0)) || cmp -s <(pom) "$dir/pom.xml" || return
   [[ -z $version || $("$dir/bin/${programs[0]}" --version 2>&1) =~ $version ]]
 }
 
@@ -48,6 +50,7 @@ wrap() {
 }
 
 from_path() {
+  ((${#maven[@]} == 0)) || return
   local program IFS=:
   for program in "${programs[@]}"; do
     wrap "$program" "${program_dirs[0]}:$PATH:${program_dirs[*]}" || return
@@ -106,6 +109,29 @@ from_go() {
   fi >>"$log" 2>&1
 }
 
+pom() {
+  local coordinates group artifact release
+  echo '<project><modelVersion>4.0.0</modelVersion><groupId>local</groupId><artifactId>toolset</artifactId><version>1</version><dependencies>'
+  for coordinates in "${maven[@]}"; do
+    IFS=: read -r group artifact release <<<"$coordinates"
+    echo "<dependency><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$release</version></dependency>"
+  done
+  echo '</dependencies></project>'
+}
+
+from_maven() {
+  ((${#maven[@]})) && "$hack/tools.sh" jdk || return
+  say "Getting $name from Maven Central"
+  local program jdk=$cache/tools/jdk/bin
+  mkdir -p "$dir" && pom >"$dir/pom.xml"
+  # Runs of Maven share their repository, and do not lock it.
+  PATH=$jdk:$PATH flock "$cache/tools/maven.lock" mvn --batch-mode --quiet --file "$dir/pom.xml" -Dmaven.artifact.threads=16 \
+    dependency:copy-dependencies -DoutputDirectory=lib -DincludeScope=runtime >>"$log" 2>&1 || return
+  for program in "${programs[@]}"; do
+    wrap "$program" "$jdk" "export CLASSPATH=\${CLASSPATH:+\$CLASSPATH:}$(printf %q "$dir/lib/*")" || return
+  done
+}
+
 # try WAY holds the toolset's lock, so that parallel runs do not install over each other.
 try() (
   exec 9>"$dir.lock"
@@ -121,7 +147,7 @@ try() (
 get_programs() {
   local way candidate
   # The first round installs nothing: it finds one that is there already.
-  for way in false from_path from_conda from_debian from_go; do
+  for way in false from_path from_conda from_debian from_go from_maven; do
     for candidate; do
       read_toolset "$candidate"
       try "$way" || continue

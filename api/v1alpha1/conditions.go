@@ -78,6 +78,7 @@ const (
 
 // The reasons that name what a rule's keys wait for. Fresh can also have the reason of any fault.
 const (
+	ReasonNoHeartbeat         = "NoHeartbeat"
 	ReasonSourceBehind        = "SourceBehind"
 	ReasonDefinitionPending   = "DefinitionPending"
 	ReasonLookupPending       = "LookupPending"

@@ -25,13 +25,18 @@ type Retry struct {
 	DeadLetters DeadLetters `json:"deadLetters,omitzero,omitempty"`
 }
 
-// RetryQueue is in the target Redis, unless another Redis or RabbitMQ is named. Moving it is a gap, since entries stay behind.
+// RetryQueue is in the target Redis, unless another Redis or a broker is named. Moving it is a gap, since entries stay behind.
+// +kubebuilder:validation:XValidation:rule="!has(self.rocketMQ) && !has(self.pulsar) || [has(self.redis), has(self.rabbitMQ), has(self.rocketMQ), has(self.pulsar)].exists_one(set, set)",message="set only one of redis, rabbitMQ, rocketMQ and pulsar"
 // +kubebuilder:validation:XValidation:rule="!(has(self.redis) && has(self.rabbitMQ))",message="set redis or rabbitMQ, not both"
 type RetryQueue struct {
 	// Redis holds the queue in streams of another Redis, best one that never evicts.
 	Redis *Redis `json:"redis,omitempty"`
 	// RabbitMQ holds the queue in a broker.
 	RabbitMQ *RabbitMQ `json:"rabbitMQ,omitempty"`
+	// RocketMQ holds the queue in two topics, which unstale creates if it may.
+	RocketMQ *RocketMQ `json:"rocketMQ,omitempty"`
+	// Pulsar holds the queue in two topics, which the broker creates if it may.
+	Pulsar *Pulsar `json:"pulsar,omitempty"`
 	// MaxEntries is the length at which the queue is full. The syncer then holds its checkpoint until there is room.
 	// +kubebuilder:default=100000
 	// +kubebuilder:validation:Minimum=1

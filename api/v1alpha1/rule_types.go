@@ -13,7 +13,7 @@ type Rule struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_][A-Za-z0-9._-]*$`
 	Name string `json:"name"`
-	// Database holds the table, and those of a query that name none. The default is source.mysql.database.
+	// Database holds the table, and those of a query that name none. The default is that of source.
 	// +kubebuilder:validation:MaxLength=64
 	Database string `json:"database,omitempty"`
 	// Table is the table's name.

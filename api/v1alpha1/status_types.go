@@ -31,6 +31,9 @@ type PolicyStatus struct {
 	DryRun bool `json:"dryRun,omitempty"`
 	// Rules holds what each rule has done since the leading syncer's process began.
 	Rules []RuleStatus `json:"rules,omitempty"`
+	// UnreadableMessages counts the messages of source.stream that could not be read, since the leading syncer's process began.
+	// Each sweeps the keys that it may have touched.
+	UnreadableMessages int64 `json:"unreadableMessages,omitempty"`
 	// Cascades counts how the rows of unlogged cascades were found since the leading syncer's process began. It is absent before the first.
 	Cascades *Cascades `json:"cascades,omitempty"`
 	// Sweeps holds each rule's running sweep, or its last one.

@@ -169,6 +169,143 @@ spec:
                         maximum: 10000000
                         minimum: 1
                         type: integer
+                      pulsar:
+                        description: Pulsar holds the queue in two topics, which the
+                          broker creates if it may.
+                        properties:
+                          address:
+                            description: Address is host:port of a broker or a proxy.
+                              The usual port is 6650, or 6651 with TLS.
+                            maxLength: 260
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be host:port, such as db.shop.svc:3306
+                                or [fd00::1]:6379, with no scheme, user or path
+                              rule: self.matches(r'^([-\w.]+|\[[\w:.]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?$')
+                          namespace:
+                            default: public/default
+                            description: Namespace is tenant/namespace, which must
+                              exist.
+                            maxLength: 255
+                            pattern: ^[-=:.\w]+/[-=:.\w]+$
+                            type: string
+                          secretRef:
+                            description: SecretRef names the Secret with a token as
+                              its password, or with a user name and a password for
+                              basic authentication.
+                            properties:
+                              hostKey:
+                                description: HostKey is the key of the host, or of
+                                  host:port, when the policy gives no address. The
+                                  default is "host".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              passwordKey:
+                                description: PasswordKey is the key of the password.
+                                  The default is "password". A Secret with only a
+                                  host and a port needs none.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              portKey:
+                                description: |-
+                                  PortKey is the key of the port, when the policy gives no address. The default is "port", and without that key the
+                                  server's usual port.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              username:
+                                description: Username is the user name, for a Secret
+                                  that holds only a password.
+                                maxLength: 256
+                                type: string
+                              usernameKey:
+                                description: UsernameKey is the key of the user name.
+                                  The default is "username".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give username or usernameKey, not both
+                              rule: '!has(self.username) || !has(self.usernameKey)'
+                          tls:
+                            description: TLS encrypts and verifies connections.
+                            properties:
+                              ca:
+                                description: CA holds the authorities to trust. The
+                                  default is the public ones.
+                                properties:
+                                  configMapRef:
+                                    description: ConfigMapRef names a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  key:
+                                    default: ca.crt
+                                    description: Key is the key of the bundle.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  secretRef:
+                                    description: SecretRef names a Secret.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: give exactly one of secretRef and configMapRef
+                                  rule: has(self.secretRef) != has(self.configMapRef)
+                              clientCertSecretRef:
+                                description: ClientCertSecretRef names a Secret of
+                                  type kubernetes.io/tls, with tls.crt and tls.key.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              serverName:
+                                description: ServerName is the name that the certificate
+                                  must carry. The default is the host that is dialled.
+                                maxLength: 253
+                                type: string
+                              verify:
+                                description: |-
+                                  Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                                  only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                                  subject alternative names, such as the one that MySQL makes for itself.
+                                enum:
+                                - Full
+                                - CA
+                                type: string
+                            type: object
+                        required:
+                        - address
+                        type: object
                       rabbitMQ:
                         description: RabbitMQ holds the queue in a broker.
                         properties:
@@ -527,8 +664,148 @@ spec:
                         - message: a Redis Cluster has only database 0; remove database
                           rule: self.mode != 'Cluster' || !has(self.database) || self.database
                             == 0
+                      rocketMQ:
+                        description: RocketMQ holds the queue in two topics, which
+                          unstale creates if it may.
+                        properties:
+                          nameServers:
+                            description: NameServers are host:port each. They name
+                              the brokers, which must be reachable too.
+                            items:
+                              description: Address is host:port, or a host alone for
+                                the server's usual port.
+                              maxLength: 260
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be host:port, such as db.shop.svc:3306
+                                  or [fd00::1]:6379, with no scheme, user or path
+                                rule: self.matches(r'^([-\w.]+|\[[\w:.]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?$')
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                          secretRef:
+                            description: SecretRef names the Secret with the access
+                              key as its user name, and the secret key as its password.
+                            properties:
+                              hostKey:
+                                description: HostKey is the key of the host, or of
+                                  host:port, when the policy gives no address. The
+                                  default is "host".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              passwordKey:
+                                description: PasswordKey is the key of the password.
+                                  The default is "password". A Secret with only a
+                                  host and a port needs none.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              portKey:
+                                description: |-
+                                  PortKey is the key of the port, when the policy gives no address. The default is "port", and without that key the
+                                  server's usual port.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              username:
+                                description: Username is the user name, for a Secret
+                                  that holds only a password.
+                                maxLength: 256
+                                type: string
+                              usernameKey:
+                                description: UsernameKey is the key of the user name.
+                                  The default is "username".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give username or usernameKey, not both
+                              rule: '!has(self.username) || !has(self.usernameKey)'
+                          tls:
+                            description: TLS encrypts and verifies connections to
+                              the name servers and the brokers.
+                            properties:
+                              ca:
+                                description: CA holds the authorities to trust. The
+                                  default is the public ones.
+                                properties:
+                                  configMapRef:
+                                    description: ConfigMapRef names a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  key:
+                                    default: ca.crt
+                                    description: Key is the key of the bundle.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  secretRef:
+                                    description: SecretRef names a Secret.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: give exactly one of secretRef and configMapRef
+                                  rule: has(self.secretRef) != has(self.configMapRef)
+                              clientCertSecretRef:
+                                description: ClientCertSecretRef names a Secret of
+                                  type kubernetes.io/tls, with tls.crt and tls.key.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              serverName:
+                                description: ServerName is the name that the certificate
+                                  must carry. The default is the host that is dialled.
+                                maxLength: 253
+                                type: string
+                              verify:
+                                description: |-
+                                  Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                                  only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                                  subject alternative names, such as the one that MySQL makes for itself.
+                                enum:
+                                - Full
+                                - CA
+                                type: string
+                            type: object
+                        required:
+                        - nameServers
+                        type: object
                     type: object
                     x-kubernetes-validations:
+                    - message: set only one of redis, rabbitMQ, rocketMQ and pulsar
+                      rule: '!has(self.rocketMQ) && !has(self.pulsar) || [has(self.redis),
+                        has(self.rabbitMQ), has(self.rocketMQ), has(self.pulsar)].exists_one(set,
+                        set)'
                     - message: set redis or rabbitMQ, not both
                       rule: '!(has(self.redis) && has(self.rabbitMQ))'
                 type: object
@@ -634,7 +911,7 @@ spec:
                       type: integer
                     database:
                       description: Database holds the table, and those of a query
-                        that name none. The default is source.mysql.database.
+                        that name none. The default is that of source.
                       maxLength: 64
                       type: string
                     each:
@@ -1166,7 +1443,7 @@ spec:
                 properties:
                   mysql:
                     description: MySQL is MySQL 8.0 to 9.x or MariaDB; the kind is
-                      detected.
+                      detected. Beside stream it is optional, and is only queried.
                     properties:
                       address:
                         description: Address is host:port. Leave it out to take both
@@ -1179,7 +1456,8 @@ spec:
                           rule: self.matches(r'^([-\w.]+|\[[\w:.]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?$')
                       database:
                         description: Database holds the tables of rules that name
-                          no database of their own.
+                          no database of their own. It is required, unless stream
+                          is set.
                         maxLength: 64
                         minLength: 1
                         type: string
@@ -1222,7 +1500,8 @@ spec:
                         type: array
                       secretRef:
                         description: SecretRef names the Secret with the account,
-                          which needs SELECT, REPLICATION SLAVE and REPLICATION CLIENT.
+                          which needs SELECT, and without stream also REPLICATION
+                          SLAVE and REPLICATION CLIENT.
                         properties:
                           hostKey:
                             description: HostKey is the key of the host, or of host:port,
@@ -1334,12 +1613,684 @@ spec:
                             type: string
                         type: object
                     required:
-                    - database
                     - secretRef
                     type: object
-                required:
-                - mysql
+                  stream:
+                    description: Stream takes the changes from a broker, in place
+                      of the binlog.
+                    properties:
+                      database:
+                        description: Database holds the tables of rules that name
+                          no database of their own.
+                        maxLength: 64
+                        minLength: 1
+                        type: string
+                      format:
+                        description: Format is Canal, for its flat JSON or its protobuf,
+                          or Debezium, for its JSON with or without schemas.
+                        enum:
+                        - Canal
+                        - Debezium
+                        type: string
+                      kafka:
+                        description: Kafka reads topics of Kafka.
+                        properties:
+                          brokers:
+                            description: Brokers are host:port each. They name the
+                              other brokers, which must be reachable too.
+                            items:
+                              description: Address is host:port, or a host alone for
+                                the server's usual port.
+                              maxLength: 260
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be host:port, such as db.shop.svc:3306
+                                  or [fd00::1]:6379, with no scheme, user or path
+                                rule: self.matches(r'^([-\w.]+|\[[\w:.]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?$')
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                          group:
+                            description: |-
+                              Group is the consumer group, or Pulsar's subscription, in which messages are acknowledged. It must be the policy's own.
+                              The default is made from stateID.
+                            maxLength: 249
+                            pattern: ^[-=:.%|\w]+$
+                            type: string
+                          mechanism:
+                            description: Mechanism is the SASL mechanism for secretRef.
+                              The default is SCRAM-SHA-512.
+                            enum:
+                            - PLAIN
+                            - SCRAM-SHA-256
+                            - SCRAM-SHA-512
+                            type: string
+                          otherTopics:
+                            description: OtherTopics are read too. Debezium has a
+                              topic for each table, one for DDL and one for heartbeats.
+                            items:
+                              description: TopicName is the name of a topic, or of
+                                a consumer group.
+                              maxLength: 249
+                              pattern: ^[-=:.%|\w]+$
+                              type: string
+                            maxItems: 255
+                            type: array
+                          secretRef:
+                            description: SecretRef names the Secret with the SASL
+                              user name and password.
+                            properties:
+                              hostKey:
+                                description: HostKey is the key of the host, or of
+                                  host:port, when the policy gives no address. The
+                                  default is "host".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              passwordKey:
+                                description: PasswordKey is the key of the password.
+                                  The default is "password". A Secret with only a
+                                  host and a port needs none.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              portKey:
+                                description: |-
+                                  PortKey is the key of the port, when the policy gives no address. The default is "port", and without that key the
+                                  server's usual port.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              username:
+                                description: Username is the user name, for a Secret
+                                  that holds only a password.
+                                maxLength: 256
+                                type: string
+                              usernameKey:
+                                description: UsernameKey is the key of the user name.
+                                  The default is "username".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give username or usernameKey, not both
+                              rule: '!has(self.username) || !has(self.usernameKey)'
+                          tls:
+                            description: TLS encrypts and verifies connections.
+                            properties:
+                              ca:
+                                description: CA holds the authorities to trust. The
+                                  default is the public ones.
+                                properties:
+                                  configMapRef:
+                                    description: ConfigMapRef names a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  key:
+                                    default: ca.crt
+                                    description: Key is the key of the bundle.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  secretRef:
+                                    description: SecretRef names a Secret.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: give exactly one of secretRef and configMapRef
+                                  rule: has(self.secretRef) != has(self.configMapRef)
+                              clientCertSecretRef:
+                                description: ClientCertSecretRef names a Secret of
+                                  type kubernetes.io/tls, with tls.crt and tls.key.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              serverName:
+                                description: ServerName is the name that the certificate
+                                  must carry. The default is the host that is dialled.
+                                maxLength: 253
+                                type: string
+                              verify:
+                                description: |-
+                                  Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                                  only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                                  subject alternative names, such as the one that MySQL makes for itself.
+                                enum:
+                                - Full
+                                - CA
+                                type: string
+                            type: object
+                          topic:
+                            description: Topic has the changes.
+                            maxLength: 249
+                            pattern: ^[-=:.%|\w]+$
+                            type: string
+                        required:
+                        - brokers
+                        - topic
+                        type: object
+                      pulsar:
+                        description: Pulsar reads topics of Pulsar.
+                        properties:
+                          address:
+                            description: Address is host:port of a broker or a proxy.
+                              The usual port is 6650, or 6651 with TLS.
+                            maxLength: 260
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be host:port, such as db.shop.svc:3306
+                                or [fd00::1]:6379, with no scheme, user or path
+                              rule: self.matches(r'^([-\w.]+|\[[\w:.]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?$')
+                          group:
+                            description: |-
+                              Group is the consumer group, or Pulsar's subscription, in which messages are acknowledged. It must be the policy's own.
+                              The default is made from stateID.
+                            maxLength: 249
+                            pattern: ^[-=:.%|\w]+$
+                            type: string
+                          namespace:
+                            default: public/default
+                            description: Namespace is tenant/namespace, which must
+                              exist.
+                            maxLength: 255
+                            pattern: ^[-=:.\w]+/[-=:.\w]+$
+                            type: string
+                          otherTopics:
+                            description: OtherTopics are read too. Debezium has a
+                              topic for each table, one for DDL and one for heartbeats.
+                            items:
+                              description: TopicName is the name of a topic, or of
+                                a consumer group.
+                              maxLength: 249
+                              pattern: ^[-=:.%|\w]+$
+                              type: string
+                            maxItems: 255
+                            type: array
+                          secretRef:
+                            description: SecretRef names the Secret with a token as
+                              its password, or with a user name and a password for
+                              basic authentication.
+                            properties:
+                              hostKey:
+                                description: HostKey is the key of the host, or of
+                                  host:port, when the policy gives no address. The
+                                  default is "host".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              passwordKey:
+                                description: PasswordKey is the key of the password.
+                                  The default is "password". A Secret with only a
+                                  host and a port needs none.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              portKey:
+                                description: |-
+                                  PortKey is the key of the port, when the policy gives no address. The default is "port", and without that key the
+                                  server's usual port.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              username:
+                                description: Username is the user name, for a Secret
+                                  that holds only a password.
+                                maxLength: 256
+                                type: string
+                              usernameKey:
+                                description: UsernameKey is the key of the user name.
+                                  The default is "username".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give username or usernameKey, not both
+                              rule: '!has(self.username) || !has(self.usernameKey)'
+                          tls:
+                            description: TLS encrypts and verifies connections.
+                            properties:
+                              ca:
+                                description: CA holds the authorities to trust. The
+                                  default is the public ones.
+                                properties:
+                                  configMapRef:
+                                    description: ConfigMapRef names a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  key:
+                                    default: ca.crt
+                                    description: Key is the key of the bundle.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  secretRef:
+                                    description: SecretRef names a Secret.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: give exactly one of secretRef and configMapRef
+                                  rule: has(self.secretRef) != has(self.configMapRef)
+                              clientCertSecretRef:
+                                description: ClientCertSecretRef names a Secret of
+                                  type kubernetes.io/tls, with tls.crt and tls.key.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              serverName:
+                                description: ServerName is the name that the certificate
+                                  must carry. The default is the host that is dialled.
+                                maxLength: 253
+                                type: string
+                              verify:
+                                description: |-
+                                  Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                                  only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                                  subject alternative names, such as the one that MySQL makes for itself.
+                                enum:
+                                - Full
+                                - CA
+                                type: string
+                            type: object
+                          topic:
+                            description: Topic has the changes.
+                            maxLength: 249
+                            pattern: ^[-=:.%|\w]+$
+                            type: string
+                        required:
+                        - address
+                        - topic
+                        type: object
+                      rabbitMQ:
+                        description: RabbitMQ reads an exchange of RabbitMQ.
+                        properties:
+                          address:
+                            description: Address is host:port. Leave it out to take
+                              both from the Secret, through secretRef.hostKey and
+                              secretRef.portKey.
+                            maxLength: 260
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be host:port, such as db.shop.svc:3306
+                                or [fd00::1]:6379, with no scheme, user or path
+                              rule: self.matches(r'^([-\w.]+|\[[\w:.]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?$')
+                          exchange:
+                            description: Exchange is the one that the publisher sends
+                              to. It must exist.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          routingKeys:
+                            description: 'RoutingKeys are those to bind. Canal sends
+                              its topic''s name as the routing key. On a topic exchange,
+                              # takes all.'
+                            items:
+                              maxLength: 255
+                              type: string
+                            maxItems: 256
+                            minItems: 1
+                            type: array
+                          secretRef:
+                            description: SecretRef names the Secret with the user
+                              name and the password.
+                            properties:
+                              hostKey:
+                                description: HostKey is the key of the host, or of
+                                  host:port, when the policy gives no address. The
+                                  default is "host".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              passwordKey:
+                                description: PasswordKey is the key of the password.
+                                  The default is "password". A Secret with only a
+                                  host and a port needs none.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              portKey:
+                                description: |-
+                                  PortKey is the key of the port, when the policy gives no address. The default is "port", and without that key the
+                                  server's usual port.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              username:
+                                description: Username is the user name, for a Secret
+                                  that holds only a password.
+                                maxLength: 256
+                                type: string
+                              usernameKey:
+                                description: UsernameKey is the key of the user name.
+                                  The default is "username".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give username or usernameKey, not both
+                              rule: '!has(self.username) || !has(self.usernameKey)'
+                          tls:
+                            description: TLS encrypts and verifies connections.
+                            properties:
+                              ca:
+                                description: CA holds the authorities to trust. The
+                                  default is the public ones.
+                                properties:
+                                  configMapRef:
+                                    description: ConfigMapRef names a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  key:
+                                    default: ca.crt
+                                    description: Key is the key of the bundle.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  secretRef:
+                                    description: SecretRef names a Secret.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: give exactly one of secretRef and configMapRef
+                                  rule: has(self.secretRef) != has(self.configMapRef)
+                              clientCertSecretRef:
+                                description: ClientCertSecretRef names a Secret of
+                                  type kubernetes.io/tls, with tls.crt and tls.key.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              serverName:
+                                description: ServerName is the name that the certificate
+                                  must carry. The default is the host that is dialled.
+                                maxLength: 253
+                                type: string
+                              verify:
+                                description: |-
+                                  Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                                  only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                                  subject alternative names, such as the one that MySQL makes for itself.
+                                enum:
+                                - Full
+                                - CA
+                                type: string
+                            type: object
+                          vhost:
+                            default: /
+                            description: VHost is the virtual host, which must exist.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        required:
+                        - exchange
+                        - routingKeys
+                        - secretRef
+                        type: object
+                      rocketMQ:
+                        description: RocketMQ reads topics of RocketMQ.
+                        properties:
+                          group:
+                            description: |-
+                              Group is the consumer group, or Pulsar's subscription, in which messages are acknowledged. It must be the policy's own.
+                              The default is made from stateID.
+                            maxLength: 249
+                            pattern: ^[-=:.%|\w]+$
+                            type: string
+                          nameServers:
+                            description: NameServers are host:port each. They name
+                              the brokers, which must be reachable too.
+                            items:
+                              description: Address is host:port, or a host alone for
+                                the server's usual port.
+                              maxLength: 260
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be host:port, such as db.shop.svc:3306
+                                  or [fd00::1]:6379, with no scheme, user or path
+                                rule: self.matches(r'^([-\w.]+|\[[\w:.]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?$')
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                          otherTopics:
+                            description: OtherTopics are read too. Debezium has a
+                              topic for each table, one for DDL and one for heartbeats.
+                            items:
+                              description: TopicName is the name of a topic, or of
+                                a consumer group.
+                              maxLength: 249
+                              pattern: ^[-=:.%|\w]+$
+                              type: string
+                            maxItems: 255
+                            type: array
+                          secretRef:
+                            description: SecretRef names the Secret with the access
+                              key as its user name, and the secret key as its password.
+                            properties:
+                              hostKey:
+                                description: HostKey is the key of the host, or of
+                                  host:port, when the policy gives no address. The
+                                  default is "host".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              passwordKey:
+                                description: PasswordKey is the key of the password.
+                                  The default is "password". A Secret with only a
+                                  host and a port needs none.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              portKey:
+                                description: |-
+                                  PortKey is the key of the port, when the policy gives no address. The default is "port", and without that key the
+                                  server's usual port.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              username:
+                                description: Username is the user name, for a Secret
+                                  that holds only a password.
+                                maxLength: 256
+                                type: string
+                              usernameKey:
+                                description: UsernameKey is the key of the user name.
+                                  The default is "username".
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give username or usernameKey, not both
+                              rule: '!has(self.username) || !has(self.usernameKey)'
+                          tls:
+                            description: TLS encrypts and verifies connections to
+                              the name servers and the brokers.
+                            properties:
+                              ca:
+                                description: CA holds the authorities to trust. The
+                                  default is the public ones.
+                                properties:
+                                  configMapRef:
+                                    description: ConfigMapRef names a ConfigMap.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  key:
+                                    default: ca.crt
+                                    description: Key is the key of the bundle.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  secretRef:
+                                    description: SecretRef names a Secret.
+                                    properties:
+                                      name:
+                                        description: Name is the object's name.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                                x-kubernetes-validations:
+                                - message: give exactly one of secretRef and configMapRef
+                                  rule: has(self.secretRef) != has(self.configMapRef)
+                              clientCertSecretRef:
+                                description: ClientCertSecretRef names a Secret of
+                                  type kubernetes.io/tls, with tls.crt and tls.key.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              serverName:
+                                description: ServerName is the name that the certificate
+                                  must carry. The default is the host that is dialled.
+                                maxLength: 253
+                                type: string
+                              verify:
+                                description: |-
+                                  Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                                  only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                                  subject alternative names, such as the one that MySQL makes for itself.
+                                enum:
+                                - Full
+                                - CA
+                                type: string
+                            type: object
+                          topic:
+                            description: Topic has the changes.
+                            maxLength: 249
+                            pattern: ^[-=:.%|\w]+$
+                            type: string
+                        required:
+                        - nameServers
+                        - topic
+                        type: object
+                      timeZone:
+                        description: |-
+                          TimeZone is that of Canal's JVM, such as UTC or Asia/Shanghai. Canal spells a TIMESTAMP in that zone, so a key can hold
+                          one only if this is set.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - database
+                    - format
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of rocketMQ, rabbitMQ, pulsar and kafka
+                      rule: '[has(self.rocketMQ), has(self.rabbitMQ), has(self.pulsar),
+                        has(self.kafka)].exists_one(set, set)'
+                    - message: timeZone is only for Canal, since Debezium publishes
+                        UTC
+                      rule: '!has(self.timeZone) || self.format == ''Canal'''
                 type: object
+                x-kubernetes-validations:
+                - message: set mysql with its database, or stream
+                  rule: has(self.stream) || has(self.mysql) && has(self.mysql.database)
               stateID:
                 description: |-
                   StateID names the checkpoint, lock and queue. The default is "<namespace>.<name>", so state survives deleting and
@@ -2092,6 +3043,12 @@ spec:
                   - state
                   type: object
                 type: array
+              unreadableMessages:
+                description: |-
+                  UnreadableMessages counts the messages of source.stream that could not be read, since the leading syncer's process began.
+                  Each sweeps the keys that it may have touched.
+                format: int64
+                type: integer
               visibility:
                 description: Visibility says whether the source confirms that a change
                   can be read before its keys are handled.

@@ -113,7 +113,7 @@ func (o *initOptions) checkFlags(args []string) error {
 }
 
 func (o *initOptions) propose(ctx context.Context, spec *v1alpha1.PolicySpec, store credentials.Store) (*initpolicy.Proposal, error) {
-	from, err := openSource(ctx, spec, store)
+	from, err := openMySQL(ctx, spec, store)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,10 @@ func (p *Policy) connectionSettings() map[*v1alpha1.SecretRef]connectionSetting 
 		}
 	}
 	source, queue := &p.Spec.Source.MySQL, p.Spec.Retry.Queue
-	addressIn(&source.SecretRef, source.Address != "")
+	addressIn(&source.SecretRef, source.Address != "" || !HasMySQL(&p.Spec))
+	if stream := p.Spec.Source.Stream; stream != nil && stream.RabbitMQ != nil {
+		addressIn(&stream.RabbitMQ.SecretRef, stream.RabbitMQ.Address != "")
+	}
 	if queue.RabbitMQ != nil {
 		addressIn(&queue.RabbitMQ.SecretRef, queue.RabbitMQ.Address != "")
 	}

@@ -4,13 +4,29 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 )
 
 // DefaultDatabase holds the tables of rules that name no database of their own.
-func DefaultDatabase(spec *v1alpha1.PolicySpec) string { return spec.Source.MySQL.Database }
+func DefaultDatabase(spec *v1alpha1.PolicySpec) string {
+	if spec.Source.Stream != nil {
+		return spec.Source.Stream.Database
+	}
+	return spec.Source.MySQL.Database
+}
+
+// HasMySQL is false for a stream without a database to query.
+func HasMySQL(spec *v1alpha1.PolicySpec) bool {
+	return spec.Source.Stream == nil || spec.Source.MySQL.SecretRef.Name != ""
+}
+
+// LooksUp says that some rule may ask the source for related rows.
+func LooksUp(spec *v1alpha1.PolicySpec) bool {
+	return slices.ContainsFunc(spec.Rules, func(rule v1alpha1.Rule) bool { return len(rule.Lookups) > 0 || rule.Query != "" })
+}
 
 // QueueInTarget says that the retry queue is in the target Redis, because no other server is named for it.
 func QueueInTarget(spec *v1alpha1.PolicySpec) bool {
@@ -45,7 +61,7 @@ type Fingerprint struct {
 // FingerprintOf must give the same in every release, since checkpoints store the result.
 func FingerprintOf(spec *v1alpha1.PolicySpec) Fingerprint {
 	source := spec.Source.MySQL
-	return Fingerprint{Rules: Digest([]any{source.Address, source.Database, spec.Rules}), Account: Digest([]any{source.SecretRef})}
+	return Fingerprint{Rules: Digest([]any{source.Address, DefaultDatabase(spec), spec.Rules}), Account: Digest([]any{source.SecretRef})}
 }
 
 // Digest is 16 hexadecimal digits that change with the JSON of an API value.

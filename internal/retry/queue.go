@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/broker"
 	"github.com/unstale/unstale/internal/problem"
 )
 
@@ -81,6 +82,11 @@ func Decide(ctx context.Context, q Queue, decision Decision, chosen func(Entry) 
 		return decisions
 	})
 	return count, err
+}
+
+// BlameFor says how to report the failures of the broker that a field of retry.queue names.
+func BlameFor(field string) broker.Blame {
+	return broker.Blame{Field: "retry.queue." + field, Unreachable: v1alpha1.ReasonQueueUnavailable, Refused: v1alpha1.ReasonQueueUnavailable}
 }
 
 // Full is the error of a Push to a queue that has reached its limit.

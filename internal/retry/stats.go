@@ -13,6 +13,8 @@ const UnknownAge = 10 * 365 * 24 * time.Hour
 // Stats counts a queue's entries, and says how long they have left keys stale.
 type Stats struct {
 	Retrying, DeadLettered int64
+	// Uncounted says that Retrying leaves out some entries, which the broker cannot count.
+	Uncounted bool
 	// Oldest has, for each of the policy's rules that has entries or dead letters, how long the oldest one's key has been stale,
 	// or UnknownAge. The name "" is for entries whose rule cannot be told, which count against all rules.
 	Oldest map[string]time.Duration
@@ -37,9 +39,9 @@ func (s *Stats) Note(rules []v1alpha1.Rule, rule string, age time.Duration, dead
 	}
 }
 
-// FailedDeletes gives the counts as status shows them. It is nil if s is.
+// FailedDeletes gives the counts as status shows them. It is nil if s is, or if they are not whole.
 func (s *Stats) FailedDeletes() *v1alpha1.FailedDeletes {
-	if s == nil {
+	if s == nil || s.Uncounted {
 		return nil
 	}
 	return &v1alpha1.FailedDeletes{Retrying: s.Retrying, DeadLettered: s.DeadLettered}

@@ -61,7 +61,8 @@ type Log interface {
 	RetentionProblem(ctx context.Context, age time.Duration) *problem.Problem
 }
 
-// Upstream is the delay of a source behind its primary. It is the zero value for a source that is no replica.
+// Upstream is the delay of a source behind its primary, or of a publisher behind its database. It is the zero value for a source
+// that is neither.
 type Upstream struct {
 	// Delay, unless Unknown, is such that a Head read after the call covers every change that the primary had committed
 	// Delay before the call.
@@ -69,6 +70,14 @@ type Upstream struct {
 	Unknown bool
 	// Problem says why the delay is unknown, and what to run.
 	Problem *problem.Problem
+	// Quiet says that the delay is unknown only because nothing has come for a while, which need be no fault.
+	Quiet bool
+}
+
+// Acknowledger is a Log whose server is told what will not be read again.
+type Acknowledger interface {
+	// Acknowledge may let the server drop all up to the position. With nil, it only asks the server to keep what comes.
+	Acknowledge(context.Context, Position) error
 }
 
 // Traits are the ways in which sources differ. They hold for the life of a Source.
@@ -79,4 +88,6 @@ type Traits struct {
 	HasReplicas bool
 	// FoldsNames says that the case of the names of databases and tables is ignored.
 	FoldsNames bool
+	// Published says that the log is what a publisher has sent to a broker. The Reader's database is then ahead of its Head.
+	Published bool
 }

@@ -38,6 +38,8 @@ type UnknownRows struct {
 	Cause string
 	// OnlyDeletes says that rows were deleted, and none was added or changed.
 	OnlyDeletes bool
+	// Unreadable says that a message could not be read. It is set once for each.
+	Unreadable bool
 	// OnlineSwap marks the last step of an online schema change, in which a copy takes the table's place.
 	OnlineSwap bool
 	// Cascade says that a foreign key made the change. If Known names columns, the keys that read only those have been passed on.

@@ -12,7 +12,7 @@ func TestTheWorkersLinkNoSourceNoBrokerAndNoAPIServer(t *testing.T) {
 	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./...", "../jobs/...", "../rules/...", "../retry/worker").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(output), "internal/syncer/stream")
-	for _, unwanted := range []string{"source/mysql", "go-mysql", "go-sql-driver", "amqp", "redisqueue", "k8s.io/apiserver"} {
+	for _, unwanted := range []string{"source/mysql", "go-mysql", "go-sql-driver", "amqp", "pulsar", "rocketmq", "franz-go", "redisqueue", "k8s.io/apiserver"} {
 		require.NotContains(t, string(output), unwanted)
 	}
 }

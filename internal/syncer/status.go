@@ -25,6 +25,7 @@ func (t *term) report(status *v1alpha1.PolicyStatus) []metav1.Condition {
 	status.FailedDeletes = t.delivery.Queue().FailedDeletes()
 	status.Rules = t.meter.Rules()
 	status.Cascades = t.cascades.Report()
+	status.UnreadableMessages = t.unreadable.Load()
 	status.Findings = t.findings.get()
 	status.Visibility = v1alpha1.VisibilityAssumed
 	if t.source.Traits().ConfirmsVisibility {
@@ -38,7 +39,7 @@ func (t *term) report(status *v1alpha1.PolicyStatus) []metav1.Condition {
 	}
 	conditions = append(conditions, t.freshness.Report(status))
 	beside := cache.Earliest(t.stream.WaitingSince(), t.delivery.UnqueuedSince())
-	if lag, known := t.lag.Age(cache.Earliest(beside, t.target.OwedSince())); known {
+	if lag, known := t.lag.Age(cache.Earliest(beside, t.target.OwedSince())); known && (lag > laggingAfter || !t.watermark.Quiet()) {
 		status.Lag = &metav1.Duration{Duration: lag.Round(time.Millisecond)}
 		conditions = append(conditions, worker.Lagging(lag, laggingAfter))
 	}

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -50,11 +51,12 @@ type Servers struct {
 
 // counters last as long as the process, so that no metric starts again with a new term.
 type counters struct {
-	effects   *delivery.Meter
-	audit     *audit.Results
-	refreshes *prometheus.CounterVec
-	replays   prometheus.Counter
-	cascades  *stream.CascadeCounts
+	effects    *delivery.Meter
+	audit      *audit.Results
+	refreshes  *prometheus.CounterVec
+	replays    prometheus.Counter
+	cascades   *stream.CascadeCounts
+	unreadable *atomic.Int64
 }
 
 // Syncer keeps one policy.
@@ -74,11 +76,15 @@ type Syncer struct {
 
 // New returns a Syncer that has not yet connected.
 func New(p *policy.Policy, servers Servers, log *slog.Logger, registry prometheus.Registerer) *Syncer {
+	unreadable := new(atomic.Int64)
+	promauto.With(registry).NewCounterFunc(prometheus.CounterOpts{
+		Name: "unstale_unreadable_messages_total", Help: "Messages of source.stream that could not be read, and swept what they may have touched.",
+	}, func() float64 { return float64(unreadable.Load()) })
 	return &Syncer{
 		policy: p, servers: servers, log: log, marker: &startMarker{policy: p},
 		counters: counters{
 			effects: delivery.NewMeter(&p.Spec, log, registry), audit: audit.NewResults(&p.Spec, registry), refreshes: refresh.NewCounter(registry),
-			cascades: stream.NewCascadeCounts(registry),
+			cascades: stream.NewCascadeCounts(registry), unreadable: unreadable,
 			replays: promauto.With(registry).NewCounter(prometheus.CounterOpts{
 				Name: "unstale_replays_total", Help: "Times that a range of the binlog was read again for a Redis master.",
 			}),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
@@ -33,13 +34,14 @@ const (
 
 // term is the time from taking the lock to losing it or stopping. It only wires up its parts, runs them and reports on them.
 type term struct {
-	policy   *policy.Policy
-	source   source.Log
-	target   *cache.Target
-	rules    *rules.Set
-	lock     *lock
-	meter    *delivery.Meter
-	cascades *stream.CascadeCounts
+	policy     *policy.Policy
+	source     source.Log
+	target     *cache.Target
+	rules      *rules.Set
+	lock       *lock
+	meter      *delivery.Meter
+	cascades   *stream.CascadeCounts
+	unreadable *atomic.Int64
 
 	stream    *stream.Stream
 	delivery  *delivery.Delivery
@@ -66,7 +68,7 @@ func newTerm(ctx context.Context, p *policy.Policy, c *connection, lock *lock, c
 	watermark := stream.NewWatermark(c.rules, lag, bound)
 	t := &term{
 		policy: p, source: c.source, target: c.target, rules: c.rules, lock: lock, meter: counters.effects, cascades: counters.cascades,
-		lag: lag, watermark: watermark, sampler: stream.NewSampler(c.source, watermark),
+		unreadable: counters.unreadable, lag: lag, watermark: watermark, sampler: stream.NewSampler(c.source, watermark),
 		definitions: stream.NewDefinitions(c.rules), positions: new(progress.Positions),
 	}
 	sender := c.target.NewSender(p.Spec.Strategy.MaxDeletesPerSecond)
@@ -85,7 +87,7 @@ func newTerm(ctx context.Context, p *policy.Policy, c *connection, lock *lock, c
 		OnQueueLoss: func(cause string) { t.jobs.SweepAll(cause, nil) },
 		Watermarks:  func() []time.Time { return t.freshness.BeforeRetries() },
 	})
-	pipeline := stream.Pipeline{Source: c.source, Rules: c.rules, Filters: t.jobs.filters, Sweeper: t.jobs.sweeper}
+	pipeline := stream.Pipeline{Source: c.source, Rules: c.rules, Filters: t.jobs.filters, Sweeper: t.jobs.sweeper, Unreadable: counters.unreadable}
 	pipeline.Cascades = &stream.Cascades{LookBack: policy.LookBack(&p.Spec), CommitDelay: waits.secondDeleteDelay, Counts: counters.cascades}
 	t.stream = stream.New(stream.Config{
 		Pipeline: pipeline, Strategy: p.Spec.Strategy, Delivery: t.delivery, Tracker: t.positions,
@@ -157,6 +159,7 @@ func (t *term) run(ctx context.Context, examine func(context.Context) []v1alpha1
 	group.Go(func() { t.delivery.Queue().Watch(leading) })
 	group.Go(func() { t.progress.KeepSaving(leading) })
 	group.Go(func() { t.progress.KeepRepairing(leading) })
+	group.Go(func() { t.progress.KeepAcknowledging(leading, t.policy.Spec.DryRun) })
 	group.Go(func() { t.target.KeepWarm(leading, existence.Keys(t.policy.StateID(), t.rules.Rules())...) })
 	group.Go(func() { keepSettings(leading, t.target, t.policy, t.rules) })
 	group.Go(func() {

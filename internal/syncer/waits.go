@@ -56,6 +56,11 @@ func (w waits) applied(ctx context.Context) error {
 
 // settled returns when those changes have had their last effect, and no master awaits a repair.
 func (w waits) settled(ctx context.Context) error {
+	if w.log.Traits().Published {
+		if err := w.read(ctx); err != nil {
+			return err
+		}
+	}
 	head, err := w.head(ctx)
 	if err != nil {
 		return err

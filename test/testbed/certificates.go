@@ -28,7 +28,7 @@ type Certificates struct {
 // NewCertificates makes a new authority, so two calls give certificates that do not trust each other.
 func NewCertificates(t T) *Certificates {
 	t.Helper()
-	c := certificatesIn(tempDir(t))
+	c := certificatesIn(TempDir(t))
 	ca := issue(t, nil, c.CA, c.CA+".key", &x509.Certificate{
 		Subject: pkix.Name{CommonName: "testbed authority"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	})
@@ -60,7 +60,9 @@ func issue(t T, signer *tls.Certificate, certFile, keyFile string, template *x50
 	der, err := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600))
-	require.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), 0o600))
+	der, err = x509.MarshalPKCS8PrivateKey(key) // Java reads no other form
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
 	return issued
 }
 

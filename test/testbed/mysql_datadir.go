@@ -41,7 +41,7 @@ func (f Flavor) emptyDataDir(t T) string {
 
 	partial := dir + ".partial"
 	require.NoError(t, os.RemoveAll(partial))
-	flags := append(f.storageFlags(), "--datadir="+partial, "--tmpdir="+tempDir(t), "--skip-log-bin")
+	flags := append(f.storageFlags(), "--datadir="+partial, "--tmpdir="+TempDir(t), "--skip-log-bin")
 	initialize := exec.Command(f.server(t), append(flags, "--initialize-insecure")...)
 	if f == MariaDB {
 		initialize = exec.Command(Tool(t, string(f), "mariadb-install-db"),

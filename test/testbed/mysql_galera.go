@@ -18,8 +18,8 @@ func StartGalera(t T, flags ...string) (first, second *MySQL) {
 	view := fmt.Sprintf("#vwbeg\nview_id: 3 %[1]s 2\nbootstrap: 0\nmember: %[1]s 0\nmember: %[2]s 0\n#vwend\n", ids[0], ids[1])
 	for i, node := range []*MySQL{first, second} {
 		node.Stop(t)
-		node.write(t, filepath.Join("data", "grastate.dat"), "version: 2.1\nuuid: "+cluster+"\nseqno: 1\nsafe_to_bootstrap: 1\n")
-		node.write(t, filepath.Join("data", "gvwstate.dat"), "my_uuid: "+ids[i]+"\n"+view)
+		node.Write(t, filepath.Join("data", "grastate.dat"), "version: 2.1\nuuid: "+cluster+"\nseqno: 1\nsafe_to_bootstrap: 1\n")
+		node.Write(t, filepath.Join("data", "gvwstate.dat"), "my_uuid: "+ids[i]+"\n"+view)
 		node.Args = append(node.Args, "--wsrep-on=ON", "--wsrep-provider="+provider, "--wsrep-cluster-address=gcomm://"+addresses[1-i],
 			"--wsrep-start-position="+cluster+":1", "--wsrep-sst-method=skip", "--wsrep-node-address="+addresses[i], "--innodb-autoinc-lock-mode=2",
 			"--wsrep-provider-options=gcache.size=8M;pc.linger=PT0.1S;"+

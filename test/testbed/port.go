@@ -18,23 +18,30 @@ const (
 func FreeAddress(t T) string {
 	t.Helper()
 	for range 1000 {
-		address := net.JoinHostPort(loopback, strconv.Itoa(firstPort+rand.IntN(lastPort-firstPort)))
-		// Holding the UDP port of the same number tells other test binaries that the TCP port is taken.
-		claim, err := net.ListenPacket("udp", address)
-		if err != nil {
-			continue
+		if port := firstPort + rand.IntN(lastPort-firstPort); Claim(t, port) {
+			return net.JoinHostPort(loopback, strconv.Itoa(port))
 		}
-		listener, err := net.Listen("tcp", address)
-		if err != nil {
-			claim.Close()
-			continue
-		}
-		listener.Close()
-		t.Cleanup(func() { claim.Close() })
-		return address
 	}
 	t.Fatalf("no port from %d to %d is free", firstPort, lastPort)
 	return ""
+}
+
+// Claim makes a port the test's own, if it is free.
+func Claim(t T, port int) bool {
+	address := net.JoinHostPort(loopback, strconv.Itoa(port))
+	// Holding the UDP port of the same number tells other test binaries that the TCP port is taken.
+	claim, err := net.ListenPacket("udp", address)
+	if err != nil {
+		return false
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		claim.Close()
+		return false
+	}
+	listener.Close()
+	t.Cleanup(func() { claim.Close() })
+	return true
 }
 
 // Port returns the port of host:port.

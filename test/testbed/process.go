@@ -35,7 +35,7 @@ type Process struct {
 
 func newProcess(t T, program string, answers func(context.Context) error) *Process {
 	t.Helper()
-	p := &Process{Dir: tempDir(t), program: program, startUp: Patience, answers: answers}
+	p := &Process{Dir: TempDir(t), program: program, startUp: Patience, answers: answers}
 	t.Cleanup(func() {
 		p.end(syscall.SIGKILL)
 		if t.Failed() {
@@ -44,6 +44,17 @@ func newProcess(t T, program string, answers func(context.Context) error) *Proce
 	})
 	return p
 }
+
+// NewServer is for servers that other packages start, and that compute for many seconds as they do. Call Answers before Start.
+func NewServer(t T, program string) *Process {
+	t.Helper()
+	p := newProcess(t, program, nil)
+	p.startUp = 4 * Patience
+	return p
+}
+
+// Answers sets the test that Start repeats until it passes.
+func (p *Process) Answers(test func(context.Context) error) { p.answers = test }
 
 // StartProcess starts a program that gives no sign of being ready.
 func StartProcess(t T, program string, args ...string) *Process {
@@ -168,8 +179,8 @@ func (p *Process) signal(signal syscall.Signal) error {
 	return syscall.Kill(-p.PID(), signal)
 }
 
-// write puts a file into Dir and returns its path. A running server sees the old content or the new, never a part.
-func (p *Process) write(t T, name, content string) string {
+// Write puts a file into Dir and returns its path. A running server sees the old content or the new, never a part.
+func (p *Process) Write(t T, name, content string) string {
 	t.Helper()
 	path := filepath.Join(p.Dir, name)
 	require.NoError(t, os.WriteFile(path+".new", []byte(content), 0o600))

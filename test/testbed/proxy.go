@@ -21,7 +21,13 @@ type Proxy struct {
 // StartProxy starts a proxy in this process.
 func StartProxy(t T, upstream string) *Proxy {
 	t.Helper()
-	p := &Proxy{Address: FreeAddress(t)}
+	return StartProxyAt(t, FreeAddress(t), upstream)
+}
+
+// StartProxyAt is StartProxy on a given address of the loopback network.
+func StartProxyAt(t T, address, upstream string) *Proxy {
+	t.Helper()
+	p := &Proxy{Address: address}
 	p.proxy = toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), upstream, p.Address, upstream)
 	require.NoError(t, p.proxy.Start())
 	t.Cleanup(p.proxy.Stop)

@@ -76,7 +76,7 @@ func newRedis(t T, kind RedisKind, flags []string) *Redis {
 	}
 	r.Process = newProcess(t, Tool(t, string(kind), program), func(ctx context.Context) error { return ping(ctx, options) })
 	// In a file, unlike on the command line, a server can record the role that a failover gives it.
-	r.Args = []string{r.write(t, "redis.conf", redisConfig(slices.Concat(listen, flags)))}
+	r.Args = []string{r.Write(t, "redis.conf", redisConfig(slices.Concat(listen, flags)))}
 	r.Client = redis.NewClient(new(options))
 	t.Cleanup(func() { r.Client.Close() })
 	return r

@@ -62,25 +62,41 @@ func poll(limit time.Duration, done func() bool) bool {
 
 var shared = struct {
 	sync.Mutex
-	byName   map[string]any
+	byName   map[string]*sharedThing
 	cleanups []func()
-}{byName: map[string]any{}}
+}{byName: map[string]*sharedThing{}}
+
+// sharedThing has a lock of its own, since making one thing may need another.
+type sharedThing struct {
+	sync.Mutex
+	thing any
+}
 
 // share makes a thing once for the whole test binary.
 func share[Thing any](t T, name string, create func(T) Thing) Thing {
 	t.Helper()
 	shared.Lock()
-	defer shared.Unlock()
-	if _, ok := shared.byName[name]; !ok {
-		shared.byName[name] = create(outliving{t})
+	if shared.byName[name] == nil {
+		shared.byName[name] = new(sharedThing)
 	}
-	return shared.byName[name].(Thing)
+	s := shared.byName[name]
+	shared.Unlock()
+	s.Lock()
+	defer s.Unlock()
+	if s.thing == nil {
+		s.thing = create(outliving{t})
+	}
+	return s.thing.(Thing)
 }
 
 // outliving fails the test that it wraps, but leaves its cleanups to Main.
 type outliving struct{ T }
 
-func (outliving) Cleanup(cleanup func()) { shared.cleanups = append(shared.cleanups, cleanup) }
+func (outliving) Cleanup(cleanup func()) {
+	shared.Lock()
+	defer shared.Unlock()
+	shared.cleanups = append(shared.cleanups, cleanup)
+}
 
 // Failed is false because a cleanup must not log to a test that has ended.
 func (outliving) Failed() bool { return false }

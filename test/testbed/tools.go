@@ -63,8 +63,8 @@ func cacheDir(t T) string {
 	return filepath.Join(dir, "unstale")
 }
 
-// tempDir is short, unlike a test's own, since it has to hold Unix sockets.
-func tempDir(t T) string {
+// TempDir is short, unlike a test's own, since it has to hold Unix sockets.
+func TempDir(t T) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "unstale-")
 	require.NoError(t, err)

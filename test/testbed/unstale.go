@@ -32,7 +32,7 @@ func Binary(t T) string {
 // Build builds the program with the flags, and returns its path.
 func Build(t T, flags ...string) string {
 	t.Helper()
-	path := filepath.Join(tempDir(t), "unstale")
+	path := filepath.Join(TempDir(t), "unstale")
 	arguments := slices.Concat([]string{"build", "-ldflags=-s", "-o", path}, flags, []string{"github.com/unstale/unstale/cmd/unstale"})
 	output, err := exec.Command("go", arguments...).CombinedOutput()
 	require.NoError(t, err, "%s", output)
@@ -79,7 +79,7 @@ func StartUnstaleBinary(t T, binary, policyYAML string, flags ...string) *Unstal
 // Rewrite replaces the policy file.
 func (u *Unstale) Rewrite(t T, policyYAML string) {
 	t.Helper()
-	u.File = u.write(t, "policy.yaml", policyYAML)
+	u.File = u.Write(t, "policy.yaml", policyYAML)
 }
 
 // Status returns what /status says.

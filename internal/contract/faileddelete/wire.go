@@ -11,7 +11,8 @@ import (
 	"github.com/unstale/unstale/internal/contract/keyspace"
 )
 
-// The parts of a message. In Redis both are fields of a stream entry; in AMQP the version is a header and the key is the body.
+// The parts of a message. In Redis both are fields of a stream entry; in a broker the version is a header or a property, and
+// the key is the body.
 const (
 	FieldVersion = "v"
 	FieldKey     = "key"
@@ -28,6 +29,9 @@ func Stream(stateID string) string { return keyspace.State(stateID, "failed-dele
 
 // Queue is the RabbitMQ queue to which applications publish.
 func Queue(stateID string) string { return "unstale." + stateID + ".failed-deletes" }
+
+// Topic is the topic of RocketMQ or Pulsar to which applications publish.
+func Topic(stateID string) string { return keyspace.InBroker(stateID) + "_failed-deletes" }
 
 // Publish asks the retry worker to delete a key. The client is one for the Redis that holds the queue.
 func Publish(ctx context.Context, client redis.Cmdable, stateID, key string) error {
@@ -49,7 +53,7 @@ func Parse(fields []string) (string, error) {
 	case len(keys) > 1:
 		return "", fmt.Errorf("the message has %d keys; publish one message for each", len(keys))
 	case len(keys) == 0 || keys[0] == "":
-		return "", errors.New("the message has no key; put it in the field key, or for RabbitMQ in the body")
+		return "", errors.New("the message has no key; put it in the field key, or for a broker in the body")
 	case len(keys[0]) > MaxKeyLength:
 		return "", fmt.Errorf("the message has a key of %d bytes; the most is %d", len(keys[0]), MaxKeyLength)
 	}

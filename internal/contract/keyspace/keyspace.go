@@ -60,3 +60,9 @@ var slotTags = sync.OnceValue(func() *[Slots]int32 {
 	}
 	return &tags
 })
+
+// brokerEscapes keeps state IDs apart, in the characters that RocketMQ, Pulsar and Kafka all allow in a name.
+var brokerEscapes = strings.NewReplacer(".-", "_-h", ".", "_", "_", "_-u", ":", "_-c")
+
+// InBroker begins the name of each of a policy's topics and groups: unstale_shop_orders for shop.orders.
+func InBroker(stateID string) string { return "unstale_" + brokerEscapes.Replace(stateID) }

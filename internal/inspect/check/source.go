@@ -106,7 +106,9 @@ func (c *checker) checkCascades(ctx context.Context, schema source.Schema) error
 		}
 	}
 	cost := "so unstale finds the rows in snapshots of the last few seconds, and sweeps if it was further behind, as after a restart"
-	if policy.LookBack(&c.policy.Spec) == 0 {
+	if c.source.Traits().Published {
+		cost = "so each sweeps the rule, provided that the publisher's filter has the parent"
+	} else if policy.LookBack(&c.policy.Spec) == 0 {
 		cost = "and source.mysql.lookBack is 0s, so each sweeps the keys that the parent's row does not tell; remove that setting"
 	}
 	for _, rule := range c.fitting {

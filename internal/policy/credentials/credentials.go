@@ -104,6 +104,14 @@ func Address(store Store, given string, ref *v1alpha1.SecretRef, usualPort strin
 	return address, nil
 }
 
+// WithPorts gives each address as host:port.
+func WithPorts(addresses []string, usualPort string) (full []string) {
+	for _, address := range addresses {
+		full = append(full, withPort(address, usualPort))
+	}
+	return full
+}
+
 func withPort(host, port string) string {
 	if _, _, err := net.SplitHostPort(host); err == nil {
 		return host

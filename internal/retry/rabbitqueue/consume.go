@@ -34,11 +34,11 @@ type rabbitConsumer struct {
 func (q *rabbitQueue) Consume(ctx context.Context, try func([]retry.Entry) []retry.Verdict) error {
 	q.consumes.Store(true)
 	defer q.unsettled.Store(nil)
-	s, err := q.broker.dial(ctx)
+	s, err := q.server.Dial(ctx)
 	if err != nil {
-		return q.broker.explain(err)
+		return q.server.Explain(err)
 	}
-	defer s.close()
+	defer s.Close()
 	c := &rabbitConsumer{rabbitQueue: q, session: s, reporter: newReporter(q), buried: wait.NewSignal()}
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -49,7 +49,7 @@ func (q *rabbitQueue) Consume(ctx context.Context, try func([]retry.Entry) []ret
 	defer helpers.Wait()
 	defer endReports()
 	defer cancel()
-	return q.broker.explain(c.run(ctx, try))
+	return q.server.Explain(c.run(ctx, try))
 }
 
 func (c *rabbitConsumer) run(ctx context.Context, try func([]retry.Entry) []retry.Verdict) error {
@@ -70,7 +70,7 @@ func (c *rabbitConsumer) run(ctx context.Context, try func([]retry.Entry) []retr
 		if err := c.store(settling, held, verdicts); err != nil {
 			// The entries are kept for another try. Handing them back would count as a delivery, and a broker's policy
 			// may drop a message after some of those.
-			c.unsettled.Store(new(c.broker.explain(err)))
+			c.unsettled.Store(new(c.server.Explain(err)))
 			c.delayedEntries = delayedEntries{}
 			wait.Sleep(ctx, reportInterval)
 			if err := c.create(ctx, c.session); err != nil {
@@ -79,7 +79,7 @@ func (c *rabbitConsumer) run(ctx context.Context, try func([]retry.Entry) []retr
 			continue
 		}
 		c.unsettled.Store(nil)
-		if err := c.session.acknowledge(settling, held.deliveries); err != nil {
+		if err := acknowledge(settling, c.session, held.deliveries); err != nil {
 			return err
 		}
 		held = batch{}
@@ -100,8 +100,8 @@ func (c *rabbitConsumer) subscribe(ctx context.Context) error {
 	if err := c.create(ctx, c.session); err != nil {
 		return err
 	}
-	return c.session.step(ctx, func() (err error) {
-		channel := c.session.channel
+	return c.session.Step(ctx, func() (err error) {
+		channel := c.session.Channel
 		if err = channel.Qos(retry.BatchSize/2, 0, false); err != nil {
 			return err
 		}
@@ -171,7 +171,7 @@ func (c *rabbitConsumer) finish(ctx context.Context, held *batch, verdicts []ret
 		c.reporter.add(sightings...)
 	}
 	*held = rest
-	return others, c.session.acknowledge(ctx, done.deliveries)
+	return others, acknowledge(ctx, c.session, done.deliveries)
 }
 
 // store publishes what replaces the batch's deliveries.
@@ -218,8 +218,8 @@ func (c *rabbitConsumer) route(held batch, verdicts []retry.Verdict, deadRoom in
 	return messages, sightings
 }
 
-func (s *session) acknowledge(ctx context.Context, deliveries []amqp.Delivery) error {
-	return s.step(ctx, func() error {
+func acknowledge(ctx context.Context, s *session, deliveries []amqp.Delivery) error {
+	return s.Step(ctx, func() error {
 		for _, d := range deliveries {
 			if err := d.Ack(false); err != nil {
 				return err

@@ -49,8 +49,8 @@ func (l layout) waitingFor(delay time.Duration) string {
 
 // inspect returns a queue's counts, and creates it if it is missing.
 func (l layout) inspect(ctx context.Context, s *session, name string) (queue amqp.Queue, err error) {
-	exists, err := s.try(ctx, amqp.NotFound, func() (err error) {
-		queue, err = s.channel.QueueDeclarePassive(name, true, false, false, false, nil)
+	exists, err := s.Try(ctx, amqp.NotFound, func() (err error) {
+		queue, err = s.Channel.QueueDeclarePassive(name, true, false, false, false, nil)
 		return err
 	})
 	if exists || err != nil {
@@ -64,8 +64,8 @@ func (l layout) inspect(ctx context.Context, s *session, name string) (queue amq
 		arguments["x-dead-letter-routing-key"] = l.ready
 		arguments["x-dead-letter-strategy"] = "at-least-once"
 	}
-	err = s.step(ctx, func() (err error) {
-		queue, err = s.channel.QueueDeclare(name, true, false, false, false, arguments)
+	err = s.Step(ctx, func() (err error) {
+		queue, err = s.Channel.QueueDeclare(name, true, false, false, false, arguments)
 		return err
 	})
 	return queue, err
@@ -87,8 +87,8 @@ func markExchange(queue, mark string) string { return queue + ".witness-" + mark
 
 func (l layout) hasMarkExchanges(ctx context.Context, s *session, mark string) (bool, error) {
 	for _, queue := range l.all() {
-		exists, err := s.try(ctx, amqp.NotFound, func() error {
-			return s.channel.ExchangeDeclarePassive(markExchange(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil)
+		exists, err := s.Try(ctx, amqp.NotFound, func() error {
+			return s.Channel.ExchangeDeclarePassive(markExchange(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil)
 		})
 		if !exists {
 			return false, err
@@ -104,14 +104,14 @@ func (l layout) renewMarkExchanges(ctx context.Context, s *session, old string) 
 	}
 	mark := rand.Text()
 	for _, queue := range l.all() {
-		err := s.step(ctx, func() error {
-			if err := s.channel.ExchangeDelete(markExchange(queue, old), false, false); err != nil {
+		err := s.Step(ctx, func() error {
+			if err := s.Channel.ExchangeDelete(markExchange(queue, old), false, false); err != nil {
 				return err
 			}
-			if err := s.channel.ExchangeDeclare(markExchange(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil); err != nil {
+			if err := s.Channel.ExchangeDeclare(markExchange(queue, mark), amqp.ExchangeDirect, true, true, true, false, nil); err != nil {
 				return err
 			}
-			return s.channel.QueueBind(queue, "", markExchange(queue, mark), false, nil)
+			return s.Channel.QueueBind(queue, "", markExchange(queue, mark), false, nil)
 		})
 		if err != nil {
 			return "", err

@@ -11,6 +11,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/broker"
+	"github.com/unstale/unstale/internal/broker/rabbitmq"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/retry"
@@ -28,7 +30,7 @@ const (
 
 type rabbitQueue struct {
 	layout
-	broker *broker
+	server *rabbitmq.Server
 	spec   v1alpha1.Retry
 	rules  []v1alpha1.Rule
 	ledger *ledger
@@ -43,9 +45,9 @@ type rabbitQueue struct {
 
 	// A broker with a memory or disk alarm stops reading from a connection that publishes, so counting has a
 	// connection of its own.
-	publisher, inspector sharedSession
+	publisher, inspector rabbitmq.SharedSession
 
-	// The fields below are guarded by the inspector's lock: touch them only inside inspector.use.
+	// The fields below are guarded by the inspector's lock: touch them only inside inspector.Use.
 	mark                      string
 	deadCount                 int64
 	deadCounted               bool
@@ -61,13 +63,13 @@ func Open(p *policy.Policy, spec v1alpha1.RabbitMQ) (retry.Queue, error) {
 		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy,
 			"namespace and name are %d characters long, and names of RabbitMQ queues have room for %d; set spec.stateID", len(p.StateID()), longestStateID)
 	}
-	b, err := newBroker(spec, p)
+	b, err := rabbitmq.NewServer(spec, p, retry.BlameFor("rabbitMQ"))
 	if err != nil {
 		return nil, err
 	}
 	q := &rabbitQueue{
-		layout: newLayout(p.StateID()), broker: b, spec: p.Spec.Retry, rules: p.Spec.Rules, ledger: newLedger(),
-		publisher: sharedSession{broker: b}, inspector: sharedSession{broker: b},
+		layout: newLayout(p.StateID()), server: b, spec: p.Spec.Retry, rules: p.Spec.Rules, ledger: newLedger(),
+		publisher: rabbitmq.SharedSession{Server: b}, inspector: rabbitmq.SharedSession{Server: b},
 	}
 	q.lifetime, q.end = context.WithCancel(context.Background())
 	return q, nil
@@ -75,9 +77,9 @@ func Open(p *policy.Policy, spec v1alpha1.RabbitMQ) (retry.Queue, error) {
 
 func (q *rabbitQueue) Close() error {
 	q.end()
-	q.inspector.close()
+	q.inspector.Close()
 	q.background.Wait()
-	q.publisher.close()
+	q.publisher.Close()
 	return nil
 }
 
@@ -89,7 +91,7 @@ func (q *rabbitQueue) Push(ctx context.Context, entries []retry.Entry) error {
 	}
 	var c counts
 	var mark string
-	err := q.inspector.use(ctx, func(s *session) (err error) {
+	err := q.inspector.Use(ctx, func(s *session) (err error) {
 		mark = q.mark
 		if err = q.listen(ctx, s); err == nil {
 			c, err = q.countRetrying(ctx, s)
@@ -120,7 +122,7 @@ func (q *rabbitQueue) Push(ctx context.Context, entries []retry.Entry) error {
 
 func (q *rabbitQueue) publish(ctx context.Context, messages []outgoing) error {
 	for batch := range slices.Chunk(messages, retry.BatchSize) {
-		if err := q.publisher.use(ctx, func(s *session) error { return s.publish(ctx, batch) }); err != nil {
+		if err := q.publisher.Use(ctx, func(s *session) error { return publishOn(ctx, s, batch) }); err != nil {
 			return err
 		}
 	}
@@ -128,7 +130,7 @@ func (q *rabbitQueue) publish(ctx context.Context, messages []outgoing) error {
 }
 
 func (q *rabbitQueue) Intact(ctx context.Context, mark string) (next string, intact bool, err error) {
-	err = q.inspector.use(ctx, func(s *session) (err error) {
+	err = q.inspector.Use(ctx, func(s *session) (err error) {
 		if mark != "" {
 			intact, err = q.hasMarkExchanges(ctx, s, mark)
 		}
@@ -146,7 +148,7 @@ func (q *rabbitQueue) Stats(ctx context.Context) (stats retry.Stats, err error) 
 	if err := q.unsettled.Load(); err != nil {
 		return stats, *err
 	}
-	err = q.inspector.use(ctx, func(s *session) error {
+	err = q.inspector.Use(ctx, func(s *session) error {
 		if err := q.listen(ctx, s); err != nil {
 			return err
 		}
@@ -215,7 +217,7 @@ func (q *rabbitQueue) countRetrying(ctx context.Context, s *session) (c counts, 
 
 // countDead repeats its last count while a Review is consuming the dead letters, which the broker then does not count.
 func (q *rabbitQueue) countDead(ctx context.Context, s *session) (int64, error) {
-	for giveUp := time.Now().Add(brokerTimeout); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
+	for giveUp := time.Now().Add(broker.Timeout); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
 		queue, err := q.inspect(ctx, s, q.dead)
 		if err != nil {
 			return 0, err
@@ -235,7 +237,7 @@ func (q *rabbitQueue) reserveDead(ctx context.Context, wanted int64) (granted in
 	if wanted == 0 {
 		return 0, nil
 	}
-	err = q.inspector.use(ctx, func(s *session) error {
+	err = q.inspector.Use(ctx, func(s *session) error {
 		count, err := q.countDead(ctx, s)
 		if err != nil {
 			return err

@@ -62,25 +62,25 @@ func mergedInto(token string, duplicate retry.Entry, dead bool) []sighting {
 	return []sighting{heir, gone(duplicate)}
 }
 
-func (s *session) declareReports(channel *amqp.Channel, exchange string) error {
-	if s.reportsDeclared {
+func declareReports(s *session, channel *amqp.Channel, exchange string) error {
+	if s.Declared {
 		return nil
 	}
 	err := channel.ExchangeDeclare(exchange, amqp.ExchangeFanout, true, false, false, false, nil)
-	s.reportsDeclared = err == nil
+	s.Declared = err == nil
 	return err
 }
 
-// report returns once the broker has taken the message, and so fails while the broker blocks publishers.
-func (s *session) report(ctx context.Context, exchange string, r report) error {
+// sendReport returns once the broker has taken the message, and so fails while the broker blocks publishers.
+func sendReport(ctx context.Context, s *session, exchange string, r report) error {
 	body, _ := json.Marshal(r) // every value of these types can be marshalled
-	return s.step(ctx, func() error {
-		if err := s.declareReports(s.channel, exchange); err != nil {
+	return s.Step(ctx, func() error {
+		if err := declareReports(s, s.Channel, exchange); err != nil {
 			return err
 		}
-		confirmation, err := s.channel.PublishWithDeferredConfirm(exchange, "", false, false, amqp.Publishing{ContentType: "application/json", Body: body})
+		confirmation, err := s.Channel.PublishWithDeferredConfirm(exchange, "", false, false, amqp.Publishing{ContentType: "application/json", Body: body})
 		// On an open channel, a refusal only says that some listener's queue has just gone.
-		if err == nil && !confirmation.Wait() && s.channel.IsClosed() {
+		if err == nil && !confirmation.Wait() && s.Channel.IsClosed() {
 			return errUnconfirmed
 		}
 		return err
@@ -134,7 +134,7 @@ func (r *reporter) page() []sighting {
 func (r *reporter) send(ctx context.Context, worker string) error {
 	for {
 		page := r.page()
-		err := r.queue.publisher.use(ctx, func(s *session) error { return s.report(ctx, r.queue.reports, report{worker, page}) })
+		err := r.queue.publisher.Use(ctx, func(s *session) error { return sendReport(ctx, s, r.queue.reports, report{worker, page}) })
 		if err != nil {
 			return err
 		}
@@ -152,12 +152,12 @@ func (q *rabbitQueue) listen(ctx context.Context, s *session) error {
 	if q.listening != nil && !q.listening.IsClosed() {
 		return nil
 	}
-	return s.step(ctx, func() error {
-		channel, err := s.connection.Channel()
+	return s.Step(ctx, func() error {
+		channel, err := s.Connection.Channel()
 		if err != nil {
 			return err
 		}
-		if err := s.declareReports(channel, q.reports); err != nil {
+		if err := declareReports(s, channel, q.reports); err != nil {
 			return err
 		}
 		name := q.reports + "-" + rand.Text()

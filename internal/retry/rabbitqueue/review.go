@@ -10,6 +10,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/broker/rabbitmq"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/retry"
 	"github.com/unstale/unstale/internal/wait"
@@ -32,15 +33,15 @@ func (q *rabbitQueue) Review(ctx context.Context, decide func([]retry.Entry) []r
 // reviewOnce leaves the dead letters alone while the broker blocks publishers, unless mayHandBack: a person must then still be able
 // to list and drop them.
 func (q *rabbitQueue) reviewOnce(ctx context.Context, mayHandBack bool, decide func([]retry.Entry) []retry.Decision) error {
-	blocked := q.publisher.use(ctx, func(s *session) error { return s.report(ctx, q.reports, report{}) })
-	if blocked != nil && (!mayHandBack || !errors.Is(blocked, errBrokerSilent)) {
+	blocked := q.publisher.Use(ctx, func(s *session) error { return sendReport(ctx, s, q.reports, report{}) })
+	if blocked != nil && (!mayHandBack || !errors.Is(blocked, rabbitmq.ErrSilent)) {
 		return blocked
 	}
 	r := &review{rabbitQueue: q, decide: decide, handBack: blocked != nil, firsts: map[string]decided{}}
 	for try := 1; ; try++ {
 		// The broker can crash on declaring the lock while it deletes that of the last review, and then closes the connection.
-		if err := r.run(ctx); !hasCode(err, amqp.InternalError) || len(r.firsts) > 0 || try == reviewTries || !wait.Sleep(ctx, reviewPoll) {
-			return q.broker.explain(err)
+		if err := r.run(ctx); !rabbitmq.HasCode(err, amqp.InternalError) || len(r.firsts) > 0 || try == reviewTries || !wait.Sleep(ctx, reviewPoll) {
+			return q.server.Explain(err)
 		}
 	}
 }
@@ -65,43 +66,43 @@ type decided struct {
 }
 
 func (r *review) run(ctx context.Context) error {
-	s, err := r.broker.dial(ctx)
+	s, err := r.server.Dial(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.close()
+	defer s.Close()
 	r.session = s
 	left, err := r.awaitTurn(ctx, s)
 	if err != nil || left == 0 {
 		return err
 	}
 	var deliveries <-chan amqp.Delivery
-	err = s.step(ctx, func() (err error) {
-		if err = s.channel.Qos(math.MaxUint16, 0, false); err != nil {
+	err = s.Step(ctx, func() (err error) {
+		if err = s.Channel.Qos(math.MaxUint16, 0, false); err != nil {
 			return err
 		}
-		deliveries, err = s.channel.Consume(r.dead, "", false, false, false, false, nil)
+		deliveries, err = s.Channel.Consume(r.dead, "", false, false, false, false, nil)
 		return err
 	})
 	for left = min(left, math.MaxUint16); left > 0 && err == nil; left -= retry.BatchSize {
 		var page []amqp.Delivery
-		if page, err = s.receive(ctx, deliveries, min(left, retry.BatchSize)); err == nil {
+		if page, err = receive(ctx, s, deliveries, min(left, retry.BatchSize)); err == nil {
 			err = r.page(ctx, page)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return s.flushAcknowledgements(ctx, r.dead)
+	return flushAcknowledgements(ctx, s, r.dead)
 }
 
 // flushAcknowledgements makes sure that the acknowledgements are stored. The broker holds some back while a quorum queue is busy,
 // and would drop those when the connection closes. A basic.get is answered only after what was sent before it: the first makes
 // the broker pass them on, and the second returns once they are stored.
-func (s *session) flushAcknowledgements(ctx context.Context, queue string) error {
-	return s.step(ctx, func() error {
+func flushAcknowledgements(ctx context.Context, s *session, queue string) error {
+	return s.Step(ctx, func() error {
 		for range 2 {
-			if _, _, err := s.channel.Get(queue, false); err != nil {
+			if _, _, err := s.Channel.Get(queue, false); err != nil {
 				return err
 			}
 		}
@@ -112,8 +113,8 @@ func (s *session) flushAcknowledgements(ctx context.Context, queue string) error
 // awaitTurn takes a lock that lasts as long as the session, and then counts the dead letters.
 func (q *rabbitQueue) awaitTurn(ctx context.Context, s *session) (int, error) {
 	for giveUp := time.Now().Add(reviewLockTimeout); time.Now().Before(giveUp); wait.Sleep(ctx, reviewPoll) {
-		locked, err := s.try(ctx, amqp.ResourceLocked, func() error {
-			_, err := s.channel.QueueDeclare(q.prefix+"review-lock", false, false, true, false, nil)
+		locked, err := s.Try(ctx, amqp.ResourceLocked, func() error {
+			_, err := s.Channel.QueueDeclare(q.prefix+"review-lock", false, false, true, false, nil)
 			return err
 		})
 		if err != nil {
@@ -134,8 +135,8 @@ func (q *rabbitQueue) reviewBusy() error {
 		"another client keeps reading the RabbitMQ queue %s; try again, and stop any consumer of it that is not unstale", q.dead)
 }
 
-func (s *session) receive(ctx context.Context, deliveries <-chan amqp.Delivery, count int) (page []amqp.Delivery, err error) {
-	err = s.step(ctx, func() error {
+func receive(ctx context.Context, s *session, deliveries <-chan amqp.Delivery, count int) (page []amqp.Delivery, err error) {
+	err = s.Step(ctx, func() error {
 		for d := range deliveries {
 			if page = append(page, d); len(page) == count {
 				return nil
@@ -185,12 +186,12 @@ func (r *review) page(ctx context.Context, page []amqp.Delivery) error {
 		}
 	}
 	if !r.handBack {
-		if err := r.session.report(ctx, r.reports, report{Sightings: sightings}); err != nil {
+		if err := sendReport(ctx, r.session, r.reports, report{Sightings: sightings}); err != nil {
 			return err
 		}
 	}
-	if err := r.session.publish(ctx, messages); err != nil {
+	if err := publishOn(ctx, r.session, messages); err != nil {
 		return err
 	}
-	return r.session.acknowledge(ctx, going)
+	return acknowledge(ctx, r.session, going)
 }

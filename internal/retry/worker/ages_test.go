@@ -54,7 +54,7 @@ func requireAge(t *testing.T, want, got time.Duration) {
 }
 
 func TestAnEntryCountsAgainstItsRuleUntilItIsDone(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		f.addRule("order")
 		f.spec.DeadLetters.DisableRetry = false
 		q, _ := f.start()
@@ -82,7 +82,7 @@ func TestAnEntryCountsAgainstItsRuleUntilItIsDone(t *testing.T) {
 }
 
 func TestWhatAWorkerHoldsStillCounts(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		q, _ := f.start()
 		holding, release := make(chan struct{}), make(chan struct{})
 		hold := sync.OnceFunc(func() { close(holding) })
@@ -111,7 +111,7 @@ func TestWhatAWorkerHoldsStillCounts(t *testing.T) {
 }
 
 func TestAQueueThatIsNeverEmptyDoesNotGrowOld(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		f.addRule("order")
 		f.spec.MaxAttempts = 1000
 		q, _ := f.start()
@@ -125,7 +125,7 @@ func TestAQueueThatIsNeverEmptyDoesNotGrowOld(t *testing.T) {
 }
 
 func TestEntriesOfAnUnknownRuleCountAgainstAll(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		q, _ := f.start()
 		require.NoError(f, q.Push(f.Context(), waited("removed", time.Hour, "user:1")))
 		requireAge(f.T, time.Hour, f.awaitRules(q, "").Oldest[""])

@@ -26,7 +26,7 @@ func numbered(format string, count int) (keys []string) {
 }
 
 func TestRefusedKeyBacksOffAndBecomesOneDeadLetter(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		const locked = "user:locked\xff\x00\n"
 		f.spec.InitialBackoff, f.spec.MaxBackoff = duration(200*time.Millisecond), duration(time.Minute)
 		q, _ := f.start()
@@ -63,7 +63,7 @@ func TestRefusedKeyBacksOffAndBecomesOneDeadLetter(t *testing.T) {
 }
 
 func TestRepeatsCountOnceAndALongWaitHoldsUpNobody(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		q, _ := f.start()
 		f.push(q, "user:slow")
 		f.push(q, "user:slow", "user:slow")
@@ -90,7 +90,7 @@ func TestRepeatsCountOnceAndALongWaitHoldsUpNobody(t *testing.T) {
 }
 
 func TestPushDuringAnAttemptIsTriedAfterIt(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		q, _ := f.start()
 		w := f.newWorker()
 		var once sync.Once
@@ -106,7 +106,7 @@ func TestPushDuringAnAttemptIsTriedAfterIt(t *testing.T) {
 }
 
 func TestDeadLetterRefusedAgainDuringAReviewIsNotLost(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		q, _ := f.start()
 		f.push(q, "user:locked")
 		stop := f.run(f.newWorker())
@@ -124,7 +124,7 @@ func TestDeadLetterRefusedAgainDuringAReviewIsNotLost(t *testing.T) {
 }
 
 func TestOutageUsesUpNoAttempts(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		f.spec.MaxAttempts = 1
 		f.cache.away, f.cache.noSchema = true, true
 		q, _ := f.start()
@@ -141,7 +141,7 @@ func TestOutageUsesUpNoAttempts(t *testing.T) {
 }
 
 func TestWorkersShareAQueueAndTakeOverFromADeadOne(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		q, _ := f.start()
 		keys := numbered("user:%d", 1000)
 		f.push(q, keys...)
@@ -170,7 +170,7 @@ func TestWorkersShareAQueueAndTakeOverFromADeadOne(t *testing.T) {
 }
 
 func TestCapsMakeEntriesWait(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		f.spec.Queue.MaxEntries, f.spec.DeadLetters.MaxEntries = 4, 2
 		f.spec.MaxAttempts, f.spec.MaxBackoff = 1, duration(500*time.Millisecond)
 		q, _ := f.start()
@@ -190,7 +190,7 @@ func TestCapsMakeEntriesWait(t *testing.T) {
 }
 
 func TestDeadLettersHealWithoutFlapping(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		f.spec.MaxAttempts, f.spec.DeadLetters.DisableRetry = 1, false
 		q, _ := f.start()
 		keys := numbered("user:locked:%d", 300)
@@ -209,7 +209,7 @@ func TestDeadLettersHealWithoutFlapping(t *testing.T) {
 }
 
 func TestDeadLettersAreListedDroppedAndReplayedOnRequest(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		f.spec.MaxAttempts = 1
 		q, _ := f.start()
 		f.push(q, numbered("user:locked:%d", 2500)...)
@@ -237,7 +237,7 @@ func TestDeadLettersAreListedDroppedAndReplayedOnRequest(t *testing.T) {
 }
 
 func TestOnlyOurKeysAreEverDeleted(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		f.policy.Spec.Target.Redis.Protect = []string{"user:login:*"}
 		f.spec.DeadLetters.DisableRetry = false
 		q, _ := f.start()
@@ -245,7 +245,11 @@ func TestOnlyOurKeysAreEverDeleted(t *testing.T) {
 		f.publish("1", "session:1")
 		f.publish("1", "user:login:1")
 		f.publish("1", "unstale:{x}:checkpoint")
-		f.publish("1", "")
+		empty, reasonForEmpty := "", "has no key"
+		if f.spec.Queue.RocketMQ != nil { // which takes no empty message
+			empty, reasonForEmpty = strings.Repeat("k", 8193), "the most is 8192"
+		}
+		f.publish("1", empty)
 		f.publish("2", "user:2")
 		f.publish("", "user:3")
 		f.publish("", string(entriesFor("session:2")[0].Encode()))
@@ -261,7 +265,7 @@ func TestOnlyOurKeysAreEverDeleted(t *testing.T) {
 			fmt.Fprintln(&reasons, letter.Error)
 		}
 		for reason, count := range map[string]int{
-			"no rule could produce": 1, "is protected": 2, "has no key": 1, "a version that": 1, "needs its version": 2,
+			"no rule could produce": 1, "is protected": 2, reasonForEmpty: 1, "a version that": 1, "needs its version": 2,
 			`rule "order" was removed`: 1, `verb "teleport"`: 1,
 		} {
 			require.Equal(f, count, strings.Count(reasons.String(), reason), "%q in\n%s", reason, &reasons)
@@ -278,7 +282,7 @@ func TestOnlyOurKeysAreEverDeleted(t *testing.T) {
 }
 
 func TestLossIsReportedOnceEvenIfAWorkerMakesTheQueueAgain(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		q, mark := f.start()
 		f.push(q, "user:1")
 		mark = f.requireIntact(q, mark, true)
@@ -291,6 +295,8 @@ func TestLossIsReportedOnceEvenIfAWorkerMakesTheQueueAgain(t *testing.T) {
 			for _, name := range []string{"failed-deletes", "retry:ready", "retry:waiting", "retry:live", "retry:dead", "retry:writers"} {
 				losses = append(losses, func() { f.redis.Do(f, "DEL", f.key(name)) })
 			}
+		} else if f.broker != nil {
+			losses = append(losses, func() { f.broker.DeleteTopic(f, "unstale_"+f.policy.StateID()+"_retry") })
 		} else {
 			for _, name := range []string{"ready", "wait-16s", "dead"} {
 				losses = append(losses, func() {
@@ -301,9 +307,11 @@ func TestLossIsReportedOnceEvenIfAWorkerMakesTheQueueAgain(t *testing.T) {
 		}
 		for _, lose := range losses {
 			lose()
-			_, err := rival.Stats(f.Context())
-			require.NoError(f, err)
-			f.push(q, "user:1")
+			testbed.Eventually(f, "the rival counts again", func() bool {
+				_, err := rival.Stats(f.Context())
+				return err == nil
+			})
+			testbed.Eventually(f, "a push is taken", func() bool { return q.Push(f.Context(), entriesFor("user:1")) == nil })
 			mark = f.requireIntact(q, mark, false)
 			mark = f.requireIntact(q, mark, true)
 		}
@@ -316,7 +324,7 @@ func TestLossIsReportedOnceEvenIfAWorkerMakesTheQueueAgain(t *testing.T) {
 }
 
 func TestSilentServerIsAnErrorAndWorkResumes(t *testing.T) {
-	onBothQueues(t, func(f *fixture) {
+	onEachQueue(t, func(f *fixture) {
 		proxy := f.behindProxy()
 		q, mark := f.start()
 		w := f.startWorker()

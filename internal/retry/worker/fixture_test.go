@@ -6,7 +6,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"flag"
 	"log/slog"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -18,17 +20,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/broker"
+	"github.com/unstale/unstale/internal/broker/pulsar"
+	"github.com/unstale/unstale/internal/broker/rocketmq"
 	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/contract/faileddelete"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/policy/credentials"
 	"github.com/unstale/unstale/internal/retry"
+	"github.com/unstale/unstale/internal/retry/journalqueue"
 	"github.com/unstale/unstale/internal/retry/rabbitqueue"
 	"github.com/unstale/unstale/internal/retry/redisqueue"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/effect"
 	"github.com/unstale/unstale/test/testbed"
+	"github.com/unstale/unstale/test/testbed/brokerbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -45,11 +52,23 @@ type fixture struct {
 	// One of these is set.
 	redis  *testbed.Redis
 	rabbit *testbed.RabbitMQ
+	broker *brokerbed.Broker
 }
 
-// onBothQueues runs a behaviour test on each kind of queue.
-func onBothQueues(t *testing.T, test func(f *fixture)) {
+var journals = flag.Bool("journals", false, "run the behaviour tests on RocketMQ and Pulsar, in place of Redis and RabbitMQ")
+
+// onEachQueue runs a behaviour test on each kind of queue.
+func onEachQueue(t *testing.T, test func(f *fixture)) {
 	t.Parallel()
+	if *journals {
+		for _, kind := range journalKinds {
+			t.Run(string(kind), func(t *testing.T) {
+				t.Parallel()
+				test(onBroker(t, brokerbed.Shared(t, kind)))
+			})
+		}
+		return
+	}
 	t.Run("redis", func(t *testing.T) {
 		t.Parallel()
 		test(onRedis(t, testbed.StartRedis(t)))
@@ -92,6 +111,21 @@ func onRabbit(t *testing.T, server *testbed.RabbitMQ) *fixture {
 	return f
 }
 
+var journalKinds = []brokerbed.Kind{brokerbed.RocketMQ, brokerbed.Pulsar}
+
+func onBroker(t *testing.T, server *brokerbed.Broker) *fixture {
+	f := newFixture(t, v1alpha1.Redis{})
+	f.broker, f.spec.Queue.RocketMQ, f.spec.Queue.Pulsar = server, server.Queue().RocketMQ, server.Queue().Pulsar
+	return f
+}
+
+func (f *fixture) openTopic(settings broker.Settings) (broker.Writable, error) {
+	if spec := f.spec.Queue.RocketMQ; spec != nil {
+		return rocketmq.Open(*spec, settings)
+	}
+	return pulsar.Open(*f.spec.Queue.Pulsar, settings), nil
+}
+
 func (f *fixture) secret(username, password string) *v1alpha1.SecretRef {
 	f.around.Secrets["queue"] = map[string][]byte{"username": []byte(username), "password": []byte(password)}
 	return &v1alpha1.SecretRef{Name: "queue"}
@@ -100,9 +134,14 @@ func (f *fixture) secret(username, password string) *v1alpha1.SecretRef {
 // behindProxy makes the queues that are opened from now on go through a proxy.
 func (f *fixture) behindProxy() *testbed.Proxy {
 	var address *string
-	if f.rabbit != nil {
-		address = &f.spec.Queue.RabbitMQ.Address
-	} else {
+	switch queue := &f.spec.Queue; {
+	case queue.RabbitMQ != nil:
+		address = &queue.RabbitMQ.Address
+	case queue.RocketMQ != nil:
+		address = &queue.RocketMQ.NameServers[0]
+	case queue.Pulsar != nil:
+		address = &queue.Pulsar.Address
+	default:
 		address = &f.policy.Spec.Target.Redis.Addresses[0]
 	}
 	proxy := testbed.StartProxy(f, *address)
@@ -116,6 +155,9 @@ func (f *fixture) open() retry.Queue {
 	}
 	if f.rabbit != nil {
 		open = func() (retry.Queue, error) { return rabbitqueue.Open(f.policy, *f.spec.Queue.RabbitMQ) }
+	}
+	if f.broker != nil {
+		open = func() (retry.Queue, error) { return journalqueue.Open(f.policy, string(f.broker.Kind), f.openTopic) }
 	}
 	q, err := open()
 	require.NoError(f, err)
@@ -198,6 +240,14 @@ func (f *fixture) publish(version, key string) {
 		f.redis.Do(f, command...)
 		return
 	}
+	if f.broker != nil {
+		properties := map[string]string{}
+		if version != "" {
+			properties["v"] = version
+		}
+		f.broker.PublishWith(f, "unstale_"+f.policy.StateID()+"_failed-deletes", []byte(key), properties)
+		return
+	}
 	message := amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(key)}
 	if version != "" {
 		message.Headers = amqp.Table{faileddelete.FieldVersion: version}
@@ -219,11 +269,11 @@ func (f *fixture) awaitStats(q retry.Queue, want retry.Stats) {
 	var last retry.Stats
 	testbed.Eventually(f, "the counts are as expected", func() bool {
 		stats, err := q.Stats(f.Context())
-		if *stats.FailedDeletes() != *last.FailedDeletes() || err != nil {
+		if !reflect.DeepEqual(stats.FailedDeletes(), last.FailedDeletes()) || err != nil {
 			f.Logf("counted %+v (%v), awaiting %+v", stats, err, want)
 		}
 		last = stats
-		return err == nil && *stats.FailedDeletes() == *want.FailedDeletes()
+		return err == nil && reflect.DeepEqual(stats.FailedDeletes(), want.FailedDeletes())
 	})
 }
 

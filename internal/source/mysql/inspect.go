@@ -54,7 +54,9 @@ func (s *Source) Warnings(ctx context.Context) (warnings []*problem.Problem, err
 // does, which it cannot tell us.
 func (s *Source) UnloggedCascades(ctx context.Context, known source.Schema) (cascades []source.Cascade, err error) {
 	logs := s.server.Info().LogsCascades
-	if logs {
+	if logs && s.server.SelectOnly() {
+		return nil, nil
+	} else if logs {
 		if replicates, err := s.server.Replicates(ctx); err != nil || !replicates {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ package progress
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -80,7 +81,7 @@ type Progress struct {
 	flushed  source.Bookmark
 	flushing *flush
 
-	repairProblems, retentionProblems problem.Latest
+	repairProblems, retentionProblems, acknowledgeProblems problem.Latest
 	// caughtUp is when the checkpoint was last seen at the source's head. It belongs to the caller of CheckRetention.
 	caughtUp time.Time
 }
@@ -171,9 +172,9 @@ func (p *Progress) CheckRetention(ctx context.Context, head source.Position) {
 	p.retentionProblems.Set(p.config.Log.RetentionProblem(ctx, age))
 }
 
-// Problems returns what keeps a master from being repaired, and what CheckRetention found.
+// Problems returns what keeps a master from being repaired, and what puts the source's log at risk.
 func (p *Progress) Problems() (repair, retention []*problem.Problem) {
-	return p.repairProblems.Get(), p.retentionProblems.Get()
+	return p.repairProblems.Get(), slices.Concat(p.retentionProblems.Get(), p.acknowledgeProblems.Get())
 }
 
 func targetProblem(err error) *problem.Problem {

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,6 +29,8 @@ type Pipeline struct {
 	Sweeper *sweep.Sweeper
 	// Cascades is nil for a replay: no snapshot is as old as its changes, and they have been counted.
 	Cascades *Cascades
+	// Unreadable counts the messages that could not be read. It is nil for a replay too.
+	Unreadable *atomic.Int64
 }
 
 // run passes each batch to deliver, in order. Reading, waiting and delivering go on side by side. onRead sees each batch as
@@ -42,7 +45,7 @@ func (p Pipeline) run(ctx context.Context, from source.Bookmark, onRead func(*ba
 			return wait.Send(ctx, read, b)
 		}
 		return p.Source.Follow(ctx, from, &reader{
-			rules: p.Rules, filters: p.Filters, cascades: p.Cascades, emit: emit, causes: map[*rules.Rule]*sweepRequest{},
+			rules: p.Rules, filters: p.Filters, cascades: p.Cascades, unreadable: p.Unreadable, emit: emit, causes: map[*rules.Rule]*sweepRequest{},
 			schema: from.Schema, planned: from.Schema, dirty: true,
 		})
 	})

@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"sync/atomic"
+
 	"github.com/unstale/unstale/internal/jobs/existence"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
@@ -11,11 +13,12 @@ import (
 // reader is the source.Watcher that turns changes into batches. It runs in the goroutine that reads the source's log, so
 // while emit blocks, nothing more is read.
 type reader struct {
-	rules    *rules.Set
-	filters  existence.Filters
-	cascades *Cascades
-	emit     func(*batch) error
-	cursor   source.Cursor
+	rules      *rules.Set
+	filters    existence.Filters
+	cascades   *Cascades
+	unreadable *atomic.Int64
+	emit       func(*batch) error
+	cursor     source.Cursor
 
 	work         effect.List
 	transactions int
@@ -58,7 +61,9 @@ func (r *reader) flushIfFull() error {
 }
 
 func (r *reader) Unknown(change source.UnknownRows) error {
-	r.touch()
+	if r.touch(); change.Unreadable && r.unreadable != nil {
+		r.unreadable.Add(1)
+	}
 	for _, rule := range r.rules.Affected(change.Table, change.Columns) {
 		if change.OnlineSwap && rule.Sweep.SkipOnlineSchemaChange || rule.Spared(r.planned.Tables(), change.Table, change.Columns, change.Known) {
 			continue

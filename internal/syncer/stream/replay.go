@@ -31,7 +31,7 @@ type Replay struct {
 func (p Pipeline) Replay(ctx context.Context, r Replay) (lookedUp bool, err error) {
 	// A sweep that begins during the replay covers the rest of the stretch too.
 	swept := map[uint16]bool{}
-	p.Cascades = nil
+	p.Cascades, p.Unreadable = nil, nil
 	err = p.run(ctx, r.From, func(*batch) {}, func(b *batch) error {
 		if r.SweepsKnown != nil {
 			b.sweeps, b.work.Prefixes = slices.DeleteFunc(b.sweeps, func(request sweepRequest) bool {

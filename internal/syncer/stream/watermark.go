@@ -20,12 +20,16 @@ type Watermark struct {
 	lag   *Lag
 	// bound is spec.maxStaleness.
 	bound time.Duration
+	// published is that trait of the source.
+	published bool
 
 	mu sync.Mutex
 	// mark is zero until a head has been applied.
 	mark time.Time
 	// asked is when the latest applied head was asked for. It is later than mark if the source is itself a replica.
 	asked time.Time
+	// passed is a time before which the stream has applied all that a query could see.
+	passed time.Time
 	// heads are those not yet applied, oldest first.
 	heads    []head
 	upstream source.Upstream
@@ -44,7 +48,7 @@ type head struct {
 
 // NewWatermark returns a Watermark that a Sampler and a Stream must move.
 func NewWatermark(set *rules.Set, lag *Lag, bound time.Duration) *Watermark {
-	return &Watermark{rules: set, lag: lag, bound: bound}
+	return &Watermark{rules: set, lag: lag, bound: bound, published: lag.log.Traits().Published}
 }
 
 // ProofLife is how long an answer of a server counts as proof that nothing has happened there since.
@@ -97,6 +101,10 @@ func (w *Watermark) advance() {
 		if w.heads[0].complete.After(w.mark) {
 			w.mark = w.heads[0].complete
 		}
+		// Without a word from the publisher freshness is unknown anyway, and nothing should wait for one.
+		if w.passed = w.heads[0].asked; w.published && !w.heads[0].complete.IsZero() {
+			w.passed = w.heads[0].complete
+		}
 		w.asked, w.heads = w.heads[0].asked, w.heads[1:]
 	}
 }
@@ -108,12 +116,22 @@ func (w *Watermark) Time() time.Time {
 	return w.mark
 }
 
-// Passed reports whether the stream has applied a head that was asked for after the given time.
+// Passed reports whether the stream has applied all that a query could see at the given time.
 func (w *Watermark) Passed(t time.Time) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.asked.After(t)
+	return w.passed.After(t)
 }
+
+// Quiet says that the publisher has sent nothing for a while, so that an empty log is no sign of an idle database.
+func (w *Watermark) Quiet() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.upstream.Quiet
+}
+
+// behindPublisher is the cause of a delay that is known from the times in a publisher's messages.
+const behindPublisher = "the latest change that has come from the broker is old: the publisher is behind, or the syncer if status.lag is high"
 
 // Outstanding gives the watermark with its cause, and then the rules whose tables the source cannot vouch for.
 // idle says that nothing is known to have been committed since the watermark, which is then recent.
@@ -129,6 +147,9 @@ func (w *Watermark) Outstanding() (all effect.Outstanding, idle bool, tables []e
 	all = effect.Outstanding{Rule: effect.EveryRule, Since: w.mark, Reason: v1alpha1.ReasonBehind, Cause: "changes wait in the binlog; see status.lag"}
 	if w.upstream.Delay > time.Since(w.asked) || w.upstream.Delay > 0 && len(w.heads) == 0 {
 		all.Reason, all.Cause = v1alpha1.ReasonSourceBehind, "the source is a replica, and is behind its primary; run SHOW REPLICA STATUS on it"
+	}
+	if w.published {
+		all.Reason, all.Cause = v1alpha1.ReasonSourceBehind, behindPublisher
 	}
 	return all, len(w.heads) == 0 && w.upstream.Delay == 0 && !w.mark.IsZero(), tables
 }
@@ -152,7 +173,7 @@ func (w *Watermark) Unknown() *effect.Outstanding {
 			unknown.Since = oldest
 		}
 	case len(w.heads) == 0 && time.Since(w.asked) > ProofLife(w.bound):
-		unknown.Reason, unknown.Cause = v1alpha1.ReasonSourceUnreachable, "the source does not say where its binlog ends"
+		unknown.Reason, unknown.Cause = v1alpha1.ReasonSourceUnreachable, "the source does not say where its log ends"
 		if w.failure != nil {
 			unknown.Reason, unknown.Cause = w.failure.Reason, unknown.Cause+": "+w.failure.Error()
 		}
@@ -166,11 +187,15 @@ func (w *Watermark) Unknown() *effect.Outstanding {
 func (w *Watermark) Problems() []*problem.Problem {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	problems := []*problem.Problem{w.upstream.Problem}
+	var problems []*problem.Problem
+	if !w.upstream.Quiet {
+		problems = append(problems, w.upstream.Problem)
+	}
 	if time.Since(w.asked) > sampleLife {
 		problems = append(problems, w.failure)
 	}
-	if w.upstream.Delay > max(w.bound, sampleLife) {
+	// A publisher's delay cannot be told from the syncer's own, which has its condition.
+	if w.upstream.Delay > max(w.bound, sampleLife) && !w.published {
 		problems = append(problems, problem.Passing(v1alpha1.ReasonSourceBehind,
 			"the source is a replica that is over %s behind its primary; run SHOW REPLICA STATUS on it, or give the primary's address", w.bound))
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // ConfirmsVisibility says whether AwaitVisible can tell. Where it cannot, it returns at once.
-func (s *Server) ConfirmsVisibility() bool { return s.info.GTIDs }
+func (s *Server) ConfirmsVisibility() bool { return s.info.GTIDs && !s.selectOnly }
 
 // AwaitVisible returns once a SELECT on the source sees every transaction up to p. The server sends events before it
 // commits them, and semi-synchronous replication can hold a commit for any time, so this waits for as long as the

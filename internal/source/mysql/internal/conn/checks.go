@@ -20,6 +20,9 @@ func (s *Server) check(ctx context.Context) error {
 	if err := s.checkSettings(ctx); err != nil {
 		return err
 	}
+	if s.selectOnly {
+		return s.checkSelectOnly(ctx)
+	}
 	if err := s.CheckLogged(ctx, []string{s.endpoint.spec.Database}); err != nil {
 		return err
 	}
@@ -73,6 +76,8 @@ func (s *Server) checkSettings(ctx context.Context) error {
 	switch format := cmp.Or(settings["binlog_format"], "ROW"); {
 	case s.olderThan(8, 0, 0):
 		return problem.Stalled(v1alpha1.ReasonSourceMisconfigured, "the source is version %s; MySQL 8.0 or later, or MariaDB, is needed", s.info.Version)
+	case s.selectOnly:
+		return nil
 	case settings["log_bin"] != "ON":
 		return binlogOff()
 	case settings["binlog_storage_engine"] != "":
@@ -181,7 +186,7 @@ func (s *Server) grantMissing(ctx context.Context, privilege, object string) err
 
 // checkReplication refuses a replica whose binlog leaves out what it replicates.
 func (s *Server) checkReplication(ctx context.Context, c *conn) error {
-	if s.logsReplicated {
+	if s.logsReplicated || s.selectOnly {
 		return nil
 	}
 	query, setting := s.replicaStatus, "log_replica_updates"

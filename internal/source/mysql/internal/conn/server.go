@@ -40,6 +40,8 @@ type Server struct {
 	endpoint endpoint
 	identity identity
 	info     Info
+	// selectOnly says that the account needs no other grant, and that the binlog is not ours to read.
+	selectOnly bool
 	// logsReplicated says that changes which arrive by replication are written to the binlog.
 	logsReplicated bool
 	// binlogStatus and replicaStatus are statements whose spelling depends on the version.
@@ -66,7 +68,11 @@ type Server struct {
 // Connect checks that the server can show us every change to spec.Database, and that the account may see them. It opens the
 // connections that following the binlog needs now, since the server may refuse them later.
 func Connect(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) (*Server, error) {
-	s := &Server{endpoint: endpoint{address: spec.Address, spec: spec, store: store}, upstream: upstream{turn: wait.NewMutex()}}
+	return connectAs(ctx, spec, store, false)
+}
+
+func connectAs(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store, selectOnly bool) (*Server, error) {
+	s := &Server{endpoint: endpoint{address: spec.Address, spec: spec, store: store}, selectOnly: selectOnly, upstream: upstream{turn: wait.NewMutex()}}
 	first, err := s.endpoint.dial(ctx)
 	if err != nil {
 		return nil, err
@@ -138,6 +144,9 @@ type sampledHead struct {
 }
 
 func (s *Server) head(ctx context.Context, c *conn) (Position, error) {
+	if s.selectOnly {
+		return s.committed(ctx, c)
+	}
 	if !s.info.MariaDB {
 		head, executed, err := s.loggedEnd(ctx, c)
 		if s.info.GTIDs {

@@ -164,6 +164,16 @@ func computesAlike(old, next row.Column) bool {
 	return !hasCharset(old) && reflect.DeepEqual(old.Stored(), next.Stored())
 }
 
+// Rewritten names the columns that next lacks, or of which it may hold or spell some value in another way.
+func (t *Table) Rewritten(next *Table) (names []string) {
+	for _, c := range t.Columns {
+		if i := next.Index(c.Name); i < 0 || !c.Assumed && !widens(c.Column, next.Columns[i].Column) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 // widens says whether next holds every value of old, and spells it alike.
 func widens(old, next row.Column) bool {
 	next.Name = old.Name

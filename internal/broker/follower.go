@@ -1,0 +1,165 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/unstale/unstale/internal/wait"
+)
+
+const (
+	// discoveryInterval is how often a Follower looks for new partitions, and for those that have gone back.
+	discoveryInterval = 2 * time.Second
+	rereadPause       = 500 * time.Millisecond
+	// readAhead bounds the batches that wait for the handler, besides one in each partition's reader.
+	readAhead = 4
+)
+
+// Batch is some messages of one partition, which follow the last Batch without a gap.
+type Batch struct {
+	Partition string
+	// After is the cursor before the first message. There may be no message, if all that is new is the cursor's Sum.
+	After    Cursor
+	Messages []Message
+}
+
+// Follower reads every partition of a topic, also those that are added. A partition that fails is tried again, and holds up no other.
+type Follower struct {
+	topic Topic
+
+	mu sync.Mutex
+	// read is how far the readers have come, which is ahead of the handler.
+	read     Cursors
+	failures map[string]failure
+}
+
+type failure struct {
+	err error
+	at  time.Time
+}
+
+// NewFollower returns a Follower that can be run once.
+func NewFollower(topic Topic, from Cursors) *Follower {
+	f := &Follower{topic: topic, read: Cursors{}, failures: map[string]failure{}}
+	maps.Copy(f.read, from)
+	return f
+}
+
+// Run calls each for every batch, on its own goroutine, until ctx ends, each fails or there is a Gap. With more, another batch waits.
+// At least every discoveryInterval, each is called, if need be with an empty Batch.
+func (f *Follower) Run(ctx context.Context, each func(b Batch, more bool) error) error {
+	reader := f.topic.NewReader()
+	defer reader.Close()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	readers, ctx := errgroup.WithContext(ctx)
+	batches := make(chan Batch, readAhead)
+	readers.Go(func() error {
+		return f.discover(ctx, batches, func(partition string) {
+			readers.Go(func() error { return f.follow(ctx, reader, partition, batches) })
+		})
+	})
+	for {
+		select {
+		case b := <-batches:
+			if err := each(b, len(batches) > 0); err != nil {
+				stop()
+				_ = readers.Wait() // they end for that reason
+				return err
+			}
+		case <-ctx.Done():
+			return readers.Wait()
+		}
+	}
+}
+
+func (f *Follower) discover(ctx context.Context, batches chan<- Batch, start func(partition string)) error {
+	started := map[string]bool{}
+	for {
+		before := f.cursors()
+		ends, _ := f.topic.Ends(ctx) // whoever needs all of them asks too, and reports the failure
+		for partition, end := range ends {
+			// A broker without dense offsets forgets where an emptied partition ended. Its reader finds out.
+			if end.Last != None || f.topic.Dense() {
+				if err := checkEnd(partition, before.Of(partition), end); err != nil {
+					return err
+				}
+			}
+			if !started[partition] {
+				if started[partition] = true; len(started) > MaxPartitions {
+					return fmt.Errorf("there are more than %d partitions; share the topics out among several policies", MaxPartitions)
+				}
+				start(partition)
+			}
+		}
+		if err := wait.Send(ctx, batches, Batch{}); err != nil || !wait.Sleep(ctx, discoveryInterval) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (f *Follower) cursors() Cursors {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return maps.Clone(f.read)
+}
+
+// follow begins each Read at the last message that it has had, so that a broker which lost messages meanwhile is found out.
+func (f *Follower) follow(ctx context.Context, reader Reader, partition string, batches chan<- Batch) error {
+	at := f.cursors().Of(partition)
+	for ctx.Err() == nil {
+		opening := true
+		err := reader.Read(ctx, partition, at.Offset, func(messages []Message) error {
+			if opening {
+				if err := checkFirst(partition, at, &messages[0], f.topic.Dense()); err != nil {
+					return err
+				}
+				if opening = false; messages[0].Offset == at.Offset {
+					at, messages = messages[0].Cursor(), messages[1:]
+				}
+			}
+			b := Batch{partition, at, messages}
+			if len(messages) > 0 {
+				last := &messages[len(messages)-1]
+				if f.topic.Dense() && last.Offset.Index != at.Index+int64(len(messages)) {
+					return &Gap{Partition: partition}
+				}
+				at = last.Cursor()
+			}
+			f.mu.Lock()
+			f.read[partition] = at
+			delete(f.failures, partition)
+			f.mu.Unlock()
+			return wait.Send(ctx, batches, b)
+		})
+		if AsGap(err) != nil {
+			return err
+		}
+		if err != nil {
+			f.mu.Lock()
+			f.failures[partition] = failure{err, time.Now()}
+			f.mu.Unlock()
+			wait.Sleep(ctx, rereadPause)
+		}
+	}
+	return ctx.Err()
+}
+
+// Failure says why some partition cannot be read just now, or is nil.
+func (f *Follower) Failure() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, partition := range slices.Sorted(maps.Keys(f.failures)) {
+		// A Read that works shows nothing while its partition is empty.
+		if last := f.failures[partition]; time.Since(last.at) < 2*Timeout {
+			return last.err
+		}
+	}
+	return nil
+}

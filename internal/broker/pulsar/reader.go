@@ -1,0 +1,105 @@
+package pulsar
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/apache/pulsar-client-go/pulsar/backoff"
+
+	"github.com/unstale/unstale/internal/broker"
+)
+
+const (
+	// readAhead bounds the messages that the library holds for each partition.
+	readAhead = 256
+	// A batch ends at either bound, or when no further message waits.
+	batchMessages, batchBytes = 256, 1 << 20
+)
+
+var errReconnected = errors.New("the connection was lost")
+
+// NewReader has a session of its own.
+func (t *Topic) NewReader() broker.Reader { return &reader{t, newLender(t)} }
+
+type reader struct {
+	topic  *Topic
+	lender *lender
+}
+
+func (r *reader) Close() { r.lender.close() }
+
+// alarm is a backoff.Policy that ends a Read when the library reconnects. The library would go on after its last message, even in a
+// topic that was made anew.
+type alarm func()
+
+func (a alarm) Next() time.Duration     { a(); return time.Second }
+func (a alarm) Reset()                  { a() }
+func (alarm) IsMaxBackoffReached() bool { return false }
+
+func (r *reader) Read(ctx context.Context, partition string, from broker.Offset, each func([]broker.Message) error) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	start := pulsar.EarliestMessageID()
+	if from != broker.None {
+		start = pulsar.NewMessageID(from.Ledger, from.Index, -1, partitionIndex)
+	}
+	source, err := borrow(ctx, r.lender, func(s *session) (pulsar.Reader, error) {
+		return s.client.CreateReader(pulsar.ReaderOptions{
+			Topic: r.topic.fullName(partition), StartMessageID: start, StartMessageIDInclusive: true, ReceiverQueueSize: readAhead,
+			BackoffPolicyFunc: func() backoff.Policy { return alarm(func() { end(errReconnected) }) },
+		})
+	})
+	if err != nil {
+		return err
+	}
+	messages := make(chan broker.Message, batchMessages)
+	var failure error
+	go func() {
+		defer source.Close()
+		defer close(messages)
+		failure = receive(ctx, source, from, messages)
+	}()
+	for first := range messages {
+		batch := []broker.Message{first}
+		for size := len(first.Body); len(messages) > 0 && len(batch) < batchMessages && size < batchBytes; {
+			batch = append(batch, <-messages)
+			size += len(batch[len(batch)-1].Body)
+		}
+		if err := each(batch); err != nil {
+			return err
+		}
+	}
+	if failure != nil && ctx.Err() != nil {
+		failure = context.Cause(ctx)
+	}
+	return r.topic.explain(failure)
+}
+
+// receive returns nil at a message that does not plainly follow the last: it begins a ledger, or some have expired. The one after a
+// Read's first message is the next that the broker has.
+func receive(ctx context.Context, source pulsar.Reader, from broker.Offset, messages chan<- broker.Message) error {
+	var last broker.Offset
+	for count := 0; ; {
+		next, err := source.Next(ctx)
+		if err != nil {
+			return err
+		}
+		m := broker.Message{Offset: offsetOf(next.ID()), Time: next.PublishTime(), Body: next.Payload(), Properties: next.Properties()}
+		if m.Offset.Ledger == from.Ledger && m.Offset.Index == from.Index && m.Offset.Part < from.Part {
+			continue
+		}
+		if count++; count > 2 && (m.Offset.Ledger != last.Ledger || m.Offset.Index > last.Index+1 || !last.Before(m.Offset)) {
+			return nil
+		}
+		if last = m.Offset; len(m.Body) > broker.MaxMessageBytes {
+			m.Body, m.Fault = nil, broker.ErrTooLarge
+		}
+		select {
+		case messages <- m:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -11,6 +11,7 @@ GENERATED := api charts config docs
 PACKAGES ?= ./...
 FUZZTIME ?= 15s
 POLICIES ?= 100,1000
+BROKERS := rocketmq pulsar kafka rabbitmq canal debezium
 # make test leaves these to make test-all.
 MUTANT_TESTS := ^TestCheckerCatches|^TestMutants
 FAULT_TESTS := ^TestShortSchedule
@@ -61,6 +62,22 @@ test-frameworks: build ## Run the samples against Debian's Django, Rails and Lar
 	@hack/tools.sh frameworks mariadb redis8
 	go test -count=1 -tags frameworks ./test/frameworks
 
+.PHONY: test-broker-paths
+test-broker-paths: build ## Run Canal and Debezium through real brokers, and the retry queue in RocketMQ and Pulsar.
+	@hack/tools.sh mysql8.0 redis8 $(BROKERS)
+	go test -count=1 -parallel=6 -tags brokers ./test/brokers
+	go test -count=1 -parallel=6 -tags brokers ./test/cases -run '^TestPublished$$'
+	go test -count=1 -parallel=6 ./internal/retry/worker -journals
+
+.PHONY: test-brokers
+test-brokers: test-broker-paths ## Also kill, cut off and empty each broker under load.
+	go test -count=1 -timeout 1h -tags brokers ./test/faults -run '^TestEachBrokerFault$$' $(ARGS)
+
+.PHONY: lint-java
+lint-java: ## Lint the Java that runs Canal and Debezium. The tests compile it, with warnings as errors.
+	@hack/tools.sh checkstyle
+	"$(TOOLS)/checkstyle/bin/java" -Dorg.checkstyle.google.severity=error com.puppycrawl.tools.checkstyle.Main -c /google_checks.xml test/testbed/brokerbed/java
+
 .PHONY: lint-frameworks
 lint-frameworks: ## Lint the Python, Ruby and PHP of test-frameworks.
 	@hack/tools.sh python-linters script-linters
@@ -75,8 +92,8 @@ races: build ## Force the classic cache races on real servers, and show which ap
 	go run ./test/races $(ARGS)
 
 .PHONY: bench
-bench: build ## Measure speed beside a baseline, memory, takeover, precision and sweeps. ARGS="-only bulk" narrows the run.
-	@hack/tools.sh mysql8.0 mysql8.4 mysql9.6 mariadb redis8
+bench: build ## Measure speed beside Canal and Debezium, memory, takeover, precision and sweeps. ARGS="-only bulk" narrows the run.
+	@hack/tools.sh mysql8.0 mysql8.4 mysql9.6 mariadb redis8 $(BROKERS)
 	go build -o bin/baseline ./test/bench/baseline
 	go run ./test/bench $(ARGS)
 
@@ -88,8 +105,8 @@ soak-simulation: ## Run 100,000 simulated faults, from a new seed.
 	cd test/simulation && go test -count=1 -timeout 2h -run '^TestSimulation$$' -faults 100000 -seed "$$(date +%s)" $(ARGS)
 
 .PHONY: soak-servers
-soak-servers: build ## Run the long fault schedule on real servers, with every Redis mode and both queues.
-	@hack/tools.sh mysql8.0 mysql8.4 mysql9.6 mariadb redis8 rabbitmq
+soak-servers: build ## Run the long fault schedule on real servers, with every Redis mode, queue and broker.
+	@hack/tools.sh mysql8.0 mysql8.4 mysql9.6 mariadb redis8 $(BROKERS)
 	go test -tags soak -count=1 -timeout 2h -v ./test/faults -run TestSoak $(ARGS)
 
 .PHONY: soak-queries
@@ -134,7 +151,7 @@ check-generated: ## Fail if make generate changes anything.
 lint: export GOMEMLIMIT := 6GiB
 lint: ## Run go vet, golangci-lint, shellcheck and actionlint.
 	@hack/tools.sh golangci-lint shellcheck actionlint
-	go vet -tags e2e,frameworks,record,release,soak,upgrade ./...
+	go vet -tags brokers,e2e,frameworks,record,release,soak,upgrade ./...
 	"$(TOOLS)/golangci-lint/bin/golangci-lint" run ./...
 	find . -name '*.sh' -exec "$(TOOLS)/shellcheck/bin/shellcheck" .ci/run {} +
 	"$(TOOLS)/actionlint/bin/actionlint" -shellcheck "$(TOOLS)/shellcheck/bin/shellcheck" .github/workflows/*.yaml

@@ -4,7 +4,7 @@
 # To use the cluster in KUBECONFIG instead, which must be a throwaway one, set all of:
 #   E2E_USE_KUBECONFIG=1
 #   E2E_IMAGE, E2E_NEXT_IMAGE   two images of unstale, as REPOSITORY:TAG, that its nodes can get
-#   NODE_IP                     an address of this machine that its pods can reach; MySQL and Redis listen there
+#   NODE_IP                     an address of this machine that its pods can reach; MySQL, Redis and RocketMQ listen there
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,7 +13,7 @@ cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-hack/tools.sh helm kubernetes
+hack/tools.sh helm kubernetes mysql8.0 rocketmq canal
 E2E_MYSQL=$(hack/tools.sh mysql8.4,mysql8.0,mysql9.6,mariadb)
 E2E_REDIS=$(hack/tools.sh redis8,redis7,valkey)
 export E2E_MYSQL E2E_REDIS

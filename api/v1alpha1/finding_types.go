@@ -31,6 +31,7 @@ const (
 	ReasonUnloggedCascade   = "UnloggedCascade"
 	ReasonPartialRowImages  = "PartialRowImages"
 	ReasonVisibilityAssumed = "VisibilityAssumed"
+	ReasonSpellingAssumed   = "SpellingAssumed"
 	ReasonNotSweepable      = "NotSweepable"
 	ReasonSweepTooWide      = "SweepTooWide"
 	ReasonSweepCapped       = "SweepCapped"

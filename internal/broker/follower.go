@@ -37,6 +37,8 @@ type Follower struct {
 	// read is how far the readers have come, which is ahead of the handler.
 	read     Cursors
 	failures map[string]failure
+	// reading has the partitions whose present Read has found its place.
+	reading map[string]bool
 }
 
 type failure struct {
@@ -46,7 +48,7 @@ type failure struct {
 
 // NewFollower returns a Follower that can be run once.
 func NewFollower(topic Topic, from Cursors) *Follower {
-	f := &Follower{topic: topic, read: Cursors{}, failures: map[string]failure{}}
+	f := &Follower{topic: topic, read: Cursors{}, failures: map[string]failure{}, reading: map[string]bool{}}
 	maps.Copy(f.read, from)
 	return f
 }
@@ -85,8 +87,8 @@ func (f *Follower) discover(ctx context.Context, batches chan<- Batch, start fun
 		before := f.cursors()
 		ends, _ := f.topic.Ends(ctx) // whoever needs all of them asks too, and reports the failure
 		for partition, end := range ends {
-			// A broker without dense offsets forgets where an emptied partition ended. Its reader finds out.
-			if end.Last != None || f.topic.Dense() {
+			// A broker without dense offsets forgets where an emptied partition ended. That is no gap to a Read which has gone on since before.
+			if end.Last != None || f.topic.Dense() || !f.isReading(partition) {
 				if err := checkEnd(partition, before.Of(partition), end); err != nil {
 					return err
 				}
@@ -108,6 +110,12 @@ func (f *Follower) cursors() Cursors {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return maps.Clone(f.read)
+}
+
+func (f *Follower) isReading(partition string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.reading[partition]
 }
 
 // follow begins each Read at the last message that it has had, so that a broker which lost messages meanwhile is found out.
@@ -133,7 +141,7 @@ func (f *Follower) follow(ctx context.Context, reader Reader, partition string, 
 				at = last.Cursor()
 			}
 			f.mu.Lock()
-			f.read[partition] = at
+			f.read[partition], f.reading[partition] = at, true
 			delete(f.failures, partition)
 			f.mu.Unlock()
 			return wait.Send(ctx, batches, b)
@@ -141,10 +149,12 @@ func (f *Follower) follow(ctx context.Context, reader Reader, partition string, 
 		if AsGap(err) != nil {
 			return err
 		}
-		if err != nil {
-			f.mu.Lock()
+		f.mu.Lock()
+		if delete(f.reading, partition); err != nil {
 			f.failures[partition] = failure{err, time.Now()}
-			f.mu.Unlock()
+		}
+		f.mu.Unlock()
+		if err != nil {
 			wait.Sleep(ctx, rereadPause)
 		}
 	}

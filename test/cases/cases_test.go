@@ -79,49 +79,11 @@ func (f fixture) run(t *testing.T, flavor testbed.Flavor) {
 	} else {
 		server = testbed.SharedMySQL(t, flavor)
 	}
-	database := server.Database(t)
-	expand := strings.NewReplacer("$DB2", database+"_2", "$DB", database)
-	if strings.Contains(f.Setup+f.Also, "$DB2") {
-		server.Exec(t, "", expand.Replace("CREATE DATABASE $DB2"))
-	}
-	server.Exec(t, database, expand.Replace(f.Setup+";"+f.Also))
-
-	cache := testbed.StartRedis(t)
-	spec := testbed.PolicySpec(server.Spec(database), cache.Spec(), f.Rules.compile(t, expand)...)
-	spec.Target.Redis.Protect = f.Protect
-	spec.Strategy.SecondDeleteDelay = &metav1.Duration{Duration: 50 * time.Millisecond}
-	if f.LookBack != nil {
-		spec.Source.MySQL.LookBack = &metav1.Duration{Duration: *f.LookBack}
-	}
-	program := testbed.StartUnstale(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
-	program.AwaitReady(t)
-	fill := func() {
-		for _, key := range slices.Concat(f.Gone, f.Kept) {
-			cache.Do(t, "SET", key, "cached")
-		}
-	}
-	fill()
-
-	for _, step := range f.Steps {
-		switch step {
-		case "stop":
-			program.Stop(t)
-		case "start":
-			program.Start(t)
-		case "cache":
-			program.AwaitSettled(t, server)
-			fill()
-		case "lose-state":
-			require.NoError(t, cache.Client.Del(t.Context(), cache.Client.Keys(t.Context(), keyspace.Prefix+"*").Val()...).Err())
-		case "edit":
-			spec.Rules = append(spec.Rules, f.Later.compile(t, expand)...)
-			program.Rewrite(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
-		default:
-			server.Exec(t, database, expand.Replace(step))
-		}
-	}
-
-	status := program.AwaitSettled(t, server)
+	program, cache, status := f.play(t, server, way{
+		edit:   func(*v1alpha1.PolicySpec) {},
+		begin:  func(u *testbed.Unstale, _ *testbed.Redis) { u.AwaitReady(t) },
+		settle: func(u *testbed.Unstale, _ *testbed.Redis) v1alpha1.PolicyStatus { return u.AwaitSettled(t, server) },
+	})
 	for _, key := range f.Gone {
 		assert.EqualValues(t, 0, cache.Do(t, "EXISTS", key), "%q is stale; causes: %s", key, causes(status))
 	}
@@ -139,6 +101,61 @@ func (f fixture) run(t *testing.T, flavor testbed.Flavor) {
 		program.AwaitCondition(t, conditionType, reason)
 		assert.True(t, meta.IsStatusConditionTrue(program.Status(t).Conditions, conditionType))
 	}
+}
+
+// way is how the changes reach the program.
+type way struct {
+	edit   func(*v1alpha1.PolicySpec)
+	begin  func(*testbed.Unstale, *testbed.Redis)
+	settle func(*testbed.Unstale, *testbed.Redis) v1alpha1.PolicyStatus
+}
+
+// play runs the setup and the steps, and returns once all has settled.
+func (f fixture) play(t *testing.T, server *testbed.MySQL, by way) (*testbed.Unstale, *testbed.Redis, v1alpha1.PolicyStatus) {
+	database := server.Database(t)
+	expand := strings.NewReplacer("$DB2", database+"_2", "$DB", database)
+	if strings.Contains(f.Setup+f.Also, "$DB2") {
+		server.Exec(t, "", expand.Replace("CREATE DATABASE $DB2"))
+	}
+	server.Exec(t, database, expand.Replace(f.Setup+";"+f.Also))
+
+	cache := testbed.StartRedis(t)
+	spec := testbed.PolicySpec(server.Spec(database), cache.Spec(), f.Rules.compile(t, expand)...)
+	spec.Target.Redis.Protect = f.Protect
+	spec.Strategy.SecondDeleteDelay = &metav1.Duration{Duration: 50 * time.Millisecond}
+	if f.LookBack != nil {
+		spec.Source.MySQL.LookBack = &metav1.Duration{Duration: *f.LookBack}
+	}
+	by.edit(&spec)
+	program := testbed.StartUnstale(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
+	by.begin(program, cache)
+	fill := func() {
+		for _, key := range slices.Concat(f.Gone, f.Kept) {
+			cache.Do(t, "SET", key, "cached")
+		}
+	}
+	fill()
+
+	for _, step := range f.Steps {
+		switch step {
+		case "stop":
+			program.Stop(t)
+		case "start":
+			program.Start(t)
+		case "cache":
+			by.settle(program, cache)
+			fill()
+		case "lose-state":
+			require.NoError(t, cache.Client.Del(t.Context(), cache.Client.Keys(t.Context(), keyspace.Prefix+"*").Val()...).Err())
+		case "edit":
+			spec.Rules = append(spec.Rules, f.Later.compile(t, expand)...)
+			program.Rewrite(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
+		default:
+			server.Exec(t, database, expand.Replace(step))
+		}
+	}
+
+	return program, cache, by.settle(program, cache)
 }
 
 // causes joins the causes of all sweeps and misses.

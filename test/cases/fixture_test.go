@@ -34,6 +34,8 @@ type fixture struct {
 	LookBack         *time.Duration
 	Flags            []string
 	Condition, Cause string
+
+	file string
 }
 
 // ruleSet holds, by a rule's name, either its keys or all its fields.
@@ -84,6 +86,7 @@ func readFixtures(t *testing.T) map[string]fixture {
 			if f.On == nil {
 				f.On = testbed.Flavors
 			}
+			f.file = filepath.Base(file)
 			all[name] = f
 		}
 	}

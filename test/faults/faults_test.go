@@ -102,13 +102,13 @@ func (w *world) promote() {
 func hasBroker(c config) bool { return c.rabbit }
 
 var brokerFaults = []fault{
-	{name: "cut off RabbitMQ", parts: "RabbitMQ", fits: hasBroker, begin: func(w *world) func() { return w.sever((*testbed.Proxy).Cut, w.brokerLink) }},
-	{name: "black-hole RabbitMQ", parts: "RabbitMQ", fits: hasBroker, begin: func(w *world) func() { return w.sever((*testbed.Proxy).BlackHole, w.brokerLink) }},
-	{name: "kill RabbitMQ", parts: "RabbitMQ", fits: hasBroker, begin: func(w *world) func() {
+	{name: "cut off RabbitMQ", parts: "broker", fits: hasBroker, begin: func(w *world) func() { return w.sever((*testbed.Proxy).Cut, w.brokerLink) }},
+	{name: "black-hole RabbitMQ", parts: "broker", fits: hasBroker, begin: func(w *world) func() { return w.sever((*testbed.Proxy).BlackHole, w.brokerLink) }},
+	{name: "kill RabbitMQ", parts: "broker", fits: hasBroker, begin: func(w *world) func() {
 		w.broker.AwaitQueuesStored(w.t)
 		return w.kill(w.broker.Process)
 	}},
-	{name: "replace RabbitMQ with an empty one", parts: "RabbitMQ", fits: hasBroker, begin: func(w *world) func() {
+	{name: "replace RabbitMQ with an empty one", parts: "broker", fits: hasBroker, begin: func(w *world) func() {
 		start := w.kill(w.broker.Process)
 		require.NoError(w.t, os.RemoveAll(filepath.Join(w.broker.Dir, "data")))
 		return start

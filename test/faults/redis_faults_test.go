@@ -15,7 +15,7 @@ func clustered(c config) bool  { return c.redis == v1alpha1.RedisCluster }
 func movable(c config) bool { return standalone(c) && c.workload != refreshed }
 
 // rollBack breaks no connection, so nothing but the rollback check can notice it.
-var rollBack = fault{name: "roll Redis back in place", parts: "Redis", fits: func(c config) bool { return standalone(c) && !c.rabbit }, begin: func(w *world) func() {
+var rollBack = fault{name: "roll Redis back in place", parts: "Redis", fits: func(c config) bool { return standalone(c) && !c.rabbit && c.journal == "" }, begin: func(w *world) func() {
 	master := w.someMaster()
 	w.cache.save(master)
 	return func() { master.Do(w.t, "DEBUG", "RELOAD", "NOSAVE") }

@@ -156,7 +156,7 @@ func (w *world) inflict(r round, traffic *traffic) {
 	}
 	order := w.dice.Perm(len(ends))
 	// A broker can take half a minute to start, and Sentinel promotes no replica that has been cut off for so long.
-	if at := slices.IndexFunc(order, func(i int) bool { return r.faults[i].parts == "RabbitMQ" }); at >= 0 && w.cache.sentinel != nil {
+	if at := slices.IndexFunc(order, func(i int) bool { return r.faults[i].parts == "broker" }); at >= 0 && w.cache.sentinel != nil {
 		order = slices.Concat(order[:at], order[at+1:], order[at:at+1])
 	}
 	for _, i := range order {
@@ -182,6 +182,11 @@ func (w *world) settle() (compared int, err error) {
 		w.replica.AwaitCaughtUp(w.t, w.primary)
 	}
 	passes := w.source().PassedBy(w.t)
+	if w.publisher != "" {
+		// A broker's offsets say nothing of the binlog. Fresh does, once the bound has passed.
+		settled := time.Now().Add(truthBound)
+		passes = func(string) bool { return time.Now().After(settled) }
+	}
 	for giveUp := time.Now().Add(testbed.Patience); ; time.Sleep(lookInterval) {
 		seen, err := w.checker.look()
 		if err != nil {

@@ -33,8 +33,8 @@ func plan(c config, seed uint64, faults int) (rounds []round) {
 	name := fnv.New64()
 	name.Write([]byte(c.String()))
 	dice := rand.New(rand.NewPCG(seed, name.Sum64()))
-	all := slices.DeleteFunc(slices.Concat(workerFaults, mysqlFaults, replicaFaults, tableFaults, redisFaults, brokerFaults), func(f fault) bool {
-		return f.fits != nil && !f.fits(c)
+	all := slices.DeleteFunc(slices.Concat(workerFaults, mysqlFaults, replicaFaults, tableFaults, redisFaults, brokerFaults, logFaults), func(f fault) bool {
+		return f.fits != nil && !f.fits(c) || c.publisher != "" && breaksPublisher(f)
 	})
 	var deck []fault
 	for dealt := 0; dealt < faults; {
@@ -61,7 +61,7 @@ func plan(c config, seed uint64, faults int) (rounds []round) {
 			r.faults = slices.Insert(r.faults, 0, truncate)
 		}
 		// For a while after the queue was used, a rollback may be swept. That would hide a lost delete, so it comes late.
-		late := r.breaks("RabbitMQ") && dealt > faults/3 || dealt > faults/2 && dice.IntN(3) > 0
+		late := r.breaks("broker") && dealt > faults/3 || dealt > faults/2 && dice.IntN(3) > 0
 		if late && !sparing && !r.breaks(refuseKeys.parts) {
 			r.faults = slices.Insert(r.faults, 0, refuseKeys)
 		}

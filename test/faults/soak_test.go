@@ -41,10 +41,11 @@ func TestSoak(t *testing.T) {
 	tallies := slices.Concat(
 		runSideBySide(t, seed, *faultsFlag*9/10/len(configs)+1, rerun, configs...),
 		runSideBySide(t, seed, *faultsFlag/10/len(busy)+1, rerun, busy...),
+		runSideBySide(t, seed, *faultsFlag/20+1, rerun, brokerConfigs...),
 	)
 
 	fmt.Println("| Configuration | Source | Faults | Rounds | Swept | Spared | Writes a second | Values compared | Values stored | Longest stale |")
-	for i, c := range slices.Concat(configs, busy) {
+	for i, c := range slices.Concat(configs, busy, brokerConfigs) {
 		sum := tallies[i]
 		if len(sum.rates) == 0 {
 			continue // -run has left it out

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"math/rand/v2"
@@ -16,6 +17,7 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/cacheaside"
 	"github.com/unstale/unstale/test/testbed"
+	"github.com/unstale/unstale/test/testbed/brokerbed"
 )
 
 func TestMain(m *testing.M) { testbed.Main(m) }
@@ -32,7 +34,12 @@ const (
 type config struct {
 	redis  v1alpha1.RedisMode
 	rabbit bool
-	mysql  testbed.Flavor
+	// journal is the broker that holds the queue, if that is RocketMQ or Pulsar.
+	journal brokerbed.Kind
+	// publisher, if any, brings the changes through the broker via.
+	publisher v1alpha1.StreamFormat
+	via       brokerbed.Kind
+	mysql     testbed.Flavor
 	// failover is how the source may fail over, if at all.
 	failover failover
 	// viaReplica makes unstale read a replica's binlog, while the application uses the primary.
@@ -56,7 +63,10 @@ func (c config) String() string {
 	if c.rabbit {
 		queue = "RabbitMQ"
 	}
-	name := string(c.redis) + "-" + queue + "-" + string(c.workload)
+	name := string(c.redis) + "-" + cmp.Or(string(c.journal), queue) + "-" + string(c.workload)
+	if c.publisher != "" {
+		name += "-" + string(c.publisher) + "-" + string(c.via)
+	}
 	if c.viaReplica {
 		name += "-replica"
 	}
@@ -83,6 +93,10 @@ type world struct {
 
 	cache  *cache
 	broker *testbed.RabbitMQ
+	// logs is the broker of config.journal and config.via, and publishing is Canal or Debezium.
+	logs       *brokerbed.Broker
+	topic      string
+	publishing *testbed.Process
 
 	mysqlLink, brokerLink *testbed.Proxy
 	// redisLinks has one for each worker, so that a leader can be cut off alone. Only a standalone Redis has them.
@@ -114,6 +128,7 @@ func newWorld(t *testing.T, c config) *world {
 		w.broker = testbed.StartRabbitMQ(t)
 		w.brokerLink = testbed.StartProxy(t, w.broker.Address)
 	}
+	w.startLogs()
 	w.checker = &checker{rows: w.rows.Load, cache: w.cache.client}
 	w.plantBystanders()
 	w.prepareWorkload()
@@ -133,6 +148,9 @@ func (w *world) startMySQL() {
 	if w.failover == lossy {
 		// A primary that comes back as a replica has rows that its successor never got.
 		flags = append(flags, "--replica-exec-mode=IDEMPOTENT")
+	}
+	if w.publisher != "" {
+		flags = append(flags, "--gtid-mode=ON", "--enforce-gtid-consistency=ON")
 	}
 	w.primary = testbed.StartMySQL(w.t, w.mysql, flags...)
 	w.database = w.primary.Database(w.t)
@@ -187,6 +205,12 @@ func (w *world) policy(worker int) string {
 	spec.Retry.DeadLetters.RetryInterval = &metav1.Duration{Duration: time.Second}
 	if w.rabbit {
 		spec.Retry.Queue.RabbitMQ = &v1alpha1.RabbitMQ{Address: w.brokerLink.Address, SecretRef: account("rabbit", w.broker.User, w.broker.Password)}
+	}
+	if w.journal != "" {
+		spec.Retry.Queue = w.logs.Queue()
+	}
+	if w.publisher != "" {
+		spec.Source.Stream = w.logs.Stream(w.publisher, w.database, w.topic)
 	}
 	return testbed.PolicyYAML(w.t, spec, secrets)
 }

@@ -24,7 +24,7 @@ func StartProxy(t T, upstream string) *Proxy {
 	return StartProxyAt(t, FreeAddress(t), upstream)
 }
 
-// StartProxyAt is StartProxy on a given address of the loopback network.
+// StartProxyAt is StartProxy on a given address.
 func StartProxyAt(t T, address, upstream string) *Proxy {
 	t.Helper()
 	p := &Proxy{Address: address}

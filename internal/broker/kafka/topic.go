@@ -4,7 +4,6 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 	"strings"
@@ -53,16 +52,12 @@ func (t *Topic) options() []kgo.Opt {
 }
 
 // dial may send a client certificate to any broker that the listed ones name.
-func (t *Topic) dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (t *Topic) dial(ctx context.Context, _, address string) (net.Conn, error) {
 	config, err := credentials.TLSFor(t.settings.Store, t.spec.TLS, address, t.spec.Brokers...)
 	if err != nil {
 		return nil, err
 	}
-	dialer := &net.Dialer{Timeout: broker.Timeout}
-	if config != nil {
-		return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, network, address)
-	}
-	return dialer.DialContext(ctx, network, address)
+	return broker.Dial(ctx, address, config)
 }
 
 func (t *Topic) mechanism() sasl.Mechanism {

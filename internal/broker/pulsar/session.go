@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -43,6 +44,12 @@ func (t *Topic) connect() (*session, error) {
 	if options.TLSConfig, err = credentials.TLSFor(store, t.spec.TLS, t.spec.Address); err != nil {
 		return nil, err
 	}
+	// The library keeps dialling until its timeout, and then does not say what went wrong.
+	socket, err := broker.Dial(context.Background(), t.spec.Address, options.TLSConfig)
+	if err != nil {
+		return nil, err
+	}
+	socket.Close()
 	if options.TLSConfig != nil {
 		// Without a name, each broker that a lookup leads to must have its own in its certificate.
 		options.URL, options.TLSConfig.ServerName = "pulsar+ssl://"+t.spec.Address, t.spec.TLS.ServerName
@@ -135,6 +142,8 @@ func (t *Topic) explain(err error) error {
 		return err
 	case strings.Contains(err.Error(), "Authentication"), strings.Contains(err.Error(), "Authorization"):
 		return t.settings.Denied(server, err)
+	case strings.Contains(err.Error(), "connection error") && t.spec.SecretRef != nil:
+		return t.settings.Failed(server, fmt.Errorf("it ended the connection, as it does for a wrong account in %s.secretRef", t.settings.Field))
 	case strings.Contains(err.Error(), "TopicNotFound"):
 		return t.settings.Missing(server, t.spec.Namespace+"/"+strings.Join(t.settings.Topics, ", "))
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"net"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -57,7 +56,7 @@ func (b *Server) Dial(ctx context.Context) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	socket, err := (&net.Dialer{Timeout: broker.Timeout}).DialContext(ctx, "tcp", b.address)
+	socket, err := broker.Dial(ctx, b.address, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -82,12 +82,7 @@ type conn struct {
 }
 
 func dial(ctx context.Context, address string, config *tls.Config, account credentials.Account) (*conn, error) {
-	dialer := &net.Dialer{Timeout: broker.Timeout}
-	connect := dialer.DialContext
-	if config != nil {
-		connect = (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext
-	}
-	socket, err := connect(ctx, "tcp", address)
+	socket, err := broker.Dial(ctx, address, config)
 	if err != nil {
 		return nil, err
 	}

@@ -43,6 +43,7 @@ func (c *checker) checkSource(ctx context.Context) error {
 		return err
 	}
 	c.checkReplicas(ctx, head.Position)
+	c.checkPublished()
 	for _, rule := range c.fitting {
 		if rule.Query != "" {
 			err = c.checkPlan(ctx, rule)
@@ -76,6 +77,7 @@ func (c *checker) checkFit(ctx context.Context) error {
 		switch misfit := cmp.Or(viewIn(rule, views), rule.Check(tables)); {
 		case misfit == nil:
 			c.fitting = append(c.fitting, rule)
+		case misfit.Reason == v1alpha1.ReasonTableUnreadable && !policy.HasMySQL(&c.policy.Spec): // the source has a warning for all
 		case misfit.Stalled:
 			c.fail(rule.Name, misfit, misfit.Reason)
 		default:

@@ -146,7 +146,9 @@ func (f *follower) Change(c *change.Change) (wanted bool, err error) {
 		return false, f.report(source.UnknownRows{Table: f.current.Table, Cause: c.Cause})
 	}
 	r := f.route(f.current.Table)
-	if c.Kind == change.Delete {
+	if c.MayBeUpdate && len(r.onAnyUpdate) > 0 {
+		err = f.reportCascade(slices.Concat(r.onDelete, r.onAnyUpdate))
+	} else if c.Kind == change.Delete {
 		err = f.reportCascade(r.onDelete)
 	}
 	return r.watched || c.Kind == change.Update && len(r.onAnyUpdate) > 0, err

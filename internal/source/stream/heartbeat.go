@@ -10,8 +10,9 @@ import (
 )
 
 var heartbeatAdvice = map[v1alpha1.StreamFormat]string{
-	v1alpha1.StreamCanal:    "update a row of any table that Canal publishes once a second, as canal.instance.detecting.sql can",
-	v1alpha1.StreamDebezium: "set heartbeat.interval.ms=1000 and read the heartbeats' topic too, or update a row of any published table once a second",
+	v1alpha1.StreamCanal: "update a row of any table that Canal publishes once a second, as canal.instance.detecting.sql can",
+	v1alpha1.StreamDebezium: "update a row of any table that Debezium publishes once a second, or set heartbeat.interval.ms and " +
+		"connect.keep.alive.interval.ms to 1000 and read the heartbeats' topic too",
 }
 
 // heartbeat tells how far the publisher has come. It reads the binlog in order, so any change that it has sent, of any table, shows

@@ -44,8 +44,8 @@ func tablesWithoutDatabase(spec *v1alpha1.PolicySpec) (names []row.TableName, er
 // Warnings says what cannot be known without a database.
 func (s *Source) Warnings(ctx context.Context) (warnings []*problem.Problem, err error) {
 	if s.database == nil {
-		warnings = append(warnings, problem.Passing(v1alpha1.ReasonUnloggedCascade, "without source.mysql, the foreign keys that exist are unknown, so rows "+
-			"that a cascade deletes or changes may leave stale keys; add source.mysql, with an account that has SELECT"))
+		warnings = append(warnings, problem.Passing(v1alpha1.ReasonUnloggedCascade, "without source.mysql, tables and columns cannot be checked and foreign "+
+			"keys are unknown, so rows that a cascade deletes or changes may leave stale keys; add source.mysql, with an account that has SELECT"))
 	}
 	// Start makes do with some of the partitions.
 	if ends, err := s.topic.Ends(ctx); err != nil && len(ends) > 0 {

@@ -96,8 +96,12 @@ func (p *Progress) origin(ctx context.Context, checkpoints []checkpoint.Checkpoi
 		return source.Bookmark{Position: from, Schema: oldest.Schema}, nil
 	}
 	head, err := log.Start(ctx, p.config.Scope)
-	if err == nil {
-		p.config.Jobs.SweepAll(gap, oldest.Schema.Tables())
+	if err != nil {
+		return head, err
 	}
-	return head, err
+	p.config.Jobs.SweepAll(gap, oldest.Schema.Tables())
+	if log.Traits().Published {
+		head.Schema = oldest.Schema // it holds what only messages can tell, and the source brings it up to date as it reads
+	}
+	return head, nil
 }

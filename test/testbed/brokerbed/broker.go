@@ -12,6 +12,10 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/broker"
+	"github.com/unstale/unstale/internal/broker/kafka"
+	"github.com/unstale/unstale/internal/broker/pulsar"
+	"github.com/unstale/unstale/internal/broker/rabbitmq"
+	"github.com/unstale/unstale/internal/broker/rocketmq"
 	"github.com/unstale/unstale/internal/policy/credentials"
 	"github.com/unstale/unstale/test/testbed"
 )
@@ -34,6 +38,8 @@ var Kinds = []Kind{RocketMQ, Pulsar, Kafka, RabbitMQ}
 type Options struct {
 	// Proxied makes every client go through Broker.Proxy.
 	Proxied bool
+	// Host makes RocketMQ reachable, through proxies, at another address of a network namespace that the test has to itself.
+	Host string
 	// Certificates make it demand TLS, and the account testbed.User. RabbitMQ has its own tests of that.
 	Certificates *testbed.Certificates
 	// Fast gives its JVM the optimizing compiler, and lets it write without flushing, for a benchmark.
@@ -132,6 +138,24 @@ func (b *Broker) Stream(format v1alpha1.StreamFormat, database, topic string) *v
 	return &stream
 }
 
+// Open reads a topic with the product's own client. In RabbitMQ it sees only what is published after its first use.
+func (b *Broker) Open(t testbed.T, name string) (topic broker.Topic) {
+	t.Helper()
+	var err error
+	switch stream, settings := b.driver.stream(name), Settings(testbed.Secrets(), name); b.Kind {
+	case RocketMQ:
+		topic, err = rocketmq.Open(stream.RocketMQ.RocketMQ, settings)
+	case Pulsar:
+		topic = pulsar.Open(stream.Pulsar.Pulsar, settings)
+	case Kafka:
+		topic, err = kafka.Open(stream.Kafka.Kafka, settings)
+	case RabbitMQ:
+		topic, err = rabbitmq.OpenStream(*stream.RabbitMQ, name, true, settings)
+	}
+	require.NoError(t, err)
+	return topic
+}
+
 // Queue describes the broker to a policy as its retry queue.
 func (b *Broker) Queue() (queue v1alpha1.RetryQueue) {
 	switch stream := b.driver.stream(""); {
@@ -149,6 +173,15 @@ func (b *Broker) Queue() (queue v1alpha1.RetryQueue) {
 func (b *Broker) Acknowledged(t testbed.T, topic, group string) int64 {
 	t.Helper()
 	return b.driver.acknowledged(t, topic, group)
+}
+
+// Expire makes Kafka or Pulsar drop all that a topic's first partition holds now, though the group has not read it. Pulsar does so only
+// once later messages have filled the ledger, so it is sent the filler.
+func (b *Broker) Expire(t testbed.T, topic, group string, filler []byte) {
+	t.Helper()
+	b.driver.(interface {
+		expire(t testbed.T, topic, group string, filler []byte)
+	}).expire(t, topic, group, filler)
 }
 
 // Wipe kills the broker, and starts it without any of its data.

@@ -2,6 +2,7 @@ package brokerbed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -48,7 +49,8 @@ func startKafka(t testbed.T, options Options) *Broker {
 		settings["listeners"] += ",SASL_SSL://" + b.Address
 		settings["advertised.listeners"] += ",SASL_SSL://" + b.Address
 		settings.with(properties{
-			"ssl.keystore.type": "PEM", "ssl.keystore.location": b.Write(t, "keystore.pem", string(key)+string(certificate)), "sasl.enabled.mechanisms": "PLAIN",
+			"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
+			"ssl.keystore.type":              "PEM", "ssl.keystore.location": b.Write(t, "keystore.pem", string(key)+string(certificate)), "sasl.enabled.mechanisms": "PLAIN",
 			"listener.name.sasl_ssl.plain.sasl.jaas.config": fmt.Sprintf("org.apache.kafka.common.security.plain.PlainLoginModule required user_%s=%q;",
 				testbed.User, testbed.Password),
 		})
@@ -76,7 +78,7 @@ func (b *Broker) KafkaClient(t testbed.T, options ...kgo.Opt) *kgo.Client {
 
 func (d *kafkaDriver) client(t testbed.T, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(d.plain))...)
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(d.plain), kgo.MetadataMinAge(100*time.Millisecond))...)
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	return client
@@ -84,14 +86,28 @@ func (d *kafkaDriver) client(t testbed.T, options ...kgo.Opt) *kgo.Client {
 
 func (d *kafkaDriver) createTopic(t testbed.T, topic string, partitions int) {
 	t.Helper()
-	_, err := kadm.NewClient(d.client(t)).CreateTopic(context.Background(), int32(partitions), 1, nil, topic)
+	admin := kadm.NewClient(d.client(t))
+	_, err := admin.CreateTopic(context.Background(), int32(partitions), 1, nil, topic)
 	require.NoError(t, err)
+	testbed.Eventually(t, "each partition has a leader", func() bool {
+		ends, err := admin.ListEndOffsets(context.Background(), topic)
+		return err == nil && ends.Error() == nil && len(ends[topic]) == partitions
+	})
 }
 
 func (d *kafkaDriver) deleteTopic(t testbed.T, topic string) {
 	t.Helper()
 	_, err := kadm.NewClient(d.client(t)).DeleteTopic(context.Background(), topic)
 	require.NoError(t, err)
+}
+
+func (d *kafkaDriver) expire(t testbed.T, topic, _ string, _ []byte) {
+	t.Helper()
+	admin := kadm.NewClient(d.client(t))
+	ends, err := admin.ListEndOffsets(context.Background(), topic)
+	require.NoError(t, err)
+	deleted, err := admin.DeleteRecords(context.Background(), ends.Offsets())
+	require.NoError(t, errors.Join(err, deleted.Error()))
 }
 
 func (d *kafkaDriver) publish(ctx context.Context, topic string, partition int, bodies [][]byte, _ map[string]string) error {

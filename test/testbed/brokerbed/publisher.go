@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/wait"
 	"github.com/unstale/unstale/test/testbed"
 )
@@ -42,8 +43,9 @@ func publisherAccount(t testbed.T, server *testbed.MySQL) properties {
 	if server.Flavor == testbed.MySQL80 {
 		plugin = "WITH mysql_native_password"
 	}
+	server.Database(t) // neither publisher can begin at an empty set of GTIDs
 	server.Exec(t, "", "SET sql_log_bin = 0; CREATE USER IF NOT EXISTS publisher IDENTIFIED "+plugin+" BY '"+testbed.Password+"';"+
-		"GRANT SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO publisher")
+		"GRANT SELECT, UPDATE, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO publisher")
 	return properties{"port": testbed.Port(server.Address), "user": "publisher", "password": testbed.Password, "serverId": testbed.Port(testbed.FreeAddress(t))}
 }
 
@@ -65,8 +67,17 @@ func newCanal(t testbed.T, server *testbed.MySQL, databases, main string, jvm []
 	return p
 }
 
-// StartCanal publishes with Canal's own producer, by default in flat JSON. A restart begins again where the first start did.
-func StartCanal(t testbed.T, p Publication) *testbed.Process {
+// StartPublisher starts Canal or Debezium.
+func StartPublisher(t testbed.T, format v1alpha1.StreamFormat, p Publication) *testbed.Process {
+	t.Helper()
+	if format == v1alpha1.StreamCanal {
+		return startCanal(t, p)
+	}
+	return startDebezium(t, p)
+}
+
+// startCanal publishes with Canal's own producer, by default in flat JSON. A restart begins again where the first start did.
+func startCanal(t testbed.T, p Publication) *testbed.Process {
 	t.Helper()
 	settings := p.Broker.driver.canalSettings(p.Topic).with(properties{
 		"canal.mq.topic": p.Topic, "canal.mq.flatMessage": "true", "canal.mq.canalBatchSize": "50", "canal.mq.canalGetTimeout": "20",
@@ -95,9 +106,9 @@ func newDebezium(t testbed.T, server *testbed.MySQL, databases, main string, jvm
 	return p
 }
 
-// StartDebezium runs the engine, and sends all that it gives to the one topic, a table's changes to one partition. By default the
+// startDebezium runs the engine, and sends all that it gives to the one topic, a table's changes to one partition. By default the
 // messages have schemas.
-func StartDebezium(t testbed.T, p Publication) *testbed.Process {
+func startDebezium(t testbed.T, p Publication) *testbed.Process {
 	t.Helper()
 	address := testbed.FreeAddress(t)
 	listener, err := net.Listen("tcp", address)
@@ -128,6 +139,9 @@ func (p Publication) forward(ctx context.Context, events *bufio.Reader) {
 				return
 			}
 			topic, value, _ := bytes.Cut(line[:len(line)-1], []byte("\t"))
+			if len(value) == 0 && p.Broker.Kind == RocketMQ {
+				continue // it takes no tombstone
+			}
 			sum := fnv.New32()
 			sum.Write(topic)
 			partition := int(sum.Sum32()) % len(byPartition)

@@ -21,6 +21,8 @@ import (
 	"github.com/unstale/unstale/test/testbed"
 )
 
+const entriesPerLedger = 50
+
 type pulsarDriver struct {
 	spec v1alpha1.Pulsar
 	web  string
@@ -35,8 +37,8 @@ func startPulsar(t testbed.T, options Options) *Broker {
 		"managedLedgerDefaultEnsembleSize": "1", "managedLedgerDefaultWriteQuorum": "1", "managedLedgerDefaultAckQuorum": "1",
 		"webSocketServiceEnabled": "false", "loadBalancerEnabled": "false", "systemTopicEnabled": "false", "topicLevelPoliciesEnabled": "false",
 		"brokerDeleteInactiveTopicsEnabled": "false", "defaultNumberOfNamespaceBundles": "1", "managedLedgerCacheSizeMB": "32",
-		// A new ledger begins every few hundred messages, and old ones go soon, as they do over hours in production.
-		"managedLedgerMaxEntriesPerLedger": "300", "managedLedgerMinLedgerRolloverTimeMinutes": "0", "retentionCheckIntervalInSeconds": "2",
+		// A new ledger begins every few messages, and old ones go soon, as they do over hours in production.
+		"managedLedgerMaxEntriesPerLedger": fmt.Sprint(entriesPerLedger), "managedLedgerMinLedgerRolloverTimeMinutes": "0", "retentionCheckIntervalInSeconds": "2",
 		// These are the bookie's.
 		"listeningInterface": "lo", "allowLoopback": "true", "advertisedAddress": "127.0.0.1", "journalWriteData": "true", "journalSyncData": "false",
 		"dbStorage_writeCacheMaxSizeMb": "32", "dbStorage_readAheadCacheMaxSizeMb": "16", "dbStorage_rocksDB_blockCacheSize": "8388608",
@@ -101,6 +103,27 @@ func (d *pulsarDriver) deleteTopic(t testbed.T, topic string) {
 	t.Helper()
 	_, err := d.admin(context.Background(), http.MethodDelete, "persistent/public/default/"+topic+"?force=true", "")
 	require.NoError(t, err)
+}
+
+func (d *pulsarDriver) expire(t testbed.T, topic, group string, filler []byte) {
+	t.Helper()
+	path := "persistent/public/default/" + topic
+	firstLedger := func() int64 {
+		answer, err := d.admin(context.Background(), http.MethodGet, path+"/internalStats", "")
+		require.NoError(t, err)
+		var stats struct{ Ledgers []struct{ LedgerID int64 } }
+		require.NoError(t, json.Unmarshal(answer, &stats))
+		return stats.Ledgers[0].LedgerID
+	}
+	first := firstLedger()
+	testbed.Eventually(t, "the first ledger is dropped", func() bool {
+		for range entriesPerLedger / 2 {
+			require.NoError(t, d.publish(context.Background(), topic, 0, [][]byte{filler}, nil))
+		}
+		_, err := d.admin(context.Background(), http.MethodPost, path+"/subscription/"+group+"/skip_all", "")
+		require.NoError(t, err)
+		return firstLedger() != first
+	})
 }
 
 // createTopic allows for a client that has made the topic by asking for it.

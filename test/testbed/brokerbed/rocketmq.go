@@ -1,6 +1,7 @@
 package brokerbed
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -58,9 +59,12 @@ func startRocketMQ(t testbed.T, options Options) *Broker {
 	require.NoError(t, os.MkdirAll(services, 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(services, "org.apache.rocketmq.store.ha.HAService"), []byte("NoSlaves"), 0o600))
 	advertised := "127.0.0.1"
-	if options.Proxied {
-		// A broker advertises the port that it listens on, so the proxy has that port on another loopback address.
-		advertised = "127.0.0.2"
+	if options.Host != "" {
+		d.spec.NameServers[0] = testbed.StartProxyAt(t, options.Host+":"+testbed.Port(b.Address), b.Address).Address
+	}
+	if options.Proxied || options.Host != "" {
+		// A broker advertises the port that it listens on, so the proxy has that port on another address.
+		advertised = cmp.Or(options.Host, "127.0.0.2")
 		b.Proxy = testbed.StartProxyAt(t, advertised+":"+testbed.Port(d.master), d.master)
 	}
 	b.Process = start("org.apache.rocketmq.broker.BrokerStartup", options.jvm(), func(dir string) properties {
@@ -68,7 +72,7 @@ func startRocketMQ(t testbed.T, options Options) *Broker {
 			"bindAddress": "127.0.0.1", "listenPort": testbed.Port(d.master), "brokerIP1": advertised, "brokerIP2": advertised, "brokerName": "a",
 			"namesrvAddr": b.Address, "storePathRootDir": filepath.Join(dir, "data"), "flushDiskType": "SYNC_FLUSH",
 			"mappedFileSizeCommitLog": fmt.Sprint(64 << 20), "mappedFileSizeConsumeQueue": "600000", "maxHashSlotNum": "1000", "maxIndexNum": "400000",
-			"timerWheelEnable": "false", "autoCreateTopicEnable": "false", "diskMaxUsedSpaceRatio": "95", "diskSpaceCleanForciblyRatio": "90",
+			"mappedFileSizeTimerLog": fmt.Sprint(1 << 20), "autoCreateTopicEnable": "false", "diskMaxUsedSpaceRatio": "95", "diskSpaceCleanForciblyRatio": "90",
 			"flushConsumerOffsetInterval": "500",
 		}
 		if options.Fast {
@@ -88,13 +92,15 @@ func startRocketMQ(t testbed.T, options Options) *Broker {
 	return b
 }
 
+var logbackChatter = regexp.MustCompile(`.*\|-(INFO|WARN).*\n`)
+
 func (d *rocketMQDriver) mqadmin(t testbed.T, arguments ...string) {
 	t.Helper()
 	output, err := exec.Command(testbed.Tool(t, "rocketmq", "java"), slices.Concat(frugal, []string{
 		"-Duser.home=" + d.server.Dir, "-Drocketmq.home.dir=" + d.server.Dir, "org.apache.rocketmq.tools.command.MQAdminStartup",
 	}, arguments, []string{"-n", d.spec.NameServers[0]})...).CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	require.Contains(t, string(output), "success.", "%s", output[max(0, len(output)-2000):])
+	require.Contains(t, logbackChatter.ReplaceAllString(string(output), ""), "success")
 }
 
 func (d *rocketMQDriver) deleteTopic(t testbed.T, topic string) {

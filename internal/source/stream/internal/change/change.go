@@ -30,6 +30,8 @@ type Change struct {
 	Committed, Published int64
 	GTID                 []byte
 	SQL                  []byte
+	// MayBeUpdate marks a Delete that can also be the first half of a change of the primary key.
+	MayBeUpdate bool
 	// Cause says why rows were Replaced.
 	Cause string
 }

@@ -65,7 +65,7 @@ func (f *Format) Decode(body []byte, to change.Sink) error {
 	case op == "u":
 		c.Kind = change.Update
 	case op == "d":
-		c.Kind = change.Delete
+		c.Kind, c.MayBeUpdate = change.Delete, true
 	default:
 		return &change.Unreadable{Table: table.Name, Why: "its op is not one of Debezium's"}
 	}

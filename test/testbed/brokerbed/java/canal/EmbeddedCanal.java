@@ -25,7 +25,9 @@ final class EmbeddedCanal {
     parameter.setMemoryStorageRawEntry(false);
     parameter.setReceiveBufferSize(256 * 1024);
     parameter.setParallel(Boolean.parseBoolean(settings.getProperty("parallel")));
-    parameter.setDetectingEnable(false);
+    parameter.setDetectingEnable(settings.containsKey("detectingSQL"));
+    parameter.setDetectingSQL(settings.getProperty("detectingSQL"));
+    parameter.setDetectingIntervalInSeconds(1);
     parameter.setConnectionCharset("UTF-8");
     int port = Integer.parseInt(settings.getProperty("port"));
     parameter.setDbAddresses(List.of(new InetSocketAddress("127.0.0.1", port)));

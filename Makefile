@@ -67,7 +67,7 @@ test-broker-paths: build ## Run Canal and Debezium through real brokers, and the
 	@hack/tools.sh mysql8.0 redis8 $(BROKERS)
 	go test -count=1 -parallel=6 -tags brokers ./test/brokers
 	go test -count=1 -parallel=6 -tags brokers ./test/cases -run '^TestPublished$$'
-	go test -count=1 -parallel=6 ./internal/retry/worker -journals
+	go test -count=1 -parallel=6 -tags brokers ./internal/retry/worker -journals -skip Broker
 
 .PHONY: test-brokers
 test-brokers: test-broker-paths ## Also kill, cut off and empty each broker under load.

@@ -16,15 +16,16 @@ import (
 )
 
 const (
-	productKey = "product:#{id}"
-	bulkUpdate = "UPDATE product SET stock = stock + 1 WHERE id BETWEEN i * 1000 + 1 AND i * 1000 + 1000"
+	productKey   = "product:#{id}"
+	bulkUpdate   = "UPDATE product SET stock = stock + 1 WHERE id BETWEEN i * 1000 + 1 AND i * 1000 + 1000"
+	oneRowUpdate = "UPDATE product SET stock = stock + 1 WHERE id = i + 1"
 	// A wait of this length between two looks at Redis takes little from it.
 	pollInterval = 2 * time.Millisecond
 )
 
 func (l *lab) bulk() { l.compare(products/1000, bulkUpdate) }
 
-func (l *lab) oneRow() { l.compare(products, "UPDATE product SET stock = stock + 1 WHERE id = i + 1") }
+func (l *lab) oneRow() { l.compare(products, oneRowUpdate) }
 
 // compare changes every product while nobody listens, and then times the catching up.
 func (l *lab) compare(transactions int, update string) {
@@ -89,8 +90,15 @@ func (l *lab) catchingUp(in cache, rewind func(), prefix string, keys int, spec 
 	}
 }
 
-// catchUp returns the keys deleted a second, from when the first are seen gone until all are. Start-up is not in it.
+// catchUp is timeDeletes for a process that is started for it.
 func (l *lab) catchUp(in cache, rewind func(), prefix string, keys int, start func() *testbed.Process) float64 {
+	var process *testbed.Process
+	defer func() { process.Kill(l.t) }()
+	return l.timeDeletes(in, rewind, prefix, keys, func() { process = start() })
+}
+
+// timeDeletes returns the keys deleted a second, from when the first are seen gone until all are. Start-up is not in it.
+func (l *lab) timeDeletes(in cache, rewind func(), prefix string, keys int, start func()) float64 {
 	rewind()
 	own := in.size()
 	l.fill(in, prefix, keys)
@@ -114,10 +122,9 @@ func (l *lab) catchUp(in cache, rewind func(), prefix string, keys int, start fu
 		await(keys - slack)
 		await(slack)
 	}()
-	process := start()
+	start()
 	first, last := <-samples, <-samples
-	process.Kill(l.t)
-	require.LessOrEqual(l.t, last.left, slack, "keys were left:\n%s", process.Logs())
+	require.LessOrEqual(l.t, last.left, slack, "keys were left")
 	return float64(first.left-last.left) / last.at.Sub(first.at).Seconds()
 }
 

@@ -13,8 +13,8 @@ const (
 	idleTime        = 10 * time.Second
 )
 
-func (l *lab) mebibytes(u *testbed.Unstale, field string) float64 {
-	return l.number(l.procFields(u.PID(), "status", field+":")[0]) / 1024
+func (l *lab) mebibytes(p *testbed.Process, field string) float64 {
+	return l.number(l.procFields(p.PID(), "status", field+":")[0]) / 1024
 }
 
 // memory reports the peak resident size under the default strategy, which keeps second deletes in memory, and under Delete.
@@ -62,7 +62,7 @@ func (l *lab) memory() {
 			u.Await(l.t, "the first deletes are done", func(status v1alpha1.PolicyStatus) bool { return status.Lag != nil && status.Lag.Duration == 0 })
 			took := time.Since(began).Seconds()
 			u.AwaitSettled(l.t, l.mysql)
-			peaks = append(peaks, l.mebibytes(u, "VmHWM"))
+			peaks = append(peaks, l.mebibytes(u.Process, "VmHWM"))
 			return took
 		})
 		fmt.Printf("%-34s peak %4.0f MiB, no lag after %.2f s\n", load.name, quantile(peaks, 0.5), took[0])
@@ -88,8 +88,8 @@ func (l *lab) idle() {
 	cpu := medians(func() float64 {
 		ticks, asked := cpuTicks(), queries()
 		time.Sleep(idleTime)
-		rates, sizes = append(rates, (queries()-asked-1)/idleTime.Seconds()), append(sizes, l.mebibytes(u, "VmRSS"))
-		private = append(private, l.mebibytes(u, "RssAnon"))
+		rates, sizes = append(rates, (queries()-asked-1)/idleTime.Seconds()), append(sizes, l.mebibytes(u.Process, "VmRSS"))
+		private = append(private, l.mebibytes(u.Process, "RssAnon"))
 		return (cpuTicks() - ticks) / idleTime.Seconds()
 	})
 	fmt.Printf("%.0f MiB resident (%.0f besides the program's own pages), %.1f%% of a core, %.1f queries a second on the source\n",

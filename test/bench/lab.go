@@ -16,7 +16,7 @@ import (
 
 const products = 500_000
 
-// lab is MySQL 8.4 with the product table, and a Redis.
+// lab is a MySQL with the product table, and a Redis.
 type lab struct {
 	t        testbed.T
 	mysql    *testbed.MySQL
@@ -31,8 +31,10 @@ type cache struct {
 	masters []*testbed.Redis
 }
 
-func newLab(t testbed.T) *lab {
-	l := &lab{t: t, mysql: testbed.StartMySQL(t, testbed.MySQL84, "--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=2G", "--max-binlog-size=1G")}
+func newLab(t testbed.T, flavor testbed.Flavor) *lab {
+	// A peer that is frozen must keep its connection.
+	l := &lab{t: t, mysql: testbed.StartMySQL(t, flavor, "--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=2G", "--max-binlog-size=1G",
+		"--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--net-write-timeout=3600")}
 	server := testbed.StartRedisKind(t, testbed.Redis8)
 	l.single = cache{server.Spec(), server.Client, []*testbed.Redis{server}}
 	l.database = l.mysql.Database(t)
@@ -84,7 +86,9 @@ func (l *lab) gtids() string { return l.mysql.Value(l.t, "SELECT @@gtid_executed
 func (l *lab) bookmark(in cache, spec v1alpha1.PolicySpec) (rewind func()) {
 	l.empty(in)
 	u := l.startUnstale(spec)
-	u.AwaitSettled(l.t, l.mysql)
+	if u.AwaitReady(l.t); spec.Source.Stream == nil {
+		u.AwaitSettled(l.t, l.mysql)
+	}
 	u.Stop(l.t)
 	state := map[string]string{}
 	for _, master := range in.masters {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -21,43 +22,53 @@ const (
 	writers          = 16
 )
 
-// latency times each change from when its client sends COMMIT until Redis announces the delete.
+// contender deletes the products' keys from when it is started until it is stopped.
+type contender struct {
+	name  string
+	start func() (stop func())
+}
+
+func (l *lab) ourselves() contender {
+	return contender{"unstale, Delete", func() func() {
+		u := l.startUnstale(l.spec(l.single, v1alpha1.StrategyDelete, "product", productKey))
+		u.AwaitReady(l.t)
+		return func() { u.Kill(l.t) }
+	}}
+}
+
 func (l *lab) latency() {
+	l.compareLatency([]contender{{"baseline (canal)", func() func() {
+		process := l.startBaseline(l.gtids())
+		return func() { process.Kill(l.t) }
+	}}, l.ourselves()})
+}
+
+// compareLatency times each change from when its client sends COMMIT until Redis announces the delete.
+func (l *lab) compareLatency(contenders []contender) {
 	l.durable(true)
 	server := l.single.masters[0]
 	server.Do(l.t, "CONFIG", "SET", "notify-keyspace-events", "Eg")
 	defer server.Do(l.t, "CONFIG", "SET", "notify-keyspace-events", "")
 
-	contenders := []struct {
-		name            string
-		start           func() *testbed.Process
-		p50, p99, rates []float64
-	}{
-		{name: "baseline (canal)", start: func() *testbed.Process { return l.startBaseline(l.gtids()) }},
-		{name: "unstale, Delete", start: func() *testbed.Process {
-			u := l.startUnstale(l.spec(l.single, v1alpha1.StrategyDelete, "product", productKey))
-			u.AwaitReady(l.t)
-			return u.Process
-		}},
-	}
-	for range *runs {
-		for i := range contenders {
-			c := &contenders[i]
+	figures := mediansOf(func() (figures []float64) {
+		for _, c := range contenders {
 			l.empty(l.single)
-			l.fill(l.single, "product:", commits+1)
-			process := c.start()
-			l.sql(fmt.Sprint("UPDATE product SET stock = stock + 1 WHERE id = ", commits+1))
-			l.awaitGone(fmt.Sprint("product:", commits+1))
+			stop := c.start()
+			// One that was frozen has the others' changes to catch up with first.
+			ready := fmt.Sprint("product:", commits+1+rand.IntN(products-commits))
+			server.Do(l.t, "SET", ready, "")
+			l.sql("UPDATE product SET stock = stock + 1 WHERE id = " + strings.TrimPrefix(ready, "product:"))
+			l.awaitGone(ready)
+			l.fill(l.single, "product:", commits)
 			delays, rate := l.timeCommits(server)
-			process.Kill(l.t)
-			c.p50, c.p99, c.rates = append(c.p50, quantile(delays, 0.5)), append(c.p99, quantile(delays, 0.99)), append(c.rates, rate)
+			stop()
+			figures = append(figures, quantile(delays, 0.5), quantile(delays, 0.99), rate)
 		}
-	}
-	base := contenders[0]
-	for _, c := range contenders {
-		p50, p99 := quantile(c.p50, 0.5), quantile(c.p99, 0.5)
-		fmt.Printf("%-20s p50 %.2f ms (%.2f x baseline)  p99 %.2f ms (%.2f x)  at %.0f commits/s\n",
-			c.name, p50, p50/quantile(base.p50, 0.5), p99, p99/quantile(base.p99, 0.5), quantile(c.rates, 0.5))
+		return figures
+	})
+	for i, c := range contenders {
+		p50, p99, rate := figures[3*i], figures[3*i+1], figures[3*i+2]
+		fmt.Printf("%-20s p50 %.2f ms (%.2f x the first)  p99 %.2f ms (%.2f x)  at %.0f commits/s\n", c.name, p50, p50/figures[0], p99, p99/figures[1], rate)
 	}
 }
 

@@ -16,7 +16,7 @@ var (
 	ctx = context.Background()
 
 	runs         = flag.Int("runs", 3, "runs of which each figure is the median")
-	only         = flag.String("only", "", "comma-separated parts to run: bulk, one-row, variants, latency, memory, idle, takeover, precision, query-precision, query-path, look-back, sweep")
+	only         = flag.String("only", "", "comma-separated parts to run: bulk, one-row, variants, latency, peers, brokers, memory, idle, takeover, precision, query-precision, query-path, look-back, sweep")
 	baselinePath = flag.String("baseline", "bin/baseline", "the built baseline")
 	otherPath    = flag.String("other", "", "the absolute path of another build of unstale, such as a release, whose catching up is measured in the same run")
 )
@@ -24,12 +24,12 @@ var (
 func main() {
 	flag.Parse()
 	testbed.Program(func(t testbed.T) {
-		l := newLab(t)
+		l := newLab(t, testbed.MySQL84)
 		for _, part := range []struct {
 			name string
 			run  func()
 		}{
-			{"bulk", l.bulk}, {"one-row", l.oneRow}, {"variants", l.variants}, {"latency", l.latency},
+			{"bulk", l.bulk}, {"one-row", l.oneRow}, {"variants", l.variants}, {"latency", l.latency}, {"peers", l.peers}, {"brokers", l.brokers},
 			{"memory", l.memory}, {"idle", l.idle}, {"takeover", l.takeover},
 			{"precision", l.precision}, {"query-precision", l.queryPrecision}, {"query-path", l.queryPath},
 			{"look-back", l.lookBack}, {"sweep", l.sweep},
@@ -44,15 +44,24 @@ func main() {
 
 // medians takes turns between the measurements, so that a drift of the machine touches all alike.
 func medians(measurements ...func() float64) []float64 {
-	values := make([][]float64, len(measurements))
+	return mediansOf(func() (figures []float64) {
+		for _, measure := range measurements {
+			figures = append(figures, measure())
+		}
+		return figures
+	})
+}
+
+// mediansOf gives the median of each figure of a run.
+func mediansOf(run func() []float64) (result []float64) {
+	values := map[int][]float64{}
 	for range *runs {
-		for i, measure := range measurements {
-			values[i] = append(values[i], measure())
+		for i, figure := range run() {
+			values[i] = append(values[i], figure)
 		}
 	}
-	result := make([]float64, len(measurements))
-	for i := range values {
-		result[i] = quantile(values[i], 0.5)
+	for i := range len(values) {
+		result = append(result, quantile(values[i], 0.5))
 	}
 	return result
 }

@@ -39,6 +39,13 @@ type follower struct {
 	rereader rereader
 }
 
+func (s *Source) newFollower(ctx context.Context, at position, known *definitions, w source.Watcher) *follower {
+	f := &follower{source: s, ctx: ctx, watcher: w, format: s.newFormat(), at: at, known: known, routes: map[row.TableName]*route{}}
+	f.at.Cursors, f.at.gtids = broker.Cursors{}, map[string]string{}
+	maps.Copy(f.at.Cursors, at.Cursors)
+	return f
+}
+
 // Follow reads every partition, in no order among them. It fails at a gap, which Resume then finds too.
 func (s *Source) Follow(ctx context.Context, from source.Bookmark, w source.Watcher) error {
 	at := from.Position.(position)
@@ -55,11 +62,9 @@ func (s *Source) Follow(ctx context.Context, from source.Bookmark, w source.Watc
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	f := &follower{source: s, ctx: ctx, watcher: w, format: s.newFormat(), at: at, known: known, routes: map[row.TableName]*route{}}
+	f := s.newFollower(ctx, at, known, w)
 	defer f.rereader.running.Wait()
 	defer cancel()
-	f.at.Cursors, f.at.gtids = broker.Cursors{}, map[string]string{}
-	maps.Copy(f.at.Cursors, at.Cursors)
 	w.Begin(f)
 	if err := cmp.Or(w.Commit(), w.Idle()); err != nil {
 		return err

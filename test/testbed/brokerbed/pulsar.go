@@ -25,7 +25,8 @@ const entriesPerLedger = 50
 
 type pulsarDriver struct {
 	spec v1alpha1.Pulsar
-	web  string
+	// plain is the address of the listener without TLS.
+	plain, web string
 }
 
 func startPulsar(t testbed.T, options Options) *Broker {
@@ -52,6 +53,7 @@ func startPulsar(t testbed.T, options Options) *Broker {
 		b.Address = b.Proxy.Address
 		settings.with(properties{"advertisedListeners": "proxy:pulsar://" + b.Address, "internalListenerName": "proxy"})
 	}
+	d.plain = b.Address
 	b.Process = newJVM(t, "pulsar", "started", options.jvm()...)
 	if c := options.Certificates; c != nil {
 		b.Address, d.spec.SecretRef = testbed.FreeAddress(t), account()
@@ -139,8 +141,9 @@ func (d *pulsarDriver) createTopic(t testbed.T, topic string, partitions int) {
 }
 
 func (d *pulsarDriver) publish(ctx context.Context, topic string, partition int, bodies [][]byte, with map[string]string) error {
+	account, _ := pulsar.NewAuthenticationBasic(testbed.User, testbed.Password) // it refuses only empty ones
 	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: "pulsar://" + d.spec.Address, OperationTimeout: 5 * time.Second, Logger: log.DefaultNopLogger(), MetricsRegisterer: prometheus.NewRegistry(),
+		Authentication: account, URL: "pulsar://" + d.plain, OperationTimeout: 5 * time.Second, Logger: log.DefaultNopLogger(), MetricsRegisterer: prometheus.NewRegistry(),
 	})
 	if err != nil {
 		return err

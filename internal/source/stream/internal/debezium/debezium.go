@@ -47,11 +47,14 @@ func (f *Format) Decode(body []byte, to change.Sink) error {
 	}
 	c, table := &f.change, f.tables.Get(m.database, m.table)
 	c.Table = table.Name
+	inSnapshot := string(m.op) == "r" || len(m.snapshot) > 0 && string(m.snapshot) != "false"
 	switch op := string(m.op); {
 	case m.isTransaction, op == "m", m.others == 0 && c.Published == 0:
 		return nil
 	case m.others == 0:
 		return f.heartbeat(to)
+	case c.SQL != nil && inSnapshot && !bytes.HasPrefix(c.SQL, []byte("CREATE TABLE")):
+		c.Kind, c.Table, c.Cause = change.Replaced, row.TableName{}, "Debezium has begun anew with a snapshot, and did not publish the changes before that"
 	case c.SQL != nil:
 		c.Kind = change.Statement
 	case len(m.database) == 0 || len(m.table) == 0:
@@ -69,7 +72,7 @@ func (f *Format) Decode(body []byte, to change.Sink) error {
 	default:
 		return &change.Unreadable{Table: table.Name, Why: "its op is not one of Debezium's"}
 	}
-	if string(m.op) == "r" || len(m.snapshot) > 0 && string(m.snapshot) != "false" {
+	if inSnapshot {
 		c.Committed, c.GTID = 0, nil // a snapshot says nothing of how far the binlog has been read
 	} else if c.Committed != 0 && c.Published != 0 {
 		f.delay, f.delayAt = max(0, c.Published-c.Committed), c.Published

@@ -1,0 +1,34 @@
+package broker
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheFirstMessageOfAReadShowsAGap(t *testing.T) {
+	message := func(index int64, body string) *Message {
+		return &Message{Offset: Offset{Index: index}, Body: []byte(body)}
+	}
+	handled, none := message(5, "a").Cursor(), Cursor{Offset: None}
+	for name, c := range map[string]struct {
+		at    Cursor
+		first *Message
+		dense bool
+		want  *Gap
+	}{
+		"it is still there":             {handled, message(5, "a"), true, nil},
+		"its sum is not known yet":      {Cursor{Offset: handled.Offset}, message(5, "b"), true, nil},
+		"another is in its place":       {handled, message(5, "b"), true, &Gap{Replaced: true}},
+		"only it has expired":           {handled, message(6, "b"), true, nil},
+		"more have expired":             {handled, message(7, "b"), true, &Gap{}},
+		"more may have expired":         {handled, message(6, "b"), false, &Gap{}},
+		"a new partition has all":       {none, message(0, "a"), true, nil},
+		"a new partition has lost some": {none, message(1, "a"), true, &Gap{}},
+	} {
+		require.Equal(t, c.want, AsGap(checkFirst("", c.at, c.first, c.dense)), name)
+	}
+	require.NoError(t, checkEnd("", handled, End{Last: handled.Offset, Empty: true}))
+	require.Equal(t, &Gap{}, checkEnd("", handled, End{Last: Offset{Index: 6}, Empty: true}))
+	require.Equal(t, &Gap{Replaced: true}, checkEnd("", handled, End{Last: Offset{Index: 4}}))
+}

@@ -1,6 +1,6 @@
 # For a tenant's namespace that denies all traffic by default. It lets the operator and Prometheus read the workers, and
-# lets the workers reach DNS, MySQL, Redis and RabbitMQ. Change the two namespaces and the ports to yours, and narrow
-# the last rule with `to`. Servers that run in this namespace need an ingress rule of their own.
+# lets the workers reach DNS, MySQL, Redis and RabbitMQ. Change the two namespaces and the ports to yours, add those of
+# any other broker, and narrow the last rule with `to`. Servers that run in this namespace need an ingress rule of their own.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

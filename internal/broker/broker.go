@@ -38,6 +38,8 @@ type Topic interface {
 // Writable is a Topic that unstale also writes.
 type Writable interface {
 	Topic
+	// Reach checks the connection and the account, and creates nothing.
+	Reach(context.Context) error
 	// Append returns once the broker has stored the message. It uses the first partition that can be written.
 	Append(ctx context.Context, body []byte) (partition string, at Offset, err error)
 }
@@ -45,7 +47,7 @@ type Writable interface {
 // Reader reads any number of partitions at once, but each only once at a time.
 type Reader interface {
 	// Read passes on a partition's messages, from the one at the offset or the first that is left after it. It waits for more until ctx
-	// ends, or it or each fails. It returns nil if it may have skipped some, which the next Read will show.
+	// ends, or it or each fails.
 	Read(ctx context.Context, partition string, from Offset, each func([]Message) error) error
 	Close()
 }

@@ -22,6 +22,10 @@ func (o Offset) Before(other Offset) bool {
 	return cmp.Or(cmp.Compare(o.Ledger, other.Ledger), cmp.Compare(o.Index, other.Index), cmp.Compare(o.Part, other.Part)) < 0
 }
 
+func (o Offset) follows(last Offset) bool {
+	return o == Offset{last.Ledger, last.Index + 1, 0} || o == Offset{last.Ledger, last.Index, last.Part + 1}
+}
+
 func (o Offset) String() string {
 	if o.Ledger == 0 {
 		return fmt.Sprint(o.Index)

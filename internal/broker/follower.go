@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +21,9 @@ const (
 	rereadPause       = 500 * time.Millisecond
 	// readAhead bounds the batches that wait for the handler, besides one in each partition's reader.
 	readAhead = 4
+	// After a batch of largeBatch messages or more, the next is awaited for linger. That goes on for maxGathering at most.
+	largeBatch           = 16
+	linger, maxGathering = 2 * time.Millisecond, 20 * time.Millisecond
 )
 
 // Batch is some messages of one partition, which follow the last Batch without a gap.
@@ -53,7 +58,7 @@ func NewFollower(topic Topic, from Cursors) *Follower {
 	return f
 }
 
-// Run calls each for every batch, on its own goroutine, until ctx ends, each fails or there is a Gap. With more, another batch waits.
+// Run calls each for every batch, on its own goroutine, until ctx ends, each fails or there is a Gap. With more, another call follows at once.
 // At least every discoveryInterval, each is called, if need be with an empty Batch.
 func (f *Follower) Run(ctx context.Context, each func(b Batch, more bool) error) error {
 	reader := f.topic.NewReader()
@@ -67,16 +72,38 @@ func (f *Follower) Run(ctx context.Context, each func(b Batch, more bool) error)
 			readers.Go(func() error { return f.follow(ctx, reader, partition, batches) })
 		})
 	})
+	if err := handOver(ctx, batches, each); err != nil {
+		stop()
+		_ = readers.Wait() // they end for that reason
+		return err
+	}
+	return readers.Wait()
+}
+
+// handOver returns nil when ctx ends. A broker gives a backlog in small pieces, so after a large one it waits a moment for the next.
+func handOver(ctx context.Context, batches <-chan Batch, each func(b Batch, more bool) error) error {
+	var gatheringSince time.Time
 	for {
+		var lull <-chan time.Time
+		if !gatheringSince.IsZero() && len(batches) == 0 {
+			lull = time.After(linger)
+		}
+		var b Batch
 		select {
-		case b := <-batches:
-			if err := each(b, len(batches) > 0); err != nil {
-				stop()
-				_ = readers.Wait() // they end for that reason
-				return err
-			}
+		case b = <-batches:
+		case <-lull:
 		case <-ctx.Done():
-			return readers.Wait()
+			return nil
+		}
+		if gatheringSince.IsZero() {
+			gatheringSince = time.Now()
+		}
+		more := (len(batches) > 0 || len(b.Messages) >= largeBatch) && time.Since(gatheringSince) < maxGathering
+		if !more {
+			gatheringSince = time.Time{}
+		}
+		if err := each(b, more); err != nil {
+			return err
 		}
 	}
 }
@@ -120,41 +147,29 @@ func (f *Follower) isReading(partition string) bool {
 
 // follow begins each Read at the last message that it has had, so that a broker which lost messages meanwhile is found out.
 func (f *Follower) follow(ctx context.Context, reader Reader, partition string, batches chan<- Batch) error {
-	at := f.cursors().Of(partition)
+	r := &run{partition: partition, dense: f.topic.Dense(), at: f.cursors().Of(partition)}
 	for ctx.Err() == nil {
-		opening := true
-		err := reader.Read(ctx, partition, at.Offset, func(messages []Message) error {
-			if opening {
-				if err := checkFirst(partition, at, &messages[0], f.topic.Dense()); err != nil {
-					return err
-				}
-				if opening = false; messages[0].Offset == at.Offset {
-					at, messages = messages[0].Cursor(), messages[1:]
-				}
-			}
-			b := Batch{partition, at, messages}
-			if len(messages) > 0 {
-				last := &messages[len(messages)-1]
-				if f.topic.Dense() && last.Offset.Index != at.Index+int64(len(messages)) {
-					return &Gap{Partition: partition}
-				}
-				at = last.Cursor()
+		r.opened = false
+		err := reader.Read(ctx, partition, r.at.Offset, func(messages []Message) error {
+			b, err := r.take(messages)
+			if AsGap(err) != nil {
+				return err
 			}
 			f.mu.Lock()
-			f.read[partition], f.reading[partition] = at, true
+			f.read[partition], f.reading[partition] = r.at, true
 			delete(f.failures, partition)
 			f.mu.Unlock()
-			return wait.Send(ctx, batches, b)
+			return cmp.Or(wait.Send(ctx, batches, b), err)
 		})
 		if AsGap(err) != nil {
 			return err
 		}
 		f.mu.Lock()
-		if delete(f.reading, partition); err != nil {
+		if delete(f.reading, partition); !errors.Is(err, errSkipped) {
 			f.failures[partition] = failure{err, time.Now()}
 		}
 		f.mu.Unlock()
-		if err != nil {
+		if !errors.Is(err, errSkipped) {
 			wait.Sleep(ctx, rereadPause)
 		}
 	}

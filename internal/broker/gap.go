@@ -98,12 +98,10 @@ func Peek(ctx context.Context, topic Topic, partition string, at Offset) (first 
 	defer cancel()
 	reader := topic.NewReader()
 	defer reader.Close()
-	for err == nil {
-		err = reader.Read(ctx, partition, at, func(messages []Message) error {
-			first = messages[0]
-			return errPeeked
-		})
-	}
+	err = reader.Read(ctx, partition, at, func(messages []Message) error {
+		first = messages[0]
+		return errPeeked
+	})
 	if errors.Is(err, errPeeked) {
 		return first, nil
 	}

@@ -32,3 +32,26 @@ func TestTheFirstMessageOfAReadShowsAGap(t *testing.T) {
 	require.Equal(t, &Gap{}, checkEnd("", handled, End{Last: Offset{Index: 6}, Empty: true}))
 	require.Equal(t, &Gap{Replaced: true}, checkEnd("", handled, End{Last: Offset{Index: 4}}))
 }
+
+func TestOffsetsThatSkipAreAGapOrAreReadAgain(t *testing.T) {
+	at := func(indexes ...int64) (messages []Message) {
+		for _, index := range indexes {
+			messages = append(messages, Message{Offset: Offset{Index: index}})
+		}
+		return messages
+	}
+	dense := &run{dense: true, at: at(5)[0].Cursor()}
+	_, err := dense.take(at(5, 6, 8))
+	require.Equal(t, &Gap{}, AsGap(err))
+
+	sparse := &run{at: at(5)[0].Cursor()}
+	b, err := sparse.take(at(5, 7, 8, 10))
+	require.Equal(t, at(7, 8), b.Messages)
+	require.ErrorIs(t, err, errSkipped)
+	sparse.opened = false
+	_, err = sparse.take(at(10))
+	require.Equal(t, &Gap{}, AsGap(err), "the message before it is gone")
+	b, err = sparse.take(at(8, 10))
+	require.Equal(t, at(10), b.Messages)
+	require.NoError(t, err)
+}

@@ -39,6 +39,11 @@ type Evictable interface {
 	KeepWarm(ctx context.Context)
 }
 
+// Reachable is a Queue that can try its server without creating anything there.
+type Reachable interface {
+	Reach(ctx context.Context) error
+}
+
 // Fate is what becomes of an entry after an attempt.
 type Fate string
 

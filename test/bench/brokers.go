@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -14,25 +16,64 @@ import (
 	"github.com/unstale/unstale/test/testbed/brokerbed"
 )
 
-const publishedRows = 200_000
+// publishedRows is the size of each backlog.
+var publishedRows = map[string]int{"bulk": 300_000, "one-row": 100_000}
 
 var errDrained = errors.New("all has been read")
 
-// brokers has Canal publish a backlog in flat JSON, and times unstale's catching up beside a reader that looks at nothing.
+// brokers times unstale's catching up on Canal's flat JSON, beside a reader that looks at nothing. Canal publishes each backlog
+// once, to Kafka, and its messages are copied to each broker: it takes many minutes to send them to Pulsar.
 func (l *lab) brokers() {
 	l.mysql.Freeze(l.t)
 	defer l.mysql.Thaw(l.t)
 	l = newLab(l.t, testbed.MySQL80)
 	defer l.mysql.Kill(l.t)
+	kafka := brokerbed.Start(l.t, brokerbed.Kafka, brokerbed.Options{Fast: true})
+	backlogs := map[string][][]byte{
+		"bulk": l.published(kafka, publishedRows["bulk"]/1000, bulkUpdate), "one-row": l.published(kafka, publishedRows["one-row"], oneRowUpdate),
+	}
+	kafka.Kill(l.t)
 	for _, kind := range brokerbed.Kinds {
 		server := brokerbed.Start(l.t, kind, brokerbed.Options{Fast: true})
-		l.fromBroker(server, "bulk", publishedRows/1000, bulkUpdate)
-		l.fromBroker(server, "one-row", publishedRows, oneRowUpdate)
+		for _, name := range []string{"bulk", "one-row"} {
+			rates := l.fromBroker(server, backlogs[name], publishedRows[name])
+			fmt.Printf("%-9s %-8s only draining %8.0f rows/s, unstale %8.0f (%.0f%%)\n", kind, name, rates[0], rates[1], 100*rates[1]/rates[0])
+		}
 		server.Kill(l.t)
 	}
 }
 
-func (l *lab) fromBroker(server *brokerbed.Broker, name string, transactions int, update string) {
+// published returns Canal's messages for some transactions.
+func (l *lab) published(server *brokerbed.Broker, transactions int, update string) (messages [][]byte) {
+	topic := server.NewTopic(l.t, 1)
+	canal := brokerbed.StartPublisher(l.t, v1alpha1.StreamCanal, brokerbed.Publication{MySQL: l.mysql, Databases: l.database, Broker: server, Topic: topic})
+	defer canal.Kill(l.t)
+	l.loop(transactions, update)
+	l.sql("CREATE TABLE the_end(id INT); DROP TABLE the_end")
+	reader := server.Open(l.t, topic)
+	defer reader.Close()
+	l.drainTopic(reader, nil, func(body []byte) bool {
+		if bytes.Contains(body, []byte(`"type":"UPDATE"`)) {
+			messages = append(messages, body)
+		}
+		return bytes.Contains(body, []byte("the_end"))
+	})
+	return messages
+}
+
+func (l *lab) drainTopic(topic broker.Topic, from broker.Cursors, isLast func(body []byte) bool) {
+	waiting, cancel := context.WithTimeout(ctx, 2*testbed.Patience)
+	defer cancel()
+	require.Equal(l.t, errDrained, broker.NewFollower(topic, from).Run(waiting, func(b broker.Batch, _ bool) error {
+		if slices.ContainsFunc(b.Messages, func(m broker.Message) bool { return len(m.Body) > 0 && isLast(m.Body) }) {
+			return errDrained
+		}
+		return nil
+	}))
+}
+
+// fromBroker returns the rate of only draining the messages, and unstale's.
+func (l *lab) fromBroker(server *brokerbed.Broker, messages [][]byte, rows int) []float64 {
 	topic := server.NewTopic(l.t, 1)
 	reader := server.Open(l.t, topic)
 	defer reader.Close()
@@ -41,30 +82,20 @@ func (l *lab) fromBroker(server *brokerbed.Broker, name string, transactions int
 	spec := l.spec(l.single, v1alpha1.StrategyDelete, "product", productKey)
 	spec.StateID, spec.Source.Stream = topic, server.Stream(v1alpha1.StreamCanal, l.database, topic)
 	rewind := l.bookmark(l.single, spec)
-
-	canal := brokerbed.StartPublisher(l.t, v1alpha1.StreamCanal, brokerbed.Publication{MySQL: l.mysql, Databases: l.database, Broker: server, Topic: topic})
-	l.loop(transactions, update)
-	const last = "the-last-message"
-	l.sql("UPDATE product SET title = CONCAT('" + last + "', RAND()) WHERE id = 1")
+	for some := range slices.Chunk(messages, 1000) {
+		server.Publish(l.t, topic, 0, some...)
+	}
 	drain := func() float64 {
 		var first time.Time
-		require.Equal(l.t, errDrained, broker.NewFollower(reader, began.Cursors()).Run(ctx, func(b broker.Batch, _ bool) error {
-			if first.IsZero() && len(b.Messages) > 0 && len(b.Messages[len(b.Messages)-1].Body) > 0 {
+		left := len(messages)
+		l.drainTopic(reader, began.Cursors(), func([]byte) bool {
+			if left--; first.IsZero() {
 				first = time.Now()
 			}
-			for _, m := range b.Messages {
-				if len(m.Body) < 2000 && bytes.Contains(m.Body, []byte(last)) {
-					return errDrained
-				}
-			}
-			return nil
-		}))
-		return publishedRows / time.Since(first).Seconds()
+			return left == 0
+		})
+		return float64(rows) / time.Since(first).Seconds()
 	}
-	drain() // which waits for Canal, and warms the broker up
-	canal.Kill(l.t)
-	l.sql("SET sql_log_bin = 0; UPDATE product SET title = REPEAT('t', 60) WHERE id = 1")
-
-	rates := medians(drain, l.catchingUp(l.single, rewind, "product:", publishedRows, spec))
-	fmt.Printf("%-9s %-8s only draining %8.0f rows/s, unstale %8.0f (%.0f%%)\n", server.Kind, name, rates[0], rates[1], 100*rates[1]/rates[0])
+	drain() // which warms the broker up
+	return medians(drain, l.catchingUp(l.single, rewind, "product:", rows, spec))
 }

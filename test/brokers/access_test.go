@@ -3,6 +3,7 @@
 package brokers
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -39,8 +40,10 @@ func TestCertificatesAreVerifiedAndAccountsAreSent(t *testing.T) {
 		refusal := s.output(2, "check")
 		require.Contains(t, refusal, "secretRef")
 		require.NotContains(t, refusal, "wr0ng-one")
+		require.Equal(t, kind != brokerbed.Kafka, strings.Contains(refusal, "Warning QueueUnavailable"), refusal)
 
 		s.secrets.Secrets["mysql"]["password"] = []byte(testbed.Password)
+		require.NotContains(t, s.output(0, "check"), "QueueUnavailable")
 		s.run().Await(t, "the queue is counted", func(status v1alpha1.PolicyStatus) bool { return status.FailedDeletes != nil })
 		s.pass(1)
 	})

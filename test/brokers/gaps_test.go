@@ -210,3 +210,17 @@ func TestMovingBetweenTheBinlogAndAStreamIsAGap(t *testing.T) {
 		s.awaitSwept("item", "")
 	}
 }
+
+func TestANewSegmentOfRabbitMQsStreamIsNoGap(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, brokerbed.Shared(t, brokerbed.RabbitMQ), 1)
+	s.run()
+	s.pass(1)
+	s.fill("item:77")
+	for id := range 40 {
+		s.broker.Publish(t, s.topic, 0, append(s.inserted("offer", id), bytes.Repeat([]byte(" "), 1<<20)...))
+	}
+	s.pass(2)
+	s.requireKept("item:77")
+	require.Empty(t, s.unstale.Status(t).Sweeps)
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar/backoff"
 
 	"github.com/unstale/unstale/internal/broker"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -71,17 +72,15 @@ func (r *reader) Read(ctx context.Context, partition string, from broker.Offset,
 			return err
 		}
 	}
-	if failure != nil && ctx.Err() != nil {
+	if ctx.Err() != nil {
 		failure = context.Cause(ctx)
 	}
 	return r.topic.explain(failure)
 }
 
-// receive returns nil at a message that does not plainly follow the last: it begins a ledger, or some have expired. The one after a
-// Read's first message is the next that the broker has.
+// receive passes over the parts of an entry that come before the offset.
 func receive(ctx context.Context, source pulsar.Reader, from broker.Offset, messages chan<- broker.Message) error {
-	var last broker.Offset
-	for count := 0; ; {
+	for {
 		next, err := source.Next(ctx)
 		if err != nil {
 			return err
@@ -90,16 +89,11 @@ func receive(ctx context.Context, source pulsar.Reader, from broker.Offset, mess
 		if m.Offset.Ledger == from.Ledger && m.Offset.Index == from.Index && m.Offset.Part < from.Part {
 			continue
 		}
-		if count++; count > 2 && (m.Offset.Ledger != last.Ledger || m.Offset.Index > last.Index+1 || !last.Before(m.Offset)) {
-			return nil
-		}
-		if last = m.Offset; len(m.Body) > broker.MaxMessageBytes {
+		if len(m.Body) > broker.MaxMessageBytes {
 			m.Body, m.Fault = nil, broker.ErrTooLarge
 		}
-		select {
-		case messages <- m:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wait.Send(ctx, messages, m); err != nil {
+			return err
 		}
 	}
 }

@@ -130,6 +130,12 @@ func (t *Topic) Acknowledge(ctx context.Context, cursors broker.Cursors) error {
 // partitionIndex is that of every message, since each partition is opened by its own name.
 const partitionIndex = 0
 
+// Reach looks the topics up.
+func (t *Topic) Reach(ctx context.Context) error {
+	_, err := borrow(ctx, t.probing, t.partitions)
+	return err
+}
+
 // Append writes to the first topic.
 func (t *Topic) Append(ctx context.Context, body []byte) (string, broker.Offset, error) {
 	type place struct {

@@ -56,8 +56,8 @@ func (t *Stream) Close() {
 	t.inspector.Close()
 }
 
-// Dense is true.
-func (*Stream) Dense() bool { return true }
+// Dense is false, since the broker's own notes at the start of each segment take offsets too.
+func (*Stream) Dense() bool { return false }
 
 // Acknowledge does nothing: the broker drops a stream's messages by their age and size alone.
 func (*Stream) Acknowledge(context.Context, broker.Cursors) error { return nil }

@@ -113,26 +113,31 @@ func (c *client) find(ctx context.Context, topic string, wanted func(queue) bool
 	return queue{}, cmp.Or(err, c.missing(topic))
 }
 
-// create makes a topic of one queue, on the first broker.
-func (c *client) create(ctx context.Context, topic string) error {
+// anyBroker gives the queue that a topic would have first, on the first broker with a master.
+func (c *client) anyBroker(ctx context.Context, topic string) (queue, error) {
 	var cluster struct{ BrokerAddrTable map[string]brokerData }
-	if err := c.askFor(ctx, command{Code: getCluster}, &cluster); err != nil {
-		return err
-	}
+	err := c.askFor(ctx, command{Code: getCluster}, &cluster)
 	for _, name := range slices.Sorted(maps.Keys(cluster.BrokerAddrTable)) {
-		master := cluster.BrokerAddrTable[name].BrokerAddrs[masterID]
-		if master == "" {
-			continue
+		if master := cluster.BrokerAddrTable[name].BrokerAddrs[masterID]; master != "" {
+			return queue{topic: topic, brokerName: name, master: master}, nil
 		}
-		_, err := c.call(ctx, master, command{Code: createTopic, Fields: fields{
-			"topic": topic, "defaultTopic": "TBW102", "readQueueNums": "1", "writeQueueNums": "1", "perm": fmt.Sprint(readFlag | writeFlag),
-			"topicFilterType": "SINGLE_TAG", "topicSysFlag": "0", "order": "false",
-		}})
-		if refused(err, noPermission) {
-			return problem.Stalled(c.settings.Refused, "RocketMQ has no topic %[1]s, and refused to create it; check the account in %[2]s.secretRef, "+
-				"or run mqadmin updateTopic -b %[3]s -r 1 -w 1 -t %[1]s", topic, c.settings.Field, master)
-		}
+	}
+	return queue{}, cmp.Or(err, c.missing(topic))
+}
+
+// create makes a topic of one queue.
+func (c *client) create(ctx context.Context, topic string) error {
+	q, err := c.anyBroker(ctx, topic)
+	if err != nil {
 		return err
 	}
-	return c.missing(topic)
+	_, err = c.call(ctx, q.master, command{Code: createTopic, Fields: fields{
+		"topic": topic, "defaultTopic": "TBW102", "readQueueNums": "1", "writeQueueNums": "1", "perm": fmt.Sprint(readFlag | writeFlag),
+		"topicFilterType": "SINGLE_TAG", "topicSysFlag": "0", "order": "false",
+	}})
+	if refused(err, noPermission) {
+		return problem.Stalled(c.settings.Refused, "RocketMQ has no topic %[1]s, and refused to create it; check the account in %[2]s.secretRef, "+
+			"or run mqadmin updateTopic -b %[3]s -r 1 -w 1 -t %[1]s", topic, c.settings.Field, q.master)
+	}
+	return err
 }

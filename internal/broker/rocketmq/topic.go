@@ -94,6 +94,15 @@ func (t *Topic) Acknowledge(ctx context.Context, cursors broker.Cursors) error {
 	})
 }
 
+// Reach asks the first broker for an offset, which it gives for any topic.
+func (t *Topic) Reach(ctx context.Context) error {
+	q, err := t.anyBroker(ctx, t.settings.Topics[0])
+	if err == nil {
+		_, err = t.call(ctx, q.master, q.request(getMaxOffset, nil))
+	}
+	return err
+}
+
 // Append writes to the first topic.
 func (t *Topic) Append(ctx context.Context, body []byte) (string, broker.Offset, error) {
 	return t.Send(ctx, 0, body, nil)

@@ -13,6 +13,7 @@ import (
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/inspect/redisview"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/retry"
 )
 
 const oldestRedis = 7
@@ -110,6 +111,11 @@ func (c *checker) checkQueue(ctx context.Context) {
 		return
 	}
 	defer queue.Close()
+	if server, ok := queue.(retry.Reachable); ok {
+		if err := server.Reach(ctx); err != nil {
+			c.warn(nil, v1alpha1.ReasonQueueUnavailable, "the retry queue's broker cannot be used, so a refused key would hold up the checkpoint: %s", err)
+		}
+	}
 	if warning := queue.Warning(ctx); warning != nil {
 		c.warn(nil, warning.Reason, "%s", warning)
 	}

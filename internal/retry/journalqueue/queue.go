@@ -62,6 +62,8 @@ func (q *queue) Close() error {
 	return nil
 }
 
+func (q *queue) Reach(ctx context.Context) error { return q.journal.topic.Reach(ctx) }
+
 func (*queue) Warning(context.Context) *problem.Problem { return nil }
 
 func (q *queue) Push(ctx context.Context, entries []retry.Entry) error {

@@ -18,6 +18,8 @@ const (
 	streamAge, streamBytes, segmentBytes = "1D", int64(2 << 30), int64(32 << 20)
 	// prefetch bounds the messages that a reader holds, and batchMessages those of a batch.
 	prefetch, batchMessages = 256, 64
+	// linger is how long a batch is gathered. The library hands over one message at a time, however many wait.
+	linger = time.Millisecond
 	// markerType is that of the messages by which Ends learns the last offset, which AMQP cannot ask for.
 	markerType = "unstale.marker"
 )
@@ -167,23 +169,22 @@ func (r streamReader) Read(ctx context.Context, _ string, from broker.Offset, ea
 
 // receive acknowledges at once, which in a stream only asks for more.
 func receive(ctx context.Context, deliveries <-chan amqp.Delivery) (messages []broker.Message, err error) {
-	var d amqp.Delivery
-	open := true
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case d, open = <-deliveries:
-	}
-	for open {
-		messages = append(messages, messageOf(&d))
-		if len(messages) == batchMessages {
-			return messages, d.Ack(true)
-		}
+	var last amqp.Delivery
+	var gathered <-chan time.Time
+	for len(messages) < batchMessages {
 		select {
-		case d, open = <-deliveries:
-		default:
-			return messages, d.Ack(true)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-gathered:
+			return messages, last.Ack(true)
+		case d, open := <-deliveries:
+			if !open {
+				return nil, errStreamEnded
+			}
+			if last, messages = d, append(messages, messageOf(&d)); gathered == nil {
+				gathered = time.After(linger)
+			}
 		}
 	}
-	return nil, errStreamEnded
+	return messages, last.Ack(true)
 }

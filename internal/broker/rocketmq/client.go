@@ -47,8 +47,11 @@ func (c *client) call(ctx context.Context, address string, request command) (ans
 			return answer, c.explain(address, err)
 		}
 	}
-	if answer, err = link.call(ctx, request, 0); err == nil && answer.Code != success {
-		err = &refusal{answer.Code, answer.Remark}
+	answers, err := link.call(ctx, 0, request)
+	if err == nil {
+		if answer = answers[0]; answer.Code != success {
+			err = &refusal{answer.Code, answer.Remark}
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

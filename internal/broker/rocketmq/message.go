@@ -58,8 +58,9 @@ func (r *record) skipHost(ipv6 bool) {
 	}
 }
 
-func decodeMessages(body []byte) (messages []broker.Message, err error) {
-	for all := (record{rest: body}); len(all.rest) > 0; {
+// decodeMessages takes the bodies' sizes from room, and stops when that is used up.
+func decodeMessages(body []byte, room *int) (messages []broker.Message, err error) {
+	for all := (record{rest: body}); len(all.rest) > 0 && *room > 0; {
 		r := record{rest: all.take(all.number(4) - 4)}
 		magic := r.number(4)
 		r.take(4 + 4 + 4) // the CRC, the queue and the user's flag
@@ -87,7 +88,7 @@ func decodeMessages(body []byte) (messages []broker.Message, err error) {
 		if len(m.Body) > broker.MaxMessageBytes {
 			m.Body, m.Fault = nil, broker.ErrTooLarge
 		}
-		messages = append(messages, m)
+		messages, *room = append(messages, m), *room-len(m.Body)
 	}
 	return messages, nil
 }

@@ -18,6 +18,9 @@ const (
 	pullFlags = 2 | 4
 	// A broker caps both, by default at 32 messages and 256 KiB.
 	pullMessagesAtMost, pullBytesAtMost = 512, 1 << 20
+	usualStride, pullsAtOnce            = 32, 8
+	// expandedAtMost bounds a batch once its messages are decompressed. Those past it are pulled again.
+	expandedAtMost = 8 << 20
 )
 
 // NewReader needs no state: each Read has its own connection.
@@ -38,9 +41,9 @@ func (r reader) Read(ctx context.Context, partition string, from broker.Offset, 
 		return r.client.explain(q.master, err)
 	}
 	defer link.socket.Close()
-	for next := max(from.Index, 0); ; {
-		var messages []broker.Message
-		if messages, next, err = r.pull(ctx, link, q, next); err != nil {
+	for p := (&puller{link: link, queue: q, group: r.client.settings.Group, next: max(from.Index, 0)}); ; {
+		messages, err := p.pull(ctx)
+		if err != nil {
 			return r.client.explain(q.master, err)
 		}
 		if len(messages) > 0 {
@@ -51,29 +54,62 @@ func (r reader) Read(ctx context.Context, partition string, from broker.Offset, 
 	}
 }
 
-func (r reader) pull(ctx context.Context, link *conn, q queue, from int64) (messages []broker.Message, next int64, err error) {
-	answer, err := link.call(ctx, q.request(pullMessages, fields{
-		"consumerGroup": r.client.settings.Group, "queueOffset": fmt.Sprint(from), "sysFlag": fmt.Sprint(pullFlags),
+// puller reads one queue.
+type puller struct {
+	link  *conn
+	queue queue
+	group string
+	// next is the offset to read, and end that of the queue's next message as the broker last told.
+	next, end int64
+	// stride is how many messages the broker last gave for one request.
+	stride int64
+}
+
+// pull asks for several stretches of a backlog at once, since a round trip for every 32 messages leaves both sides waiting.
+func (p *puller) pull(ctx context.Context) (messages []broker.Message, err error) {
+	requests := []command{p.request(p.next)}
+	for from := p.next + p.stride; p.stride >= usualStride && from < p.end && len(requests) < pullsAtOnce; from += p.stride {
+		requests = append(requests, p.request(from))
+	}
+	answers, err := p.link.call(ctx, pullHold+lateAnswer, requests...)
+	if err != nil {
+		return nil, err
+	}
+	room := expandedAtMost
+	for i, answer := range answers {
+		if answer.Code != success && i == 0 {
+			return nil, p.passOver(answer)
+		}
+		stretch, err := decodeMessages(answer.Body, &room)
+		if err != nil || len(stretch) == 0 || i > 0 && stretch[0].Offset.Index != p.next {
+			return messages, err
+		}
+		p.end, _ = strconv.ParseInt(answer.Fields["maxOffset"], 10, 64) // without it, one stretch is asked for
+		messages, p.next, p.stride = append(messages, stretch...), stretch[len(stretch)-1].Offset.Index+1, int64(len(stretch))
+	}
+	return messages, nil
+}
+
+func (p *puller) request(from int64) command {
+	return p.queue.request(pullMessages, fields{
+		"consumerGroup": p.group, "queueOffset": fmt.Sprint(from), "sysFlag": fmt.Sprint(pullFlags),
 		"maxMsgNums": fmt.Sprint(pullMessagesAtMost), "maxMsgBytes": fmt.Sprint(pullBytesAtMost),
 		"suspendTimeoutMillis": fmt.Sprint(pullHold.Milliseconds()), "commitOffset": "0", "subscription": "*", "expressionType": "TAG", "subVersion": "0",
-	}), pullHold+lateAnswer)
-	if err != nil {
-		return nil, 0, err
-	}
-	switch answer.Code {
-	case success:
-		if messages, err = decodeMessages(answer.Body); err != nil || len(messages) == 0 {
-			return nil, from, err
-		}
-		return messages, messages[len(messages)-1].Offset.Index + 1, nil
+	})
+}
+
+// passOver takes an answer without messages.
+func (p *puller) passOver(answer command) error {
+	switch p.stride = 0; answer.Code {
 	case nothingNew:
-		return nil, from, nil
+		return nil
 	case pullAgain, offsetMoved:
 		// Never the offset that the broker suggests: a person may have reset the group, which is not where unstale keeps its place.
-		if first, _ := strconv.ParseInt(answer.Fields["minOffset"], 10, 64); first > from {
-			return nil, first, nil
+		if first, _ := strconv.ParseInt(answer.Fields["minOffset"], 10, 64); first > p.next {
+			p.next = first
+			return nil
 		}
-		return nil, 0, errors.New("it has no message at the offset that was asked for")
+		return errors.New("it has no message at the offset that was asked for")
 	}
-	return nil, 0, &refusal{answer.Code, answer.Remark}
+	return &refusal{answer.Code, answer.Remark}
 }

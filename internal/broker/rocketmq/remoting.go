@@ -73,7 +73,7 @@ type refusal struct {
 
 func (r *refusal) Error() string { return fmt.Sprintf("code %d, %.200q", r.code, r.remark) }
 
-// conn carries one request at a time.
+// conn is for one goroutine at a time.
 type conn struct {
 	socket  net.Conn
 	in      *bufio.Reader
@@ -89,29 +89,39 @@ func dial(ctx context.Context, address string, config *tls.Config, account crede
 	return &conn{socket: socket, in: bufio.NewReader(socket), account: account}, nil
 }
 
-// call returns the answer, whatever its code. The broker may hold it back for as long as hold. After an error the conn is of no use.
-func (c *conn) call(ctx context.Context, request command, hold time.Duration) (command, error) {
+// call returns the answers in the order of the requests, whatever their codes. The broker may hold them back for as long as hold.
+// After an error the conn is of no use.
+func (c *conn) call(ctx context.Context, hold time.Duration, requests ...command) ([]command, error) {
 	if err := c.socket.SetDeadline(time.Now().Add(broker.Timeout + hold)); err != nil {
-		return command{}, err
+		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { c.socket.Close() })()
-	c.serial++
-	request.Language, request.Version, request.Opaque = "GO", clientVersion, c.serial
-	if c.account.Username != "" {
-		request.Fields = sign(request, c.account)
+	var frames []byte
+	first := c.serial
+	for _, request := range requests {
+		request.Language, request.Version, request.Opaque = "GO", clientVersion, c.serial
+		if c.serial++; c.account.Username != "" {
+			request.Fields = sign(request, c.account)
+		}
+		header, _ := json.Marshal(request) // every value of these types can be marshalled
+		frames = binary.BigEndian.AppendUint32(frames, uint32(4+len(header)+len(request.Body)))
+		frames = append(append(binary.BigEndian.AppendUint32(frames, uint32(len(header))), header...), request.Body...)
 	}
-	header, _ := json.Marshal(request) // every value of these types can be marshalled
-	frame := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+len(request.Body)))
-	frame = binary.BigEndian.AppendUint32(frame, uint32(len(header)))
-	if _, err := c.socket.Write(slices.Concat(frame, header, request.Body)); err != nil {
-		return command{}, err
+	if _, err := c.socket.Write(frames); err != nil {
+		return nil, err
 	}
-	for {
+	answers := make([]command, len(requests))
+	for left := len(requests); left > 0; {
 		answer, err := readCommand(c.in)
-		if err != nil || answer.Flag&answerFlag != 0 && answer.Opaque == c.serial {
-			return answer, err
+		if err != nil {
+			return nil, err
+		}
+		// A broker sends requests of its own too.
+		if i := int(answer.Opaque - first); answer.Flag&answerFlag != 0 && i >= 0 && i < len(answers) && answers[i].Flag == 0 {
+			answers[i], left = answer, left-1
 		}
 	}
+	return answers, nil
 }
 
 func readCommand(in io.Reader) (c command, err error) {

@@ -95,3 +95,30 @@ func (l *lab) idle() {
 	fmt.Printf("%.0f MiB resident (%.0f besides the program's own pages), %.1f%% of a core, %.1f queries a second on the source\n",
 		quantile(sizes, 0.5), quantile(private, 0.5), cpu[0], quantile(rates, 0.5))
 }
+
+// startUp times from the start of the process until it streams, and takes its size once it has deleted a key.
+func (l *lab) startUp() {
+	binaries := []string{testbed.Binary(l.t)}
+	if *otherPath != "" {
+		binaries = append(binaries, *otherPath)
+	}
+	policy := testbed.PolicyYAML(l.t, l.spec(l.single, v1alpha1.StrategyDoubleDelete, "product", productKey), testbed.Secrets())
+	figures := mediansOf(func() (figures []float64) {
+		for _, binary := range binaries {
+			l.empty(l.single)
+			l.fill(l.single, "product:", 1)
+			began := time.Now()
+			u := testbed.StartUnstaleBinary(l.t, binary, policy)
+			u.AwaitReady(l.t)
+			took := time.Since(began)
+			l.sql("UPDATE product SET stock = stock + 1 WHERE id = 1")
+			u.AwaitSettled(l.t, l.mysql)
+			figures = append(figures, took.Seconds()*1000, l.mebibytes(u.Process, "VmRSS"), l.mebibytes(u.Process, "RssAnon"))
+			u.Kill(l.t)
+		}
+		return figures
+	})
+	for i, name := range []string{"unstale", "the other build"}[:len(binaries)] {
+		fmt.Printf("%-16s ready after %.0f ms, %.1f MiB resident (%.1f besides the program's own pages)\n", name, figures[3*i], figures[3*i+1], figures[3*i+2])
+	}
+}

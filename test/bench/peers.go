@@ -10,10 +10,11 @@ import (
 )
 
 // peerJVM is the collector with the best throughput, on a heap past which neither peer gains.
-var peerJVM = []string{"-XX:+UseParallelGC", "-Xmx512m"}
+var peerJVM = []string{"-XX:+UseParallelGC", "-Xmx256m"}
 
+// Canal's parallel parser is the slower on two cores.
 var peerSettings = map[string]map[string]string{
-	"canal": {"parallel": "true"},
+	"canal": {"parallel": "false"},
 	"debezium": {
 		"max.batch.size": "8192", "max.queue.size": "32768", "poll.interval.ms": "1", "record.processing.threads": "1",
 		"include.schema.changes": "false", "tombstones.on.delete": "false", "connect.keep.alive": "false",

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -68,6 +69,10 @@ func (p Pipeline) run(ctx context.Context, from source.Bookmark, onRead func(*ba
 // that, and a key deleted in between would be cached again from the old row. Batches that are already read share one wait.
 func (p Pipeline) prepare(ctx context.Context, read <-chan *batch, ready chan<- *batch) error {
 	for b := range read {
+		// In a backlog the batches are alike, and growing by one at a time would copy each several times.
+		if size := len(b.work.Effects); size < maxBatchItems {
+			b.work.Effects = slices.Grow(b.work.Effects, min(len(read)*size, maxBatchItems+size))
+		}
 		for len(read) > 0 && b.items() < maxBatchItems && b.bytes < maxBatchBytes {
 			b.merge(<-read)
 		}

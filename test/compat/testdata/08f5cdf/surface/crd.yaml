@@ -364,6 +364,10 @@ spec:
                             == 0
                     type: object
                     x-kubernetes-validations:
+                    - message: set only one of redis, rabbitMQ, rocketMQ and pulsar
+                      rule: '!has(self.rocketMQ) && !has(self.pulsar) || [has(self.redis),
+                        has(self.rabbitMQ), has(self.rocketMQ), has(self.pulsar)].exists_one(set,
+                        set)'
                     - message: set redis or rabbitMQ, not both
                       rule: '!(has(self.redis) && has(self.rabbitMQ))'
                 type: object
@@ -897,6 +901,9 @@ spec:
                 required:
                 - mysql
                 type: object
+                x-kubernetes-validations:
+                - message: set mysql with its database, or stream
+                  rule: has(self.stream) || has(self.mysql) && has(self.mysql.database)
               stateID:
                 maxLength: 128
                 pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$

@@ -79,6 +79,7 @@ func validate(object map[string]any, properties *apiextensions.JSONSchemaProps, 
 	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, structural, object)...)
 	// The CEL rules take the right types for granted.
 	if len(faults) == 0 {
+		dropUnusedRules(structural, []any{object})
 		faults, _ = cel.NewValidator(structural, true, celconfig.PerCallLimit).
 			Validate(context.Background(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
@@ -86,6 +87,31 @@ func validate(object map[string]any, properties *apiextensions.JSONSchemaProps, 
 		return refusal(faults)
 	}
 	return nil
+}
+
+// dropUnusedRules removes the CEL rules of the fields that none of the values has. Compiling the rules is much of the time to start.
+func dropUnusedRules(s *schema.Structural, values []any) {
+	if len(values) == 0 {
+		s.XValidations = nil
+	}
+	for name, property := range s.Properties {
+		var inner []any
+		for _, value := range values {
+			if fields, _ := value.(map[string]any); fields[name] != nil {
+				inner = append(inner, fields[name])
+			}
+		}
+		dropUnusedRules(&property, inner)
+		s.Properties[name] = property
+	}
+	if s.Items != nil {
+		var items []any
+		for _, value := range values {
+			list, _ := value.([]any)
+			items = append(items, list...)
+		}
+		dropUnusedRules(s.Items, items)
+	}
 }
 
 func crdSchema() (*apiextensions.JSONSchemaProps, error) {

@@ -291,13 +291,14 @@ func TestLossIsReportedOnceEvenIfAWorkerMakesTheQueueAgain(t *testing.T) {
 		f.requireIntact(rival, rivalsMark, true)
 
 		var losses []func()
-		if f.redis != nil {
+		switch {
+		case f.redis != nil:
 			for _, name := range []string{"failed-deletes", "retry:ready", "retry:waiting", "retry:live", "retry:dead", "retry:writers"} {
 				losses = append(losses, func() { f.redis.Do(f, "DEL", f.key(name)) })
 			}
-		} else if f.broker != nil {
+		case f.broker != nil:
 			losses = append(losses, func() { f.broker.DeleteTopic(f, "unstale_"+f.policy.StateID()+"_retry") })
-		} else {
+		default:
 			for _, name := range []string{"ready", "wait-16s", "dead"} {
 				losses = append(losses, func() {
 					_, err := f.channel().QueueDelete("unstale."+f.policy.StateID()+"."+name, false, false, false)

@@ -23,7 +23,6 @@ type Format struct {
 	change        change.Change
 	json          jx.Decoder
 	before, after row.Row
-	described     []byte
 	text          []byte
 }
 

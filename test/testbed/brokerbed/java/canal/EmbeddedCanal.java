@@ -55,7 +55,8 @@ final class EmbeddedCanal {
       mqConfig = new CanalMQConfig();
       mqConfig.setTopic(settings.getProperty("canal.mq.topic"));
       mqConfig.setPartition(0);
-      mqConfig.setPartitionsNum(Integer.valueOf(settings.getProperty("canal.mq.partitionsNum", "1")));
+      String partitions = settings.getProperty("canal.mq.partitionsNum", "1");
+      mqConfig.setPartitionsNum(Integer.valueOf(partitions));
       mqConfig.setPartitionHash(settings.getProperty("canal.mq.partitionHash"));
     }
   }

@@ -27,8 +27,8 @@ public final class DebeziumPublisher {
     }
     int port = Integer.parseInt(settings.getProperty("sinkPort"));
     try (Socket sink = new Socket("127.0.0.1", port)) {
-      Writer out =
-          new BufferedWriter(new OutputStreamWriter(sink.getOutputStream(), StandardCharsets.UTF_8));
+      Writer socket = new OutputStreamWriter(sink.getOutputStream(), StandardCharsets.UTF_8);
+      Writer out = new BufferedWriter(socket);
       DebeziumEngine.create(Json.class)
           .using(settings)
           .notifying((events, committer) -> write(events, out))

@@ -26,12 +26,14 @@ const (
 	linger, maxGathering = 2 * time.Millisecond, 20 * time.Millisecond
 )
 
-// Batch is some messages of one partition, which follow the last Batch without a gap.
+// Batch is some messages of one partition, which follow the last Batch.
 type Batch struct {
 	Partition string
 	// After is the cursor before the first message. There may be no message, if all that is new is the cursor's Sum.
 	After    Cursor
 	Messages []Message
+	// Hole says that some messages before or among these are missing though earlier ones are there, as in a compacted topic.
+	Hole bool
 }
 
 // Follower reads every partition of a topic, also those that are added. A partition that fails is tried again, and holds up no other.
@@ -165,11 +167,11 @@ func (f *Follower) follow(ctx context.Context, reader Reader, partition string, 
 			return err
 		}
 		f.mu.Lock()
-		if delete(f.reading, partition); !errors.Is(err, errSkipped) {
+		if delete(f.reading, partition); !errors.Is(err, ErrReadAgain) {
 			f.failures[partition] = failure{err, time.Now()}
 		}
 		f.mu.Unlock()
-		if !errors.Is(err, errSkipped) {
+		if !errors.Is(err, ErrReadAgain) {
 			wait.Sleep(ctx, rereadPause)
 		}
 	}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,7 +34,7 @@ func TestTheFirstMessageOfAReadShowsAGap(t *testing.T) {
 	require.Equal(t, &Gap{Replaced: true}, checkEnd("", handled, End{Last: Offset{Index: 4}}))
 }
 
-func TestOffsetsThatSkipAreAGapOrAreReadAgain(t *testing.T) {
+func TestOffsetsThatSkipAreAHoleOrAreReadAgain(t *testing.T) {
 	at := func(indexes ...int64) (messages []Message) {
 		for _, index := range indexes {
 			messages = append(messages, Message{Offset: Offset{Index: index}})
@@ -41,17 +42,27 @@ func TestOffsetsThatSkipAreAGapOrAreReadAgain(t *testing.T) {
 		return messages
 	}
 	dense := &run{dense: true, at: at(5)[0].Cursor()}
-	_, err := dense.take(at(5, 6, 8))
-	require.Equal(t, &Gap{}, AsGap(err))
+	b, err := dense.take(at(5, 6, 8))
+	require.Equal(t, Batch{After: at(5)[0].Cursor(), Messages: at(6, 8), Hole: true}, b)
+	require.NoError(t, err)
 
 	sparse := &run{at: at(5)[0].Cursor()}
-	b, err := sparse.take(at(5, 7, 8, 10))
+	b, err = sparse.take(at(5, 7, 8, 10))
 	require.Equal(t, at(7, 8), b.Messages)
-	require.ErrorIs(t, err, errSkipped)
+	require.ErrorIs(t, err, ErrReadAgain)
 	sparse.opened = false
 	_, err = sparse.take(at(10))
 	require.Equal(t, &Gap{}, AsGap(err), "the message before it is gone")
 	b, err = sparse.take(at(8, 10))
 	require.Equal(t, at(10), b.Messages)
 	require.NoError(t, err)
+}
+
+func TestAWindowFollowsTheSizeOfMessages(t *testing.T) {
+	var w Window
+	require.ErrorIs(t, w.Note(slices.Repeat([]Message{{Body: make([]byte, 900)}}, windowSample)), ErrReadAgain)
+	require.Equal(t, maxWindow, w.Size())
+	require.NoError(t, w.Note(slices.Repeat([]Message{{Body: make([]byte, 20_000)}}, windowSample)))
+	require.ErrorIs(t, w.Note(slices.Repeat([]Message{{Body: make([]byte, 1<<20)}}, 4)), ErrReadAgain)
+	require.Equal(t, 4, w.Size())
 }

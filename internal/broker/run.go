@@ -2,7 +2,8 @@ package broker
 
 import "errors"
 
-var errSkipped = errors.New("a Read may have skipped messages")
+// ErrReadAgain ends a Read that has not failed, and asks for the next at once.
+var ErrReadAgain = errors.New("the partition must be read again")
 
 // run is the reading of one partition. It sees to it that each message follows the last.
 type run struct {
@@ -14,7 +15,7 @@ type run struct {
 }
 
 // take gives the messages that surely follow the cursor, and moves that. Offsets that are not dense skip now and then, as where a
-// ledger or a segment begins, and also where messages have expired under a reader. errSkipped asks for a new Read, which tells which.
+// ledger or a segment begins, and also where messages have expired under a reader. ErrReadAgain asks for a new Read, which tells which.
 func (r *run) take(messages []Message) (Batch, error) {
 	if !r.opened {
 		if err := checkFirst(r.partition, r.at, &messages[0], r.dense); err != nil {
@@ -24,19 +25,21 @@ func (r *run) take(messages []Message) (Batch, error) {
 			r.at, messages = messages[0].Cursor(), messages[1:]
 		}
 	}
-	count, last := 0, r.at.Offset
-	for ; count < len(messages) && (messages[count].Offset.follows(last) || r.trusted && last.Before(messages[count].Offset)); count++ {
-		r.trusted, last = false, messages[count].Offset
+	b, last := Batch{Partition: r.partition, After: r.at}, r.at.Offset
+	var err error
+	for i := range messages {
+		next := messages[i].Offset
+		if !last.Before(next) && (r.dense || r.trusted) {
+			return b, &Gap{Partition: r.partition, Replaced: true}
+		}
+		if !next.follows(last) && !r.dense && !r.trusted {
+			err = ErrReadAgain
+			break
+		}
+		b.Messages, b.Hole, r.trusted, last = messages[:i+1], b.Hole || r.dense && !next.follows(last), false, next
 	}
-	b := Batch{r.partition, r.at, messages[:count]}
-	if count > 0 {
-		r.at = messages[count-1].Cursor()
+	if len(b.Messages) > 0 {
+		r.at = b.Messages[len(b.Messages)-1].Cursor()
 	}
-	switch {
-	case count == len(messages):
-		return b, nil
-	case r.dense || r.trusted:
-		return b, &Gap{Partition: r.partition}
-	}
-	return b, errSkipped
+	return b, err
 }

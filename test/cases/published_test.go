@@ -3,7 +3,6 @@
 package cases
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"regexp"
@@ -18,8 +17,6 @@ import (
 	"github.com/unstale/unstale/test/testbed"
 	"github.com/unstale/unstale/test/testbed/brokerbed"
 )
-
-var publishedFiles = flag.String("published", "spelling.toml", "the files whose cases are run through Canal and Debezium")
 
 // publisher is one format of messages.
 type publisher struct {
@@ -55,11 +52,11 @@ var losses = []loss{
 	{"debezium.*/zero-dates", "a date with a zero part", false},
 }
 
-// TestPublished holds each format to the spelling of the binlog. Of other cases it asks only that no key is left stale.
+// TestPublished holds each format to the spelling of the binlog.
 func TestPublished(t *testing.T) {
 	fixtures := readFixtures(t)
 	maps.DeleteFunc(fixtures, func(_ string, f fixture) bool {
-		return !strings.Contains(*publishedFiles, f.file) || !slices.Contains(f.On, testbed.MySQL80) || f.Flags != nil
+		return f.file != "spelling.toml" || !slices.Contains(f.On, testbed.MySQL80) || f.Flags != nil
 	})
 	broker := brokerbed.Shared(t, brokerbed.Kafka)
 	for _, p := range publishers {
@@ -71,13 +68,11 @@ func TestPublished(t *testing.T) {
 			turns := make(chan struct{}, 2*casesAtOnce)
 			for _, name := range slices.Sorted(maps.Keys(fixtures)) {
 				for _, alone := range []bool{false, true} {
-					if f := fixtures[name]; f.file == "spelling.toml" || !alone {
-						together.Go(func() {
-							turns <- struct{}{}
-							defer func() { <-turns }()
-							p.run(t, name, f, publication, alone)
-						})
-					}
+					together.Go(func() {
+						turns <- struct{}{}
+						defer func() { <-turns }()
+						p.run(t, name, fixtures[name], publication, alone)
+					})
 				}
 			}
 			together.Wait()
@@ -126,7 +121,7 @@ func (p publisher) run(t *testing.T, name string, f fixture, via brokerbed.Publi
 		}
 		if known.swept {
 			assert.Contains(t, causes(status), known.told)
-		} else if f.file == "spelling.toml" {
+		} else {
 			for _, key := range f.Kept {
 				assert.EqualValues(t, 1, cache.Do(t, "EXISTS", key), "%q was deleted", key)
 			}

@@ -100,8 +100,8 @@ func (t *Topic) explain(err error) error {
 // Close ends the connections.
 func (t *Topic) Close() { t.admin.Close() }
 
-// Dense is true, since the markers of transactions are read too. A compacted topic has holes, and rightly shows them as gaps: the
-// messages that went held old values of which keys were made.
+// Dense is true, since the markers of transactions are read too. A compacted topic has holes, which count: the messages
+// that went held old values of which keys were made.
 func (*Topic) Dense() bool { return true }
 
 // Ends asks the leader of each partition.

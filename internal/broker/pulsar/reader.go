@@ -1,8 +1,10 @@
 package pulsar
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -12,21 +14,19 @@ import (
 	"github.com/unstale/unstale/internal/wait"
 )
 
-const (
-	// readAhead bounds the messages that the library holds for each partition.
-	readAhead = 256
-	// A batch ends at either bound, or when no further message waits.
-	batchMessages, batchBytes = 256, 1 << 20
-)
+// batchBytes ends a batch, as does the lack of a further message.
+const batchBytes = 1 << 20
 
 var errReconnected = errors.New("the connection was lost")
 
 // NewReader has a session of its own.
-func (t *Topic) NewReader() broker.Reader { return &reader{t, newLender(t)} }
+func (t *Topic) NewReader() broker.Reader { return &reader{topic: t, lender: newLender(t)} }
 
 type reader struct {
 	topic  *Topic
 	lender *lender
+	// windows has a *broker.Window for each partition.
+	windows sync.Map
 }
 
 func (r *reader) Close() { r.lender.close() }
@@ -46,16 +46,19 @@ func (r *reader) Read(ctx context.Context, partition string, from broker.Offset,
 	if from != broker.None {
 		start = pulsar.NewMessageID(from.Ledger, from.Index, -1, partitionIndex)
 	}
+	known, _ := r.windows.LoadOrStore(partition, new(broker.Window))
+	window := known.(*broker.Window)
+	size := window.Size()
 	source, err := borrow(ctx, r.lender, func(s *session) (pulsar.Reader, error) {
 		return s.client.CreateReader(pulsar.ReaderOptions{
-			Topic: r.topic.fullName(partition), StartMessageID: start, StartMessageIDInclusive: true, ReceiverQueueSize: readAhead,
+			Topic: r.topic.fullName(partition), StartMessageID: start, StartMessageIDInclusive: true, ReceiverQueueSize: size,
 			BackoffPolicyFunc: func() backoff.Policy { return alarm(func() { end(errReconnected) }) },
 		})
 	})
 	if err != nil {
 		return err
 	}
-	messages := make(chan broker.Message, batchMessages)
+	messages := make(chan broker.Message, size)
 	var failure error
 	go func() {
 		defer source.Close()
@@ -64,11 +67,11 @@ func (r *reader) Read(ctx context.Context, partition string, from broker.Offset,
 	}()
 	for first := range messages {
 		batch := []broker.Message{first}
-		for size := len(first.Body); len(messages) > 0 && len(batch) < batchMessages && size < batchBytes; {
+		for bytes := len(first.Body); len(messages) > 0 && len(batch) < size && bytes < batchBytes; {
 			batch = append(batch, <-messages)
-			size += len(batch[len(batch)-1].Body)
+			bytes += len(batch[len(batch)-1].Body)
 		}
-		if err := each(batch); err != nil {
+		if err := cmp.Or(each(batch), window.Note(batch)); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,8 +17,6 @@ import (
 const (
 	// The broker drops a stream's oldest segment past either limit. A policy of the broker's can set lower ones.
 	streamAge, streamBytes, segmentBytes = "1D", int64(2 << 30), int64(32 << 20)
-	// prefetch bounds the messages that a reader holds, and batchMessages those of a batch.
-	prefetch, batchMessages = 256, 64
 	// linger is how long a batch is gathered. The library hands over one message at a time, however many wait.
 	linger = time.Millisecond
 	// markerType is that of the messages by which Ends learns the last offset, which AMQP cannot ask for.
@@ -137,14 +136,17 @@ func messageOf(d *amqp.Delivery) broker.Message {
 	return m
 }
 
-// NewReader needs no state: each Read has its own connection.
-func (t *Stream) NewReader() broker.Reader { return streamReader{t} }
+// NewReader has a connection for each Read.
+func (t *Stream) NewReader() broker.Reader { return &streamReader{stream: t} }
 
-type streamReader struct{ stream *Stream }
+type streamReader struct {
+	stream *Stream
+	window broker.Window
+}
 
-func (streamReader) Close() {}
+func (*streamReader) Close() {}
 
-func (r streamReader) Read(ctx context.Context, _ string, from broker.Offset, each func([]broker.Message) error) error {
+func (r *streamReader) Read(ctx context.Context, _ string, from broker.Offset, each func([]broker.Message) error) error {
 	server := r.stream.server
 	s, err := server.Dial(ctx)
 	if err != nil {
@@ -153,13 +155,13 @@ func (r streamReader) Read(ctx context.Context, _ string, from broker.Offset, ea
 	defer s.Close()
 	var deliveries <-chan amqp.Delivery
 	err = s.Step(ctx, func() (err error) {
-		deliveries, err = r.stream.consume(s, "", max(from.Index, 0), prefetch)
+		deliveries, err = r.stream.consume(s, "", max(from.Index, 0), r.window.Size())
 		return err
 	})
 	for err == nil {
 		var messages []broker.Message
-		if messages, err = receive(ctx, deliveries); err == nil {
-			if err := each(messages); err != nil {
+		if messages, err = receive(ctx, deliveries, r.window.Size()/4); err == nil {
+			if err := cmp.Or(each(messages), r.window.Note(messages)); err != nil {
 				return err
 			}
 		}
@@ -168,10 +170,10 @@ func (r streamReader) Read(ctx context.Context, _ string, from broker.Offset, ea
 }
 
 // receive acknowledges at once, which in a stream only asks for more.
-func receive(ctx context.Context, deliveries <-chan amqp.Delivery) (messages []broker.Message, err error) {
+func receive(ctx context.Context, deliveries <-chan amqp.Delivery, most int) (messages []broker.Message, err error) {
 	var last amqp.Delivery
 	var gathered <-chan time.Time
-	for len(messages) < batchMessages {
+	for len(messages) < most {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()

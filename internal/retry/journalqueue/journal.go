@@ -61,6 +61,9 @@ func (j *journal) update(change func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	change()
+	if s := j.state; s != nil && s.forgotten {
+		s.forgotten, j.losses, j.void = false, j.losses+1, cmp.Or(s.epoch, j.void)
+	}
 	close(j.changed)
 	j.changed = make(chan struct{})
 }
@@ -97,6 +100,9 @@ func (j *journal) read(ctx context.Context) error {
 	}
 	j.update(show)
 	return follower.Run(ctx, func(b broker.Batch, _ bool) error {
+		if b.Hole {
+			return &broker.Gap{Partition: b.Partition}
+		}
 		for i := range b.Messages {
 			r, err := decodeRecord(&b.Messages[i])
 			if err != nil {
@@ -186,6 +192,10 @@ func (j *journal) current(ctx context.Context, use func(*state)) error {
 	ends, err := j.topic.Ends(ctx)
 	if err != nil {
 		return err
+	}
+	expired := maps.Clone(read)
+	if maps.DeleteFunc(expired, func(partition string, _ broker.Cursor) bool { return !ends[partition].Empty }); len(expired) > 0 {
+		j.update(func() { before.forgetBefore(expired) })
 	}
 	return j.await(ctx, func(s *state) bool {
 		for partition, end := range ends {

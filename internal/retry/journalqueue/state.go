@@ -24,6 +24,8 @@ type state struct {
 	dead, itemBytes int
 	// readBytes counts all that has been read. startedBytes is that count at the last record which moved Start.
 	readBytes, startedBytes int
+	// forgotten says that items were dropped which no record removed.
+	forgotten bool
 }
 
 // segment is a record that added items.
@@ -120,7 +122,9 @@ func (s *state) apply(partition string, m *broker.Message, r *record) {
 	if added.live > 0 {
 		s.segments = append(s.segments, added)
 	}
-	s.forgetBefore(r.Start)
+	if s.forgetBefore(r.Start); !maps.Equal(s.started, r.Start) {
+		s.started, s.startedBytes = r.Start, s.readBytes
+	}
 }
 
 func (s *state) add(i *item, in *segment) {
@@ -154,20 +158,18 @@ func (s *state) setGroup(id string, g group) {
 	}
 }
 
-// forgetBefore drops what a new reader would not see. Items are left there only after a loss, which the epoch tells of.
+// forgetBefore drops what a new reader would not see. Items are left there only after a loss.
 func (s *state) forgetBefore(start broker.Cursors) {
 	for len(s.segments) > 0 {
 		first := s.segments[0]
 		if first.live > 0 && start.Of(first.partition).Before(first.at) {
 			break
 		}
+		s.forgotten = s.forgotten || first.live > 0
 		for _, token := range first.tokens {
 			s.remove(token)
 		}
 		s.segments[0], s.segments = nil, s.segments[1:]
-	}
-	if !maps.Equal(s.started, start) {
-		s.started, s.startedBytes = start, s.readBytes
 	}
 }
 

@@ -75,11 +75,22 @@ func (c Catalog) parse(sql, database string) statement.Statement {
 	return statement.Parse(sql, statement.Session{Dialect: c.dialect, Database: database})
 }
 
-// RewrittenIn gives the columns and tables that a later catalog lacks, or holds in another way.
+// RewrittenIn gives the rows that may have changed unseen, if a later catalog has other tables, columns or foreign keys.
 func (c Catalog) RewrittenIn(later Catalog) (changes []source.UnknownRows) {
 	for _, t := range c.known().All() {
 		next := later.known().Table(t.Name)
-		if t == next || !t.Watched || len(t.Columns) == 0 {
+		if t == next || len(t.Columns) == 0 {
+			continue
+		}
+		// A key's DDL can come after the changes that it passed on, or not at all.
+		if next != nil && (!t.HasActionsOf(next) || !next.HasActionsOf(t)) {
+			cause := fmt.Sprintf("the foreign keys of %s have changed, and cascades may have been missed", t.Name)
+			changes = append(changes, source.UnknownRows{Table: t.Name, Cause: cause})
+			for _, reached := range later.Cascades(t.Name, true, AnyColumn) {
+				changes = append(changes, source.UnknownRows{Table: reached.Table, Cause: cause})
+			}
+		}
+		if !t.Watched {
 			continue
 		}
 		if next == nil {

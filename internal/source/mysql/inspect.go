@@ -25,13 +25,7 @@ func (s *Source) Warnings(ctx context.Context) (warnings []*problem.Problem, err
 	warn := func(reason, format string, args ...any) {
 		warnings = append(warnings, problem.Passing(reason, format, args...))
 	}
-	partial, err := s.server.Query(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name = 'binlog_row_image' AND Value NOT LIKE 'FULL%'"+
-		" OR Variable_name = 'binlog_row_value_options' AND Value != ''")
-	for _, setting := range partial {
-		warn(v1alpha1.ReasonPartialRowImages, "the source has %[1]s=%[2]s, so a change may lack a value that a key needs, which costs a read of the source or a sweep; "+
-
-			"unless keys read only primary keys, run SET GLOBAL %[1]s = DEFAULT, and remove it from the server's configuration", setting[0].Text, setting[1].Text)
-	}
+	warnings, err = s.RowImageWarnings(ctx)
 	if !s.server.ConfirmsVisibility() {
 		warn(v1alpha1.ReasonVisibilityAssumed, "without GTIDs the source cannot confirm that a change can be read, so every key is deleted twice; "+
 			"set gtid_mode=ON and enforce_gtid_consistency=ON")
@@ -48,6 +42,17 @@ func (s *Source) Warnings(ctx context.Context) (warnings []*problem.Problem, err
 	}
 	asReplica, err := s.server.UpstreamWarnings(ctx)
 	return append(warnings, asReplica...), err
+}
+
+// RowImageWarnings names the settings under which the binlog leaves values out.
+func (s *Source) RowImageWarnings(ctx context.Context) (warnings []*problem.Problem, err error) {
+	partial, err := s.server.Query(ctx, "SHOW GLOBAL VARIABLES WHERE Variable_name = 'binlog_row_image' AND Value NOT LIKE 'FULL%'"+
+		" OR Variable_name = 'binlog_row_value_options' AND Value != ''")
+	for _, setting := range partial {
+		warnings = append(warnings, problem.Passing(v1alpha1.ReasonPartialRowImages, "the source has %[1]s=%[2]s, so a change may lack a value that a key needs, which costs a read of the source or a sweep; "+
+			"unless keys read only primary keys, run SET GLOBAL %[1]s = DEFAULT, and remove it from the server's configuration", setting[0].Text, setting[1].Text))
+	}
+	return warnings, err
 }
 
 // UnloggedCascades gives none on a server that logs the rows which foreign keys change. A replica logs them only if its primary

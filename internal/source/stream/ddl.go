@@ -2,10 +2,12 @@ package stream
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/unstale/unstale/internal/row"
+	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/source/mysql"
 )
 
@@ -28,6 +30,18 @@ type reread struct {
 
 func (f *follower) statement(sql, database string) error {
 	changes, redefined := f.known.catalog.Statement(sql, database)
+	// Canal gives the database of a name in the statement, if one has any. The session's is then unknown.
+	if bare := strings.ToLower(strings.NewReplacer("`", "", `"`, "", " ", "").Replace(sql)); strings.Contains(bare, strings.ToLower(database)+".") {
+		for _, session := range f.watcher.Databases() {
+			others, alsoRedefined := f.known.catalog.Statement(sql, session)
+			changes, redefined = append(changes, slices.DeleteFunc(others, func(other source.UnknownRows) bool {
+				return slices.ContainsFunc(changes, func(c source.UnknownRows) bool { return c.Table == other.Table })
+			})...), append(redefined, alsoRedefined...)
+		}
+	}
+	if f.source.database == nil {
+		changes = f.inAnyCase(changes)
+	}
 	if err := f.report(changes...); err != nil {
 		return err
 	}
@@ -40,6 +54,19 @@ func (f *follower) statement(sql, database string) error {
 		return f.rereadNow()
 	}
 	return nil
+}
+
+// inAnyCase allows for a server that ignores the case of names, which a statement has as they were typed.
+func (f *follower) inAnyCase(changes []source.UnknownRows) []source.UnknownRows {
+	for _, c := range changes {
+		for _, t := range f.known.tables {
+			if c.Table != t.TableName && strings.EqualFold(c.Table.String(), t.String()) {
+				c.Table = t.TableName
+				changes = append(changes, c)
+			}
+		}
+	}
+	return changes
 }
 
 // rereadNow holds up the stream, since the next message may need a new column or a new foreign key.

@@ -92,6 +92,11 @@ func (f *follower) read(b broker.Batch) error {
 		return f.upkeep()
 	}
 	f.partition, f.at.Cursors[b.Partition] = b.Partition, b.After
+	if b.Hole {
+		if err := f.report(source.UnknownRows{Cause: (&broker.Gap{Partition: b.Partition}).Error()}); err != nil {
+			return err
+		}
+	}
 	for i := range b.Messages {
 		m := &b.Messages[i]
 		if err := f.message(m); err != nil {

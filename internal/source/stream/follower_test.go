@@ -145,23 +145,45 @@ func TestCanalsPartialMessages(t *testing.T) {
 	const types = `"mysqlType":{"id":"int","sku":"varchar(9)"},`
 	for message, want := range map[string]string{
 		// Under a MINIMAL image, an update has only what it set.
-		head + `"type":"UPDATE","mysqlType":{"sku":"varchar(9)"},"data":[{"sku":"b"}],"old":[{}]}`:          "?,b > ?,b",
-		head + types + `"type":"UPDATE","data":[{"id":"1","sku":"b"}],"old":[]}`:                            "do not fit together",
-		head + types + `"type":"UPDATE","data":[{"id":"1","sku":"b"}],"old":null}`:                          "do not fit together",
-		head + types + `"type":"UPDATE","data":[{"id":"1","sku":"b"}],"old":[{"other":"a"}]}`:               "do not fit together",
-		head + types + `"type":"INSERT","data":[{"id":"x","sku":"\ufffd"}]}`:                                " > ?,?",
-		head + `"type":"UPDATE","sql":"UPDATE item SET sku = 'a'","data":null}`:                             "logged as a statement",
-		head + `"type":"INSERT","mysqlType":{"id":"varchar(9)","sku":"varchar(9)"},"data":[{"id":"x"}]}`:    " > x,?",
-		`{"database":"shop","isDdl":true,"type":"QUERY","sql":"DROP DATABASE shop"}`:                        "shop.item was dropped",
-		`{"database":"shop","isDdl":true,"type":"RENAME","sql":"RENAME TABLE item TO old, copy TO item"}`:   "shop.copy was renamed to shop.item",
-		`{"database":"shop","isDdl":true,"type":"ALTER","sql":"ALTER TABLE item TRUNCATE PARTITION first"}`: "may have changed any row",
-		`{"database":"shop","isDdl":true,"type":"QUERY","sql":"FROBNICATE item"}`:                           "does not understand",
+		head + `"type":"UPDATE","mysqlType":{"sku":"varchar(9)"},"data":[{"sku":"b"}],"old":[{}]}`:                                         "?,? > ?,b",
+		head + types + `"type":"UPDATE","data":[{"id":"1","sku":"b"}],"old":[]}`:                                                           "do not fit together",
+		head + types + `"type":"UPDATE","data":[{"id":"1","sku":"b"}],"old":null}`:                                                         "do not fit together",
+		head + types + `"type":"UPDATE","data":[{"id":"1","sku":"b"}],"old":[{"other":"a"}]}`:                                              "do not fit together",
+		head + types + `"type":"INSERT","data":[{"id":"x","sku":"\ufffd"}]}`:                                                               " > ?,?",
+		head + `"type":"UPDATE","sql":"UPDATE item SET sku = 'a'","data":null}`:                                                            "logged as a statement",
+		head + `"type":"INSERT","mysqlType":{"id":"varchar(9)","sku":"varchar(9)"},"data":[{"id":"x"}]}`:                                   " > x,?",
+		`{"database":"shop","isDdl":true,"type":"QUERY","sql":"DROP DATABASE shop"}`:                                                       "shop.item was dropped",
+		`{"database":"shop","isDdl":true,"type":"RENAME","sql":"RENAME TABLE item TO old, copy TO item"}`:                                  "shop.copy was renamed to shop.item",
+		`{"database":"shop","isDdl":true,"type":"ALTER","sql":"ALTER TABLE item TRUNCATE PARTITION first"}`:                                "may have changed any row",
+		`{"database":"shop","isDdl":false,"type":"QUERY","sql":"/* app */ drop database shop"}`:                                            "shop.item was dropped",
+		`{"database":"shop","isDdl":true,"type":"TRUNCATE","sql":"TRUNCATE TABLE ITEM"}`:                                                   "item: TRUNCATE",
+		`{"database":"archive","isDdl":true,"type":"RENAME","sql":"RENAME TABLE item TO archive.old"}`:                                     "shop.item was renamed",
+		`{"database":"shop","isDdl":true,"type":"ALTER","sql":"ALTER TABLE item ADD FOREIGN KEY (id) REFERENCES p(id) ON DELETE CASCADE"}`: "foreign keys of shop.item",
+		`{"database":"shop","isDdl":true,"type":"QUERY","sql":"FROBNICATE item"}`:                                                          "does not understand",
 	} {
 		l := listen(t, v1alpha1.StreamCanal, []byte(head+types+`"type":"INSERT","data":[{"id":"1","sku":"a"}]}`), []byte(message))
 		require.Contains(t, l.heard[len(l.heard)-1], want, message)
 	}
 	annotation := head + `"type":"QUERY","sql":"UPDATE item SET sku = 'a'"}`
 	require.Empty(t, listen(t, v1alpha1.StreamCanal, []byte(annotation)).heard, "its rows follow")
+}
+
+func TestDebeziumsHeartbeatDoesNotVouchForABacklog(t *testing.T) {
+	const hour = 3_600_000
+	beat := func(at int) []byte { return fmt.Appendf(nil, `{"ts_ms":%d}`, at) }
+	old := fmt.Appendf(nil, `{"op":"c","after":{"id":1},"source":{"db":"shop","table":"other","ts_ms":%d},"ts_ms":%d}`, hour, 2*hour)
+	reached := func(messages ...[]byte) int64 {
+		return listen(t, v1alpha1.StreamDebezium, messages...).cursor.(*follower).reached
+	}
+	require.EqualValues(t, hour, reached(beat(hour), beat(2*hour)))
+	require.EqualValues(t, hour+1000, reached(beat(hour), beat(2*hour), old, beat(2*hour+1000)))
+	require.EqualValues(t, hour+1000, reached(beat(hour), beat(hour+1000), beat(hour+2000)))
+}
+
+func TestAHoleInAPartitionIsSwept(t *testing.T) {
+	l := listen(t, v1alpha1.StreamCanal)
+	require.NoError(t, l.cursor.(*follower).read(broker.Batch{Partition: "p", Hole: true}))
+	require.Equal(t, []string{": messages of partition p may have expired or been removed before they were read"}, l.heard)
 }
 
 func FuzzMessages(f *testing.F) {

@@ -46,6 +46,8 @@ func (s *Source) Warnings(ctx context.Context) (warnings []*problem.Problem, err
 	if s.database == nil {
 		warnings = append(warnings, problem.Passing(v1alpha1.ReasonUnloggedCascade, "without source.mysql, tables and columns cannot be checked and foreign "+
 			"keys are unknown, so rows that a cascade deletes or changes may leave stale keys; add source.mysql, with an account that has SELECT"))
+	} else if warnings, err = s.database.RowImageWarnings(ctx); err != nil {
+		return nil, err
 	}
 	// Start makes do with some of the partitions.
 	if ends, err := s.topic.Ends(ctx); err != nil && len(ends) > 0 {

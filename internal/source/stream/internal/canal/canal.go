@@ -3,6 +3,7 @@ package canal
 
 import (
 	"bytes"
+	"regexp"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -36,10 +37,13 @@ func (f *Format) Decode(body []byte, to change.Sink) error {
 	return f.decodePacket(body, to)
 }
 
+// ddl finds the DDL that older releases of Canal do not mark as such.
+var ddl = regexp.MustCompile(`(?is)^(\s|/\*.*?\*/)*(ALTER|CREATE|DROP|RENAME|TRUNCATE)\b`)
+
 // kindOf judges an event by Canal's name for its type.
-func kindOf(eventType string, isDDL, hasRows, hasSQL bool) (kind change.Kind, known bool) {
-	switch {
-	case isDDL && hasSQL:
+func kindOf(eventType string, isDDL, hasRows bool, sql []byte) (kind change.Kind, known bool) {
+	switch hasSQL := len(sql) > 0; {
+	case isDDL && hasSQL, eventType == "QUERY" && ddl.Match(sql):
 		return change.Statement, true
 	case eventType == "QUERY" && !isDDL, eventType == "GTID", eventType == "MHEARTBEAT", eventType == "XACOMMIT", eventType == "XAROLLBACK":
 		// Such a QUERY is the text that a server logs beside a statement's rows.

@@ -33,7 +33,7 @@ func (f *Format) decodeFlat(body []byte, to change.Sink) error {
 		return &change.Unreadable{Why: "it is not Canal's flat JSON"}
 	}
 	table := f.tables.Get(m.database, m.table)
-	kind, known := kindOf(string(m.eventType), m.isDDL, len(m.data) > len("[]"), len(f.change.SQL) > 0)
+	kind, known := kindOf(string(m.eventType), m.isDDL, len(m.data) > len("[]"), f.change.SQL)
 	if f.change.Kind, f.change.Table = kind, table.Name; len(m.database) == 0 || len(m.table) == 0 {
 		known = known && (kind == change.Heartbeat || kind == change.Statement)
 		table = new(change.Table)
@@ -143,12 +143,19 @@ func (f *Format) flatRows(table *change.Table, m *flat, kind change.Kind, needs 
 	}
 	for rows.Next() {
 		f.after = change.Blank(f.after, len(needs))
-		if readRow(&f.json, table.Layout, needs, f.after) != nil {
+		if _, err := readRow(&f.json, table.Layout, needs, f.after); err != nil {
 			return unreadable()
 		}
-		f.before = append(f.before[:0], f.after...)
-		if kind == change.Update && (!oldRows.Next() || readRow(&f.oldRows, table.Layout, needs, f.before) != nil) {
-			return unreadable()
+		if f.before = append(f.before[:0], f.after...); kind == change.Update {
+			if !oldRows.Next() {
+				return unreadable()
+			}
+			// Something has changed, so an empty old row means that the binlog lacks the old values, as under a MINIMAL image.
+			if changed, err := readRow(&f.oldRows, table.Layout, needs, f.before); err != nil {
+				return unreadable()
+			} else if changed == 0 {
+				f.before = change.Blank(f.before, len(needs))
+			}
 		}
 		if err := pass(kind, f.before, f.after, each); err != nil {
 			return err
@@ -161,10 +168,10 @@ func (f *Format) flatRows(table *change.Table, m *flat, kind change.Kind, needs 
 	return nil
 }
 
-func readRow(d *jx.Decoder, layout *change.Layout, needs []row.Need, into row.Row) error {
+func readRow(d *jx.Decoder, layout *change.Layout, needs []row.Need, into row.Row) (columns int, err error) {
 	i := -1
-	return d.ObjBytes(func(d *jx.Decoder, name []byte) (err error) {
-		if i = layout.Index(name, i+1); i < 0 {
+	err = d.ObjBytes(func(d *jx.Decoder, name []byte) (err error) {
+		if i, columns = layout.Index(name, i+1), columns+1; i < 0 {
 			return errMisfit
 		}
 		switch next := d.Next(); {
@@ -183,4 +190,5 @@ func readRow(d *jx.Decoder, layout *change.Layout, needs []row.Need, into row.Ro
 		into[i].State = row.Present
 		return err
 	})
+	return columns, err
 }

@@ -135,7 +135,7 @@ func (f *Format) decodeEntry(w *wire, entry []byte, to change.Sink) error {
 		}
 	}
 	table := f.tables.Get(database, name)
-	kind, known := kindOf(eventTypes[event], isDDL, hasRows, len(f.change.SQL) > 0)
+	kind, known := kindOf(eventTypes[event], isDDL, hasRows, f.change.SQL)
 	if w.malformed = w.malformed || !known || hasRows && len(name) == 0; w.malformed {
 		return nil
 	}

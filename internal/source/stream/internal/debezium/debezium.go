@@ -17,6 +17,7 @@ type Format struct {
 	decimals decimalMode
 	// delay is how far the connector was behind at its latest change, and delayAt is when that was.
 	delay, delayAt int64
+	lastBeat       int64
 
 	// The fields below are buffers.
 	tables        change.Tables
@@ -82,11 +83,14 @@ func (f *Format) Decode(body []byte, to change.Sink) error {
 	return f.rows(table, &m, to)
 }
 
-// heartbeat has only the connector's own time, and is sent while it is behind too. So the delay of its latest change is taken off,
-// less the time that it has had since to catch up.
+// heartbeat has only the connector's own time, and is sent while it is behind too, even before the first change of a backlog. So it
+// vouches only for the time of the heartbeat before, less the delay of the latest change and the time since to catch up.
 func (f *Format) heartbeat(to change.Sink) error {
 	c := &f.change
-	c.Kind, c.Committed = change.Heartbeat, c.Published-max(0, f.delay-max(0, c.Published-f.delayAt))
+	if c.Kind = change.Heartbeat; f.lastBeat != 0 {
+		c.Committed = f.lastBeat - max(0, f.delay-max(0, c.Published-f.delayAt))
+	}
+	f.lastBeat = c.Published
 	_, err := to.Change(c)
 	return err
 }

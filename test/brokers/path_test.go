@@ -147,6 +147,30 @@ func TestWhatThePublisherCannotShowIsSwept(t *testing.T) {
 	}
 }
 
+func TestABacklogOfDDLDoesNotCostAReadOfDefinitionsEach(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, brokerbed.Shared(t, brokerbed.Kafka), 1).withDatabase(testbed.StartMySQL(t, testbed.MySQL80))
+	s.run()
+	reads := func() (count int) {
+		require.NoError(t, s.mysql.Root.QueryRow("SHOW GLOBAL STATUS LIKE 'Com_show_create_table'").Scan(new(string), &count))
+		return count
+	}
+	alter := func(how string) []byte {
+		s.sql("ALTER TABLE item " + how)
+		return fmt.Appendf(nil, `{"database":%q,"table":"item","type":"ALTER","isDdl":true,"sql":"ALTER TABLE item %s"}`, s.database, how)
+	}
+	before := reads()
+	s.broker.Publish(t, s.topic, 0, slices.Repeat([][]byte{alter("COMMENT 'x'")}, 200)...)
+	s.pass(1)
+	require.Less(t, reads()-before, 200)
+
+	// Later DDL is still followed by a read of its own.
+	before = reads()
+	s.broker.Publish(t, s.topic, 0, alter("ADD note INT"))
+	s.pass(2)
+	require.Greater(t, reads(), before)
+}
+
 func TestLookupsQueriesAndRefreshNeedOnlySelect(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, brokerbed.Shared(t, brokerbed.Kafka), 2).withDatabase(sharedMySQL(t))

@@ -20,6 +20,8 @@ type rereader struct {
 	// result is nil while no read is under way.
 	result chan reread
 	due    time.Time
+	// sinceBatch says that all definitions were read after the batch came, and so after all of its DDL.
+	sinceBatch bool
 }
 
 type reread struct {
@@ -71,11 +73,14 @@ func (f *follower) inAnyCase(changes []source.UnknownRows) []source.UnknownRows 
 
 // rereadNow holds up the stream, since the next message may need a new column or a new foreign key.
 func (f *follower) rereadNow() error {
+	if f.rereader.sinceBatch {
+		return nil
+	}
 	catalog, whole, err := f.source.database.Catalog(f.ctx, f.watcher, f.known.catalog)
 	if err != nil {
 		return err
 	}
-	if !whole {
+	if f.rereader.sinceBatch = whole; !whole {
 		f.rereader.due = time.Time{}
 	}
 	return f.adopt(catalog)

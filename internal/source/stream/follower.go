@@ -92,6 +92,7 @@ func (f *follower) read(b broker.Batch) error {
 		return f.upkeep()
 	}
 	f.partition, f.at.Cursors[b.Partition] = b.Partition, b.After
+	f.rereader.sinceBatch = false
 	if b.Hole {
 		if err := f.report(source.UnknownRows{Cause: (&broker.Gap{Partition: b.Partition}).Error()}); err != nil {
 			return err

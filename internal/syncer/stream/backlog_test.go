@@ -17,7 +17,7 @@ func TestALookupIsOutstandingUntilTheLookupsThatFollowFromItAreDone(t *testing.T
 		finish := func() { q.done(q.next(), 2, watermark) }
 		readToTheHead := func() {
 			time.Sleep(time.Second)
-			watermark.asked = time.Now()
+			watermark.passed = time.Now()
 		}
 		oldest := func() time.Time {
 			found := q.outstanding(0, watermark)

@@ -64,6 +64,13 @@ type Message struct {
 	Fault error
 }
 
+// LimitBody drops a body past MaxMessageBytes, and notes that as the Fault.
+func (m *Message) LimitBody() {
+	if len(m.Body) > MaxMessageBytes {
+		m.Body, m.Fault = nil, ErrTooLarge
+	}
+}
+
 // End is where a partition ends.
 type End struct {
 	// Last is the offset of its last message, or None.

@@ -123,10 +123,9 @@ func messagesOf(records []*kgo.Record) []broker.Message {
 	for i, record := range records {
 		m := &messages[i]
 		m.Offset, m.Time = broker.Offset{Index: record.Offset}, record.Timestamp
-		if len(record.Value) > broker.MaxMessageBytes {
-			m.Fault = broker.ErrTooLarge
-		} else if !record.Attrs.IsControl() {
+		if !record.Attrs.IsControl() {
 			m.Body = record.Value
+			m.LimitBody()
 		}
 	}
 	return messages

@@ -92,9 +92,7 @@ func receive(ctx context.Context, source pulsar.Reader, from broker.Offset, mess
 		if m.Offset.Ledger == from.Ledger && m.Offset.Index == from.Index && m.Offset.Part < from.Part {
 			continue
 		}
-		if len(m.Body) > broker.MaxMessageBytes {
-			m.Body, m.Fault = nil, broker.ErrTooLarge
-		}
+		m.LimitBody()
 		if err := wait.Send(ctx, messages, m); err != nil {
 			return err
 		}

@@ -130,9 +130,7 @@ func messageOf(d *amqp.Delivery) broker.Message {
 	if d.Type == markerType {
 		m.Time = d.Timestamp // which tells it from the marker of another stream of that name
 	}
-	if len(m.Body) > broker.MaxMessageBytes {
-		m.Body, m.Fault = nil, broker.ErrTooLarge
-	}
+	m.LimitBody()
 	return m
 }
 

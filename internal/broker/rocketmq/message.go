@@ -85,9 +85,7 @@ func decodeMessages(body []byte, room *int) (messages []broker.Message, err erro
 		if flags&compressedFlag != 0 {
 			m.Body, m.Fault = expand(m.Body, flags&compressionMask)
 		}
-		if len(m.Body) > broker.MaxMessageBytes {
-			m.Body, m.Fault = nil, broker.ErrTooLarge
-		}
+		m.LimitBody()
 		messages, *room = append(messages, m), *room-len(m.Body)
 	}
 	return messages, nil

@@ -215,7 +215,7 @@ func (f *follower) Done() source.Bookmark {
 	return source.Bookmark{Position: f.Seen(), Schema: f.known}
 }
 
-// Seen differs from Done only in its GTIDs, which are all that is waited on.
+// Seen is the position of Done. Its GTIDs, which are all that is waited on, may be of a message that is still being read.
 func (f *follower) Seen() source.Position {
 	p := f.at
 	p.Cursors, p.gtids = maps.Clone(p.Cursors), maps.Clone(p.gtids)

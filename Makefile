@@ -137,7 +137,7 @@ generate: ## Write the CRD and the other generated files.
 	@hack/tools.sh controller-gen
 	"$(TOOLS)/controller-gen/bin/controller-gen" object crd paths=./api/... output:crd:dir=config/crd
 	hack/manifests.sh
-	go run ./hack/reference <config/crd/unstale.dev_cacheconsistencypolicies.yaml >docs/reference.md
+	go run ./hack/reference >docs/reference.md
 
 .PHONY: check-generated
 check-generated: ## Fail if make generate changes anything.

@@ -13,6 +13,7 @@ render() {
 }
 
 cp config/crd/unstale.dev_cacheconsistencypolicies.yaml charts/unstale/files/crd.yaml
+cp config/crd/unstale.dev_sharedsources.yaml charts/unstale/files/crd-sharedsource.yaml
 cp config/prometheus/alerts.yaml charts/unstale/files/alerts.yaml
 render operator.yaml >config/manager/operator.yaml
 render operator-rbac.yaml >config/rbac/operator-rbac.yaml

@@ -55,6 +55,16 @@ const (
 	ReasonRetentionAtRisk     = "RetentionAtRisk"
 )
 
+// The reasons that name a fault of a shared source, or between its relay and a member.
+const (
+	ReasonSharedSourceMissing = "SharedSourceMissing"
+	ReasonRelayUnreachable    = "RelayUnreachable"
+	ReasonRelayAuthFailed     = "RelayAuthFailed"
+	ReasonNotGranted          = "NotGranted"
+	ReasonOtherServer         = "OtherServer"
+	ReasonNoStandby           = "NoStandby"
+)
+
 // The reasons that name a fault of the target or the queue.
 const (
 	ReasonTargetUnreachable   = "TargetUnreachable"

@@ -17,7 +17,7 @@ var GroupVersion = schema.GroupVersion{Group: "unstale.dev", Version: "v1alpha1"
 
 // AddToScheme registers this API's types.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &CacheConsistencyPolicy{}, &CacheConsistencyPolicyList{})
+	scheme.AddKnownTypes(GroupVersion, &CacheConsistencyPolicy{}, &CacheConsistencyPolicyList{}, &SharedSource{}, &SharedSourceList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -45,8 +45,9 @@ func TestReferencesAreNamedForWhatTheyReferTo(t *testing.T) {
 	eachSpecField(t, func(path string, goType reflect.Type, schema apiextensionsv1.JSONSchemaProps) {
 		lower := strings.ToLower(path)
 		named := strings.HasSuffix(lower, "secretref") || strings.HasSuffix(lower, "configmapref")
-		typed := goType == reflect.TypeFor[v1alpha1.SecretRef]() || goType == reflect.TypeFor[v1alpha1.ObjectRef]()
-		assert.Equal(t, typed, named, "%s: a SecretRef or ObjectRef is a field that ends in SecretRef or ConfigMapRef, and no other is", path)
+		typed := goType == reflect.TypeFor[v1alpha1.SecretRef]() || goType == reflect.TypeFor[v1alpha1.ObjectRef]() ||
+			goType == reflect.TypeFor[v1alpha1.TokenRef]()
+		assert.Equal(t, typed, named, "%s: a SecretRef, ObjectRef or TokenRef is a field that ends in SecretRef or ConfigMapRef, and no other is", path)
 		if named {
 			assert.NotEmpty(t, schema.Properties["name"].Pattern, "%s.name becomes a folder's name", path)
 		}

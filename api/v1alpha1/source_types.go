@@ -4,22 +4,26 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Source is the database whose changes are followed.
 // +kubebuilder:validation:XValidation:rule="has(self.stream) || has(self.mysql) && has(self.mysql.database)",message="set mysql with its database, or stream"
+// +kubebuilder:validation:XValidation:rule="!has(self.stream) || !has(self.shared)",message="set stream or shared, not both"
 type Source struct {
 	// MySQL is MySQL 8.0 to 9.x or MariaDB; the kind is detected. Beside stream it is optional, and is only queried.
 	MySQL MySQL `json:"mysql,omitzero,omitempty"`
 	// Stream takes the changes from a broker, in place of the binlog.
 	Stream *Stream `json:"stream,omitempty"`
+	// Shared takes the changes from the relay of a SharedSource, so that the policy's own account needs only SELECT.
+	Shared *Shared `json:"shared,omitempty"`
 }
 
 // MySQL says how to reach the source.
 type MySQL struct {
-	// Address is host:port. Leave it out to take both from the Secret, through secretRef.hostKey and secretRef.portKey.
+	// Address is host:port. Leave it out to take both from the Secret, through secretRef.hostKey and secretRef.portKey. With shared,
+	// the default is the SharedSource's address.
 	Address Address `json:"address,omitempty"`
 	// Database holds the tables of rules that name no database of their own. It is required, unless stream is set.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	Database string `json:"database,omitempty"`
-	// SecretRef names the Secret with the account, which needs SELECT, and without stream also REPLICATION SLAVE and REPLICATION CLIENT.
+	// SecretRef names the Secret with the account, which needs SELECT, and without stream or shared also REPLICATION SLAVE and REPLICATION CLIENT.
 	SecretRef SecretRef `json:"secretRef"`
 	// TLS encrypts and verifies connections to the source and its read replicas.
 	TLS *TLS `json:"tls,omitempty"`

@@ -7,3 +7,8 @@ import _ "embed"
 //
 //go:embed unstale.dev_cacheconsistencypolicies.yaml
 var Manifest []byte
+
+// SharedSourceManifest is the same for a SharedSource.
+//
+//go:embed unstale.dev_sharedsources.yaml
+var SharedSourceManifest []byte

@@ -1,41 +1,42 @@
-// Command reference turns the CRD on standard input into the field reference.
+// Command reference turns the CRDs into the field reference.
 package main
 
 import (
 	"fmt"
-	"io"
 	"log"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/unstale/unstale/config/crd"
 )
 
 type schema = apiextensionsv1.JSONSchemaProps
 
 const preface = `# Field reference
 
-The fields of a ` + "`CacheConsistencyPolicy`" + ` (` + "`unstale.dev/v1alpha1`" + `, short name ` + "`ccp`" + `). ` + "`make generate`" + ` writes this page from the
-types in [api/v1alpha1](../api/v1alpha1). ` + "`kubectl explain ccp.spec`" + ` shows the same on a cluster.
+The fields of a ` + "`CacheConsistencyPolicy`" + ` (` + "`unstale.dev/v1alpha1`" + `, short name ` + "`ccp`" + `), and then those of a
+[SharedSource](#sharedsourcespec). ` + "`make generate`" + ` writes this page from the types in [api/v1alpha1](../api/v1alpha1). ` + "`kubectl explain ccp.spec`" + ` shows the same on a cluster.
 `
 
 func main() {
-	text, err := io.ReadAll(os.Stdin)
-	if err != nil {
-		log.Fatal(err)
-	}
-	var definition apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(text, &definition); err != nil {
-		log.Fatal(err)
-	}
 	fmt.Print(preface)
-	root := definition.Spec.Versions[0].Schema.OpenAPIV3Schema
 	described := sections{}
-	described.print("spec", root.Properties["spec"])
-	described.print("status", root.Properties["status"])
+	described.printKind("", crd.Manifest)
+	described.printKind("SharedSource.", crd.SharedSourceManifest)
+}
+
+func (s sections) printKind(prefix string, manifest []byte) {
+	var definition apiextensionsv1.CustomResourceDefinition
+	if err := yaml.Unmarshal(manifest, &definition); err != nil {
+		log.Fatal(err)
+	}
+	root := definition.Spec.Versions[0].Schema.OpenAPIV3Schema
+	s.print(prefix+"spec", root.Properties["spec"])
+	s.print(prefix+"status", root.Properties["status"])
 }
 
 // sections maps the fields of each object to the path under which they were first described.

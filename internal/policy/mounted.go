@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -42,24 +41,26 @@ type Assignment struct {
 	Policy  *v1alpha1.CacheConsistencyPolicy `json:"policy"`
 	// RestrictSecrets is the platform's choice. It stands beside the policy, where the policy's author cannot reach it.
 	RestrictSecrets bool `json:"restrictSecrets,omitempty"`
+	// Relay is set for a policy whose SharedSource the operator runs.
+	Relay *RelayRoute `json:"relay,omitempty"`
 }
 
 // LoadMounted reads the policy from the folders that the operator mounts under dir.
 func LoadMounted(dir string) (*Policy, error) {
 	path := filepath.Join(dir, AssignmentDir, AssignmentFile)
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w; this command is for the operator's pods, elsewhere use unstale run -f FILE", err)
-	}
 	var assignment Assignment
-	if err := json.Unmarshal(content, &assignment); err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+	if err := readJSON(path, &assignment); err != nil {
+		return nil, fmt.Errorf("%w; this command is for the operator's pods, elsewhere use unstale run -f FILE", err)
 	}
 	if assignment.Version != AssignmentVersion || assignment.Policy == nil {
 		return nil, fmt.Errorf("%s holds no policy of format %d (its format is %d); give workers the operator's own image",
 			path, AssignmentVersion, assignment.Version)
 	}
+	if assignment.Relay != nil {
+		assignment.Relay.TokenPath = filepath.Join(dir, TokenDir, TokenFile)
+	}
 	return &Policy{
+		Relay:                  assignment.Relay,
 		CacheConsistencyPolicy: assignment.Policy,
 		Surroundings:           &mounts{dir: dir, namespace: assignment.Policy.Namespace, restricted: assignment.RestrictSecrets},
 	}, nil

@@ -12,6 +12,9 @@ import (
 type Policy struct {
 	*v1alpha1.CacheConsistencyPolicy
 	Surroundings
+
+	// Relay is set in the pod of a policy whose SharedSource the operator runs.
+	Relay *RelayRoute
 }
 
 // Surroundings are the things that can change while a worker runs. Every call gives their current state.

@@ -2,6 +2,7 @@ package compat
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -19,7 +20,10 @@ func TestTheChartsValuesAreKept(t *testing.T) {
 
 func TestTheCRDIsKept(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		lost := compareCRDs(t, read(t, r.path("surface/crd.yaml")), string(crd.Manifest))
+		// This rule holds for every policy without the new field shared.
+		today := regexp.MustCompile(`.*message: set stream or shared, not both\n.*rule: '!has\(self.stream\) \|\| !has\(self.shared\)'\n`).
+			ReplaceAllString(string(crd.Manifest), "")
+		lost := compareCRDs(t, read(t, r.path("surface/crd.yaml")), today)
 		// A cluster has written this default into each stored policy, which so keeps its cap.
 		assertNoneLost(t, slices.DeleteFunc(lost, func(change string) bool {
 			return change == ".v1alpha1.spec.sweep.keysPerSecond: default was 5000, and is <nil>"

@@ -1446,8 +1446,9 @@ spec:
                       detected. Beside stream it is optional, and is only queried.
                     properties:
                       address:
-                        description: Address is host:port. Leave it out to take both
-                          from the Secret, through secretRef.hostKey and secretRef.portKey.
+                        description: |-
+                          Address is host:port. Leave it out to take both from the Secret, through secretRef.hostKey and secretRef.portKey. With shared,
+                          the default is the SharedSource's address.
                         maxLength: 260
                         type: string
                         x-kubernetes-validations:
@@ -1500,7 +1501,7 @@ spec:
                         type: array
                       secretRef:
                         description: SecretRef names the Secret with the account,
-                          which needs SELECT, and without stream also REPLICATION
+                          which needs SELECT, and without stream or shared also REPLICATION
                           SLAVE and REPLICATION CLIENT.
                         properties:
                           hostKey:
@@ -1615,6 +1616,138 @@ spec:
                     required:
                     - secretRef
                     type: object
+                  shared:
+                    description: Shared takes the changes from the relay of a SharedSource,
+                      so that the policy's own account needs only SELECT.
+                    properties:
+                      addresses:
+                        description: Addresses are those of a relay and its standbys
+                          that no operator of this cluster runs. The usual port is
+                          8443.
+                        items:
+                          description: Address is host:port, or a host alone for the
+                            server's usual port.
+                          maxLength: 260
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be host:port, such as db.shop.svc:3306 or
+                              [fd00::1]:6379, with no scheme, user or path
+                            rule: self.matches(r'^([-\w.]+|\[[\w:.]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?$')
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                      name:
+                        description: Name is the SharedSource's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      namespace:
+                        description: Namespace is the SharedSource's namespace. The
+                          default is the policy's.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      plainText:
+                        description: PlainText is for a relay at addresses that has
+                          TLS turned off.
+                        type: boolean
+                      tls:
+                        description: TLS says how to verify the relay. The default
+                          is the certificate that the operator made, or else the public
+                          authorities.
+                        properties:
+                          ca:
+                            description: CA holds the authorities to trust. The default
+                              is the public ones.
+                            properties:
+                              configMapRef:
+                                description: ConfigMapRef names a ConfigMap.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              key:
+                                default: ca.crt
+                                description: Key is the key of the bundle.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              secretRef:
+                                description: SecretRef names a Secret.
+                                properties:
+                                  name:
+                                    description: Name is the object's name.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give exactly one of secretRef and configMapRef
+                              rule: has(self.secretRef) != has(self.configMapRef)
+                          clientCertSecretRef:
+                            description: ClientCertSecretRef names a Secret of type
+                              kubernetes.io/tls, with tls.crt and tls.key.
+                            properties:
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          serverName:
+                            description: ServerName is the name that the certificate
+                              must carry. The default is the host that is dialled.
+                            maxLength: 253
+                            type: string
+                          verify:
+                            description: |-
+                              Verify is what the certificate must prove. Full, the default, needs a trusted authority and the server's name. CA needs
+                              only the authority in ca, so it trusts every holder of a certificate from there. It is for a certificate without
+                              subject alternative names, such as the one that MySQL makes for itself.
+                            enum:
+                            - Full
+                            - CA
+                            type: string
+                        type: object
+                      tokenSecretRef:
+                        description: TokenSecretRef names the static token of a grant,
+                          for the relay at addresses.
+                        properties:
+                          key:
+                            default: token
+                            description: Key is the key of the token.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - name
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give addresses and tokenSecretRef together, or neither
+                      rule: has(self.addresses) == has(self.tokenSecretRef)
+                    - message: give tls or plainText, not both
+                      rule: '!has(self.tls) || !has(self.plainText) || !self.plainText'
+                    - message: plainText goes with addresses; on a cluster the SharedSource
+                        decides
+                      rule: has(self.addresses) || !has(self.plainText) || !self.plainText
                   stream:
                     description: Stream takes the changes from a broker, in place
                       of the binlog.
@@ -2291,6 +2424,8 @@ spec:
                 x-kubernetes-validations:
                 - message: set mysql with its database, or stream
                   rule: has(self.stream) || has(self.mysql) && has(self.mysql.database)
+                - message: set stream or shared, not both
+                  rule: '!has(self.stream) || !has(self.shared)'
               stateID:
                 description: |-
                   StateID names the checkpoint, lock and queue. The default is "<namespace>.<name>", so state survives deleting and

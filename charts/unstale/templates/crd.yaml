@@ -1,6 +1,9 @@
 {{- /* A template, because Helm never upgrades what is in crds/. Removing the CRD would delete every policy, so it is kept. */}}
 {{- if .Values.installCRD }}
-{{- $crd := .Files.Get "files/crd.yaml" | fromYaml }}
+{{- range list "files/crd.yaml" "files/crd-sharedsource.yaml" }}
+{{- $crd := $.Files.Get . | fromYaml }}
 {{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" }}
+---
 {{ toYaml $crd }}
+{{- end }}
 {{- end }}

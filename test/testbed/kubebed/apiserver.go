@@ -33,7 +33,7 @@ type APIServer struct {
 // Start starts an API server for the length of the test.
 func Start(t testbed.T) *APIServer {
 	environment := &envtest.Environment{
-		CRDDirectoryPaths:        []string{Path("config/crd/unstale.dev_cacheconsistencypolicies.yaml")},
+		CRDDirectoryPaths:        []string{Path("config/crd/unstale.dev_cacheconsistencypolicies.yaml"), Path("config/crd/unstale.dev_sharedsources.yaml")},
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: testbed.Patience},
 		ErrorIfCRDPathMissing:    true,
 		UseExistingCluster:       new(false),

@@ -61,10 +61,15 @@ func (f *format) print(out io.Writer, value any, text func(io.Writer)) error {
 var trailingSpace = regexp.MustCompile(`(?m) +$`)
 
 func printJSON(out io.Writer, value any, indent string) error {
-	encoder := json.NewEncoder(out)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(out, terminal.JSON(encoded.String()))
+	return err
 }
 
 // counted gives "1 key" or "2 keys".

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/cli/kube"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/policy/policyfile"
@@ -84,10 +85,8 @@ func (f *policyFlags) completeName(command *cobra.Command, args []string, _ stri
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	if namespace, err := f.access.Open(); err == nil {
-		policies, _ := namespace.List(command.Context()) // A shell has no place for an error.
-		for _, p := range policies {
-			names = append(names, p.Name)
-		}
+		// A shell has no place for an error.
+		_ = namespace.List(command.Context(), func(p *v1alpha1.CacheConsistencyPolicy) { names = append(names, p.Name) })
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }

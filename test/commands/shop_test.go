@@ -7,10 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy/credentials"
@@ -96,8 +99,23 @@ func (s *shop) run(code int, args ...string) string {
 	command.Stderr = &complaints
 	output, err := command.Output()
 	require.Equal(s.T, code, command.ProcessState.ExitCode(), "%v\n%s%s", err, output, &complaints)
-	s.Logf("$ unstale %s\n%s%s", strings.Join(args, " "), output, &complaints)
+	s.Logf("$ unstale %s\n%.4000s%s", strings.Join(args, " "), output, &complaints)
 	return string(output) + complaints.String()
+}
+
+// try is run for any exit code.
+func (s *shop) try(args ...string) string {
+	output, _ := s.command(args...).CombinedOutput()
+	return string(output)
+}
+
+// rulesIn reads the RBAC rules that a message names.
+func rulesIn(t *testing.T, message string) (rules []rbacv1.PolicyRule) {
+	t.Helper()
+	lines := regexp.MustCompile(`(?m)^  - \{apiGroups.*$`).FindAllString(message, -1)
+	require.NotEmpty(t, lines, message)
+	require.NoError(t, yaml.UnmarshalStrict([]byte(strings.Join(lines, "\n")), &rules))
+	return rules
 }
 
 func runJSON[Result any](s *shop, code int, args ...string) (result Result) {

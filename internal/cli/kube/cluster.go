@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -23,7 +24,12 @@ import (
 	"github.com/unstale/unstale/internal/policy"
 )
 
-const requestTimeout = 15 * time.Second
+const (
+	requestTimeout = 15 * time.Second
+	// pageSize keeps each answer within requestTimeout, and spares the API server's memory.
+	pageSize = 250
+	policies = "cacheconsistencypolicies"
+)
 
 // Access is kubectl's flags. An empty one has kubectl's default.
 type Access struct{ Kubeconfig, Context, Namespace string }
@@ -49,6 +55,7 @@ func (a Access) Open() (*Namespace, error) {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
 	config.Timeout, config.WarningHandler = requestTimeout, rest.NoWarnings{}
+	config.QPS = -1 // requests go one at a time, and the default would hold up the pages of a long list
 
 	n, scheme := new(Namespace), runtime.NewScheme()
 	if n.Name, _, err = kubeconfig.Namespace(); err != nil {
@@ -80,13 +87,40 @@ func (n *Namespace) Annotate(ctx context.Context, name, annotation, value string
 	return nil
 }
 
-// List returns every policy, ordered by name.
-func (n *Namespace) List(ctx context.Context) ([]v1alpha1.CacheConsistencyPolicy, error) {
-	var found v1alpha1.CacheConsistencyPolicyList
-	if err := n.client.List(ctx, &found, client.InNamespace(n.Name)); err != nil {
-		return nil, n.explain(err)
+// List visits every policy of the namespace, ordered by name.
+func (n *Namespace) List(ctx context.Context, visit func(*v1alpha1.CacheConsistencyPolicy)) error {
+	if err := n.list(ctx, n.Name, visit); err != nil {
+		return n.explain(err)
 	}
-	return found.Items, nil
+	return nil
+}
+
+// ListCluster visits every policy of every namespace.
+func (n *Namespace) ListCluster(ctx context.Context, visit func(*v1alpha1.CacheConsistencyPolicy)) error {
+	switch err := n.list(ctx, metav1.NamespaceAll, visit); {
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("%w; choose one namespace with -n, or ask for a ClusterRoleBinding to a ClusterRole with this rule:\n%s",
+			err, rule(v1alpha1.GroupVersion.Group, policies, "list"))
+	case meta.IsNoMatchError(err):
+		return n.explain(err)
+	default:
+		return err
+	}
+}
+
+func (n *Namespace) list(ctx context.Context, namespace string, visit func(*v1alpha1.CacheConsistencyPolicy)) error {
+	for next := ""; ; {
+		var page v1alpha1.CacheConsistencyPolicyList
+		if err := n.client.List(ctx, &page, client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next)); err != nil {
+			return err
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if next = page.Continue; next == "" {
+			return nil
+		}
+	}
 }
 
 // Load returns a policy whose Secrets are read when they are first needed, for as long as ctx lasts.
@@ -105,4 +139,9 @@ func (n *Namespace) explain(err error) error {
 		return errors.New("this cluster does not have unstale's CRD; install the operator, or choose another cluster with --context")
 	}
 	return fmt.Errorf("in namespace %q: %w; choose with -n and --context, or give a policy file with -f FILE", n.Name, err)
+}
+
+// rule is an RBAC rule as YAML, to be pasted into a role.
+func rule(group, resource, verbs string) string {
+	return fmt.Sprintf("  - {apiGroups: [%q], resources: [%s], verbs: [%s]}", group, resource, verbs)
 }

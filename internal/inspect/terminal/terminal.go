@@ -2,8 +2,10 @@
 package terminal
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -23,6 +25,30 @@ func Prose(text string) string {
 			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// Line is Prose for one cell of a table. It keeps at most the given number of characters.
+func Line(text string, most int) string {
+	line := []rune(Prose(strings.Join(strings.Fields(text), " ")))
+	if len(line) > most {
+		return string(line[:most]) + "..."
+	}
+	return string(line)
+}
+
+// JSON escapes what could steer a terminal in encoded JSON, which keeps its value.
+func JSON(encoded string) string {
+	var safe strings.Builder
+	for _, r := range encoded {
+		if !hidden(r) || r == '\n' {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
 		}
 	}
 	return safe.String()

@@ -25,6 +25,7 @@ func TestTheAPIServerRefusesWithAMessageToActOn(t *testing.T) {
 		"syncer: {resources: {limits: {memory: '1e999999999'}}}":                                           "must be an amount of memory",
 		"syncer: {resources: {limits: {memory: 512m}}}":                                                    "must be an amount of memory",
 		"syncer: {resources: {requests: {cpu: -1}}}":                                                       "must be a number of cores",
+		"syncer: {embedded: false}":                                                                        "move embedded to spec.retryWorker",
 		"syncer: {replicas: 0}":                                                                            "greater than or equal to 1",
 		"source: {mysql: {address: 'mysql://root:pw@db:3306'}}":                                            "must be host:port",
 		"source: {mysql: {address: 'db:99999'}}":                                                           "must be host:port",

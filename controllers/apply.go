@@ -37,10 +37,17 @@ func (r *reconciler) apply(ctx context.Context, policy *v1alpha1.CacheConsistenc
 	if err := r.settings.admit(policy); err != nil {
 		return found, err
 	}
-	for _, role := range []role{syncer, retryWorker} {
-		if found.deployments[role], err = r.applyDeployment(ctx, policy, role); err != nil {
-			return found, err
-		}
+	if found.deployments[syncer], err = r.applyDeployment(ctx, policy, syncer); err != nil {
+		return found, err
+	}
+	// The syncer's Deployment decides, and not the settings, which it may still be waiting for in an upgrade.
+	if hasRetryWorker(found.deployments[syncer]) {
+		err = r.retireRetryWorker(ctx, policy, found.deployments[syncer])
+	} else {
+		found.deployments[retryWorker], err = r.applyDeployment(ctx, policy, retryWorker)
+	}
+	if err != nil {
+		return found, err
 	}
 	return found, r.applyDisruptionBudget(ctx, policy)
 }
@@ -98,11 +105,7 @@ func (r *reconciler) applyDeployment(ctx context.Context, policy *v1alpha1.Cache
 func (r *reconciler) applyDisruptionBudget(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy) error {
 	live, want := &policyv1.PodDisruptionBudget{}, disruptionBudget(policy)
 	if policy.Spec.Syncer.Replicas < 2 {
-		err := r.client.Get(ctx, client.ObjectKeyFromObject(want), live)
-		if err == nil && metav1.IsControlledBy(live, policy) {
-			err = r.client.Delete(ctx, live, client.Preconditions{UID: &live.UID})
-		}
-		return client.IgnoreNotFound(err)
+		return r.removeOwned(ctx, policy, want.Name, live)
 	}
 	if err := r.getOwned(ctx, policy, want.Name, live); err != nil {
 		return err
@@ -129,6 +132,18 @@ func (r *reconciler) getOwned(ctx context.Context, policy *v1alpha1.CacheConsist
 	}
 	return problem.Stalled(v1alpha1.ReasonNameTaken,
 		"%s %q exists and does not belong to this policy; delete it, or give the policy another name", kindOf(live), name)
+}
+
+// removeOwned deletes the object of that name and of live's kind, if the policy owns one.
+func (r *reconciler) removeOwned(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, name string, live client.Object) error {
+	err := r.client.Get(ctx, client.ObjectKey{Namespace: policy.Namespace, Name: name}, live)
+	if err == nil && metav1.IsControlledBy(live, policy) && live.GetDeletionTimestamp() == nil {
+		err = r.client.Delete(ctx, live, client.Preconditions{UID: new(live.GetUID())})
+	}
+	if apierrors.IsForbidden(err) {
+		return problem.Stalled(v1alpha1.ReasonObjectRefused, "the cluster refused to delete %s %q: %w", kindOf(live), name, err)
+	}
+	return client.IgnoreNotFound(err)
 }
 
 // write creates or updates live, with the identity and the labels of want.

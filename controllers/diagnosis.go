@@ -104,6 +104,13 @@ func deploymentTrouble(deployment *appsv1.Deployment) *problem.Problem {
 	return nil
 }
 
+// hasRolledOut says that all of a Deployment's pods are of its present template, and ready.
+func hasRolledOut(deployment *appsv1.Deployment) bool {
+	status, want := deployment.Status, *deployment.Spec.Replicas
+	return status.ObservedGeneration == deployment.Generation &&
+		status.Replicas == want && status.UpdatedReplicas == want && status.AvailableReplicas == want
+}
+
 func conditionOf(deployment *appsv1.Deployment, kind appsv1.DeploymentConditionType) appsv1.DeploymentCondition {
 	for _, condition := range deployment.Status.Conditions {
 		if condition.Type == kind {

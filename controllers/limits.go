@@ -48,12 +48,10 @@ func (s WorkerSettings) admit(policy *v1alpha1.CacheConsistencyPolicy) error {
 	if policy.Spec.Suspend {
 		return nil
 	}
-	for _, r := range []role{syncer, retryWorker} {
-		if err := s.admitSize(r.sizeIn(&policy.Spec)); err != nil {
-			return err
-		}
+	if err := s.admitSize(syncer.sizeIn(&policy.Spec)); err != nil || s.embeds(policy) {
+		return err
 	}
-	return nil
+	return s.admitSize(retryWorker.sizeIn(&policy.Spec))
 }
 
 func (s WorkerSettings) admitSize(size v1alpha1.Workers, field string) error {

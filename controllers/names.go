@@ -29,6 +29,8 @@ const (
 	annotationGeneration = "unstale.dev/generation"
 	// annotationAssignment is mounted as the pod's policy, so a pod that restarts finds its own spec whatever came since.
 	annotationAssignment = "unstale.dev/assignment"
+	// annotationEmbedded marks a syncer that runs the retry worker too.
+	annotationEmbedded = "unstale.dev/embedded-retry-worker"
 	// annotationRefreshed changes to make the kubelet refresh the pod's mounts.
 	annotationRefreshed = "unstale.dev/refreshed"
 	// annotationRestartedAt is set by kubectl rollout restart.

@@ -28,7 +28,7 @@ const (
 func (s WorkerSettings) podTemplate(policy *v1alpha1.CacheConsistencyPolicy, r role) corev1.PodTemplateSpec {
 	size, _ := r.sizeIn(&policy.Spec)
 	volumes, mounts := volumesFor(policy, r)
-	return corev1.PodTemplateSpec{
+	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
 			Labels: merged(s.PodLabels, childLabels(policy, string(r))),
 			Annotations: merged(s.PodAnnotations, map[string]string{
@@ -62,6 +62,10 @@ func (s WorkerSettings) podTemplate(policy *v1alpha1.CacheConsistencyPolicy, r r
 			PriorityClassName: s.PriorityClassName,
 		},
 	}
+	if r == syncer && s.embeds(policy) {
+		embedRetryWorker(&template)
+	}
+	return template
 }
 
 func (s WorkerSettings) assignment(policy *v1alpha1.CacheConsistencyPolicy) string {

@@ -30,6 +30,7 @@ type WorkerSettings struct {
 	PodLabels         map[string]string             `json:"podLabels"`
 	PodAnnotations    map[string]string             `json:"podAnnotations"`
 	RestrictSecrets   bool                          `json:"restrictSecrets"`
+	EmbedRetryWorker  bool                          `json:"embedRetryWorker"`
 	UpgradeBatch      int                           `json:"upgradeBatch"`
 }
 

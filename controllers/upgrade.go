@@ -133,10 +133,7 @@ func (u *upgrade) progress(policies []v1alpha1.CacheConsistencyPolicy, deploymen
 }
 
 func hasSettled(deployment *appsv1.Deployment, now time.Time) bool {
-	status, want := deployment.Status, *deployment.Spec.Replicas
-	return status.ObservedGeneration == deployment.Generation &&
-		status.Replicas == want && status.UpdatedReplicas == want && status.AvailableReplicas == want &&
-		now.Sub(conditionOf(deployment, appsv1.DeploymentProgressing).LastUpdateTime.Time) >= upgradeSoak
+	return hasRolledOut(deployment) && now.Sub(conditionOf(deployment, appsv1.DeploymentProgressing).LastUpdateTime.Time) >= upgradeSoak
 }
 
 // admit fills the batch's free places in the order of names. The order is stable, so a policy whose new Deployments the cache has

@@ -85,7 +85,11 @@ func (n *tenant) images(names []string) (list string) {
 
 // finishRollout reports, as the Deployment controller would, that the new pods took over a while ago.
 func (n *tenant) finishRollout(name string) {
-	for _, r := range []role{syncer, retryWorker} {
+	n.finishRolloutOf(name, syncer, retryWorker)
+}
+
+func (n *tenant) finishRolloutOf(name string, roles ...role) {
+	for _, r := range roles {
 		deployment := n.deployment(name, r)
 		deployment.Status = appsv1.DeploymentStatus{
 			ObservedGeneration: deployment.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1,

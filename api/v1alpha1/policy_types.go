@@ -78,6 +78,7 @@ type PolicySpec struct {
 	DryRun bool `json:"dryRun,omitempty"`
 	// Syncer sizes the pods that follow the binlog.
 	// +kubebuilder:default={}
+	// +kubebuilder:validation:XValidation:rule="!has(self.embedded)",message="only the retry worker can be embedded; move embedded to spec.retryWorker"
 	Syncer Workers `json:"syncer,omitzero,omitempty"`
 	// RetryWorker sizes the pods that retry refused keys.
 	// +kubebuilder:default={}

@@ -2,7 +2,7 @@ package v1alpha1
 
 import "k8s.io/apimachinery/pkg/api/resource"
 
-// Workers sizes one kind of worker on a cluster. The platform may cap both fields.
+// Workers sizes one kind of worker on a cluster. The platform may cap replicas and resources.
 type Workers struct {
 	// Replicas is the number of pods. A second syncer is a hot standby; retry workers share the queue.
 	// +kubebuilder:default=1
@@ -11,6 +11,9 @@ type Workers struct {
 	Replicas int32 `json:"replicas,omitempty"`
 	// Resources replace the platform's defaults, one amount at a time.
 	Resources Resources `json:"resources,omitzero,omitempty"`
+	// Embedded is for retryWorker only. True runs a retry worker in each syncer's pod, so its replicas and resources are not
+	// used. False gives it a Deployment of its own. Unset, the platform decides.
+	Embedded *bool `json:"embedded,omitempty"`
 }
 
 // Resources are the requests and limits of a worker's container.

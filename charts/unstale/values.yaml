@@ -33,6 +33,7 @@ workers: {}
 #  maxResources: {}       # the most cpu and memory that a policy may ask for, for each pod
 #  maxReplicas: 0         # 0 is no cap
 #  restrictSecrets: false # send a Secret only to the addresses that it lists
+#  embedRetryWorker: false # the default of a policy's retryWorker.embedded
 #  upgradeBatch: 5        # policies rolled at a time; 0 is all
 #  nodeSelector: {}
 #  tolerations: []

@@ -813,6 +813,11 @@ spec:
                 default: {}
                 description: RetryWorker sizes the pods that retry refused keys.
                 properties:
+                  embedded:
+                    description: |-
+                      Embedded is for retryWorker only. True runs a retry worker in each syncer's pod, so its replicas and resources are not
+                      used. False gives it a Deployment of its own. Unset, the platform decides.
+                    type: boolean
                   replicas:
                     default: 1
                     description: Replicas is the number of pods. A second syncer is
@@ -2505,6 +2510,11 @@ spec:
                 default: {}
                 description: Syncer sizes the pods that follow the binlog.
                 properties:
+                  embedded:
+                    description: |-
+                      Embedded is for retryWorker only. True runs a retry worker in each syncer's pod, so its replicas and resources are not
+                      used. False gives it a Deployment of its own. Unset, the platform decides.
+                    type: boolean
                   replicas:
                     default: 1
                     description: Replicas is the number of pods. A second syncer is
@@ -2578,6 +2588,10 @@ spec:
                         type: object
                     type: object
                 type: object
+                x-kubernetes-validations:
+                - message: only the retry worker can be embedded; move embedded to
+                    spec.retryWorker
+                  rule: '!has(self.embedded)'
               target:
                 description: Target is the cache that is kept true to the source.
                 properties:

@@ -36,7 +36,16 @@ func newPair(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer)
 }
 
 func newSyncerCommand() *cobra.Command {
-	return newPodCommand("syncer", "Follow the binlog for a mounted policy, as the operator's pods do", newSyncer)
+	var embedded bool
+	command := newPodCommand("syncer", "Follow the binlog for a mounted policy, as the operator's pods do",
+		func(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
+			if embedded {
+				return newPair(p, log, registry)
+			}
+			return newSyncer(p, log, registry)
+		})
+	command.Flags().BoolVar(&embedded, "with-retry-worker", false, "run the retry worker in this process too")
+	return command
 }
 
 func newRetryWorkerCommand() *cobra.Command {

@@ -1,8 +1,10 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,7 +37,7 @@ func (p Pair) Ready() bool { return p.Syncer.Ready() }
 // WaitsFor is the syncer's, which watches the retry queue.
 func (p Pair) WaitsFor(committed time.Time) []string { return p.Syncer.WaitsFor(committed) }
 
-// Status is the syncer's, with the retry worker's requests, and its trouble as Degraded.
+// Status is the syncer's, with the retry worker's requests and counts, and its trouble as Degraded.
 func (p Pair) Status() v1alpha1.PolicyStatus {
 	status, retrying := p.Syncer.Status(), p.RetryWorker.Status()
 	if status.HandledRequests == nil {
@@ -43,12 +45,18 @@ func (p Pair) Status() v1alpha1.PolicyStatus {
 	} else {
 		maps.Copy(status.HandledRequests, retrying.HandledRequests)
 	}
+	if !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) { // only a leader counts the queue
+		status.FailedDeletes = cmp.Or(status.FailedDeletes, retrying.FailedDeletes)
+	}
 	ready := meta.FindStatusCondition(retrying.Conditions, v1alpha1.ConditionReady)
-	if ready.Status != metav1.ConditionTrue && ready.Reason != v1alpha1.ReasonStarting &&
-		meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionDegraded) {
-		degraded := *ready
+	degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded)
+	switch {
+	case ready.Status == metav1.ConditionTrue || ready.Reason == v1alpha1.ReasonStarting || degraded == nil:
+	case degraded.Status != metav1.ConditionTrue:
+		*degraded = *ready
 		degraded.Type, degraded.Status = v1alpha1.ConditionDegraded, metav1.ConditionTrue
-		meta.SetStatusCondition(&status.Conditions, degraded)
+	case !strings.Contains(degraded.Message, ready.Message):
+		degraded.Message += ". Also: " + ready.Message
 	}
 	return status
 }

@@ -27,6 +27,7 @@ const (
 	patience     = 4 * time.Minute
 	operatorHome = "unstale-system"
 	syncers      = "app.kubernetes.io/component=syncer"
+	retryWorkers = "app.kubernetes.io/component=retry-worker"
 	ours         = "app.kubernetes.io/name=unstale"
 )
 

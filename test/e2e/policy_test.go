@@ -11,6 +11,18 @@ import (
 	"github.com/unstale/unstale/test/testbed"
 )
 
+// quickRetries keeps a refused key in the queue, and tried often, for as long as a test takes.
+const quickRetries = "  retry: {maxBackoff: 1s, maxAttempts: 1000}\n"
+
+// queueRefusedKey needs a row whose key the ACL refuses.
+func (s shop) queueRefusedKey(n namespace, id int) {
+	s.cache(id)
+	s.update(id)
+	n.awaitStatus("the key is counted", func(status v1alpha1.PolicyStatus) bool {
+		return status.FailedDeletes != nil && status.FailedDeletes.Retrying > 0
+	})
+}
+
 func TestAPolicysLife(t *testing.T) {
 	n, s := newNamespace(t, "unstale-e2e-shop"), startShop(t)
 	s.grant("product:?")
@@ -21,7 +33,7 @@ func TestAPolicysLife(t *testing.T) {
 	installFromKustomize(t)
 
 	n.step("the policy arrives before its Secrets")
-	n.feed(s.sample(), "apply", "-f", "-")
+	n.feed(s.sample()+quickRetries, "apply", "-f", "-")
 	n.awaitCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonSecretMissing)
 	s.createSecrets(n)
 	n.waitForReady()
@@ -51,11 +63,11 @@ func TestAPolicysLife(t *testing.T) {
 	s.awaitDeleted(3)
 
 	n.step("Redis refuses a key")
-	s.cache(99)
-	s.update(99)
-	n.awaitStatus("the key is counted", func(status v1alpha1.PolicyStatus) bool {
-		return status.FailedDeletes != nil && status.FailedDeletes.Retrying+status.FailedDeletes.DeadLettered > 0
-	})
+	s.queueRefusedKey(n, 99)
+
+	n.step("the retry worker moves into the syncer's pod, and finds the key in the queue")
+	n.edit("{retryWorker: {embedded: true}}")
+	n.awaitNone("deployments,pods", "-l", retryWorkers)
 	require.True(t, s.isCached(99))
 	s.grant("product:*")
 	s.awaitDeleted(99)
@@ -78,10 +90,11 @@ func TestAPolicysLife(t *testing.T) {
 	s.cache(3)
 	s.update(3)
 	require.True(t, s.isCached(3))
-	n.edit("{suspend: false}")
+	n.edit("{suspend: false, retryWorker: null}")
 	require.Empty(t, n.awaitCondition(v1alpha1.ConditionReady, v1alpha1.ReasonStreaming).Sweeps)
 	s.awaitDeleted(3)
 	require.True(t, s.isCached(neighbour), "nothing so far concerned this key")
+	n.kubectl("get", "deployment/shop-retry-worker")
 
 	n.step("a new stateID is a gap")
 	n.edit("{stateID: another}")

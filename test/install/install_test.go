@@ -77,6 +77,7 @@ workers:
   maxResources: {cpu: 2}
   maxReplicas: 2
   restrictSecrets: true
+  embedRetryWorker: true
   upgradeBatch: 0
   nodeSelector: {pool: cache}
   tolerations: [{key: cache, operator: Exists}]
@@ -101,6 +102,7 @@ workers:
 	settings, err := controllers.ParseWorkerSettings(strings.TrimPrefix(args[len(args)-1], "--worker-settings="))
 	require.NoError(t, err)
 	require.True(t, settings.RestrictSecrets)
+	require.True(t, settings.EmbedRetryWorker)
 	require.Zero(t, settings.UpgradeBatch)
 	require.Equal(t, `it's "quoted": yes`, settings.PodAnnotations["note"])
 	require.Equal(t, "500m", settings.Resources.Requests.CPU.String())

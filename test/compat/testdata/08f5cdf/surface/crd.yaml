@@ -1012,6 +1012,9 @@ spec:
                         type: object
                     type: object
                 type: object
+                x-kubernetes-validations:
+                - message: only the retry worker can be embedded; move embedded to spec.retryWorker
+                  rule: '!has(self.embedded)'
               target:
                 properties:
                   redis:

@@ -37,19 +37,19 @@ func (r *reconciler) apply(ctx context.Context, policy *v1alpha1.CacheConsistenc
 	if err := r.settings.admit(policy); err != nil {
 		return found, err
 	}
-	if found.deployments[syncer], err = r.applyDeployment(ctx, policy, syncer); err != nil {
+	if found.deployments[syncer], err = r.applyDeployment(ctx, policy, r.settings.deployment(policy, syncer)); err != nil {
 		return found, err
 	}
 	// The syncer's Deployment decides, and not the settings, which it may still be waiting for in an upgrade.
 	if hasRetryWorker(found.deployments[syncer]) {
 		err = r.retireRetryWorker(ctx, policy, found.deployments[syncer])
 	} else {
-		found.deployments[retryWorker], err = r.applyDeployment(ctx, policy, retryWorker)
+		found.deployments[retryWorker], err = r.applyDeployment(ctx, policy, r.settings.deployment(policy, retryWorker))
 	}
 	if err != nil {
 		return found, err
 	}
-	return found, r.applyDisruptionBudget(ctx, policy)
+	return found, r.applyDisruptionBudget(ctx, policy, workerName(policy, syncer), policy.Spec.Syncer.Replicas)
 }
 
 func (r *reconciler) applyConfigMap(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy) (map[string]string, error) {
@@ -66,31 +66,22 @@ func (r *reconciler) applyConfigMap(ctx context.Context, policy *v1alpha1.CacheC
 	return nil, r.write(ctx, live, want)
 }
 
-// applyDeployment does not compare specs, which the API server and admission webhooks fill in as they please. It stamps
-// what it wrote with the generation that the write leads to: anybody else's edit raises the generation and voids the stamp.
-func (r *reconciler) applyDeployment(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, role role) (*appsv1.Deployment, error) {
-	live, want := &appsv1.Deployment{}, r.settings.deployment(policy, role)
+func (r *reconciler) applyDeployment(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, want *appsv1.Deployment) (*appsv1.Deployment, error) {
+	live := &appsv1.Deployment{}
 	if err := r.getOwned(ctx, policy, want.Name, live); err != nil {
 		return nil, err
 	}
-	if restartedAt, ok := live.Spec.Template.Annotations[annotationRestartedAt]; ok {
-		want.Spec.Template.Annotations[annotationRestartedAt] = restartedAt
-	}
-	content := workerpolicy.Digest(want.Spec)
-	liveContent, untouched := strings.CutSuffix(live.Annotations[annotationApplied], fmt.Sprintf("/%d", live.Generation))
+	untouched, sameContent := compareStamp(live, want)
 	sameGeneration := live.Annotations[annotationGeneration] == generationOf(policy)
 	samePlatform := live.Annotations[annotationPlatform] == r.upgrade.platform
 	upgrading := sameGeneration && !samePlatform && isReady(&policy.Status)
 
-	if untouched && hasLabels(live, want) {
-		if liveContent == content && samePlatform || upgrading && !r.upgrade.admits(policy) {
-			return live, nil
-		}
+	if untouched && (sameContent && samePlatform || upgrading && !r.upgrade.admits(policy)) {
+		return live, nil
 	}
 
-	live.Spec = want.Spec
+	stampSpec(live, want)
 	live.Annotations = merged(live.Annotations, map[string]string{
-		annotationApplied:    fmt.Sprintf("%s/%d", content, live.Generation+1),
 		annotationGeneration: generationOf(policy),
 		annotationPlatform:   r.upgrade.platform,
 	})
@@ -102,12 +93,29 @@ func (r *reconciler) applyDeployment(ctx context.Context, policy *v1alpha1.Cache
 	return live, r.write(ctx, live, want)
 }
 
-func (r *reconciler) applyDisruptionBudget(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy) error {
-	live, want := &policyv1.PodDisruptionBudget{}, disruptionBudget(policy)
-	if policy.Spec.Syncer.Replicas < 2 {
-		return r.removeOwned(ctx, policy, want.Name, live)
+// compareStamp does not compare specs, which the API server and admission webhooks fill in as they please. It goes by
+// stampSpec's stamp. First it gives want the mark of kubectl rollout restart, which is no drift.
+func compareStamp(live, want *appsv1.Deployment) (untouched, sameContent bool) {
+	if restartedAt, ok := live.Spec.Template.Annotations[annotationRestartedAt]; ok {
+		want.Spec.Template.Annotations[annotationRestartedAt] = restartedAt
 	}
-	if err := r.getOwned(ctx, policy, want.Name, live); err != nil {
+	content, untouched := strings.CutSuffix(live.Annotations[annotationApplied], fmt.Sprintf("/%d", live.Generation))
+	return untouched && hasLabels(live, want), content == workerpolicy.Digest(want.Spec)
+}
+
+// stampSpec gives live the wanted spec, stamped with the generation that the write leads to: anybody else's edit raises the
+// generation and voids the stamp.
+func stampSpec(live, want *appsv1.Deployment) {
+	live.Spec = want.Spec
+	metav1.SetMetaDataAnnotation(&live.ObjectMeta, annotationApplied, fmt.Sprintf("%s/%d", workerpolicy.Digest(want.Spec), live.Generation+1))
+}
+
+func (r *reconciler) applyDisruptionBudget(ctx context.Context, owner client.Object, name string, replicas int32) error {
+	live, want := &policyv1.PodDisruptionBudget{}, disruptionBudget(owner, name)
+	if replicas < 2 {
+		return r.removeOwned(ctx, owner, want.Name, live)
+	}
+	if err := r.getOwned(ctx, owner, want.Name, live); err != nil {
 		return err
 	}
 	if equality.Semantic.DeepEqual(live.Spec, want.Spec) && hasLabels(live, want) {
@@ -117,27 +125,28 @@ func (r *reconciler) applyDisruptionBudget(ctx context.Context, policy *v1alpha1
 	return r.write(ctx, live, want)
 }
 
-// getOwned fills live, or leaves it empty if there is no such object. It refuses one that the policy does not own.
-func (r *reconciler) getOwned(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, name string, live client.Object) error {
-	key := client.ObjectKey{Namespace: policy.Namespace, Name: name}
+// getOwned fills live, or leaves it empty if there is no such object. It refuses one that is not the owner's.
+func (r *reconciler) getOwned(ctx context.Context, owner client.Object, name string, live client.Object) error {
+	key := client.ObjectKey{Namespace: owner.GetNamespace(), Name: name}
 	err := r.client.Get(ctx, key, live)
 	if apierrors.IsNotFound(err) { // the cache lacks what is somebody else's, has lost its label, or was made a moment ago
 		err = r.uncached.Get(ctx, key, live)
 	}
-	if err != nil || metav1.IsControlledBy(live, policy) {
+	if err != nil || metav1.IsControlledBy(live, owner) {
 		return client.IgnoreNotFound(err)
 	}
-	if owner := metav1.GetControllerOf(live); owner != nil && owner.Kind == v1alpha1.Kind && owner.Name == policy.Name {
-		return problem.Passing(v1alpha1.ReasonStarting, "waiting for Kubernetes to remove %s %q, which an earlier policy of this name owned", kindOf(live), name)
+	noun, _ := mainRole(owner).owner()
+	if other := metav1.GetControllerOf(live); other != nil && other.Kind == kindOf(owner) && other.Name == owner.GetName() {
+		return problem.Passing(v1alpha1.ReasonStarting, "waiting for Kubernetes to remove %s %q, which an earlier %s of this name owned", kindOf(live), name, noun)
 	}
 	return problem.Stalled(v1alpha1.ReasonNameTaken,
-		"%s %q exists and does not belong to this policy; delete it, or give the policy another name", kindOf(live), name)
+		"%s %q exists and does not belong to this %s; delete it, or give the %[3]s another name", kindOf(live), name, noun)
 }
 
-// removeOwned deletes the object of that name and of live's kind, if the policy owns one.
-func (r *reconciler) removeOwned(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, name string, live client.Object) error {
-	err := r.client.Get(ctx, client.ObjectKey{Namespace: policy.Namespace, Name: name}, live)
-	if err == nil && metav1.IsControlledBy(live, policy) && live.GetDeletionTimestamp() == nil {
+// removeOwned deletes the object of that name and of live's kind, if the owner has one.
+func (r *reconciler) removeOwned(ctx context.Context, owner client.Object, name string, live client.Object) error {
+	err := r.client.Get(ctx, client.ObjectKey{Namespace: owner.GetNamespace(), Name: name}, live)
+	if err == nil && metav1.IsControlledBy(live, owner) && live.GetDeletionTimestamp() == nil {
 		err = r.client.Delete(ctx, live, client.Preconditions{UID: new(live.GetUID())})
 	}
 	if apierrors.IsForbidden(err) {

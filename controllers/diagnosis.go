@@ -51,8 +51,9 @@ func reportedTrouble(report *v1alpha1.PolicyStatus) *problem.Problem {
 func podTrouble(pod *corev1.Pod) *problem.Problem {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			noun, _ := roleOf(pod).owner()
 			return problem.Passing(v1alpha1.ReasonUnschedulable,
-				"no node can take pod %s (%s); lower the policy's resources, or add room to the cluster", pod.Name, condition.Message)
+				"no node can take pod %s (%s); lower the %s's resources, or add room to the cluster", pod.Name, condition.Message, noun)
 		}
 	}
 	container := containerOf(pod)
@@ -77,7 +78,8 @@ func crashTrouble(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) *probl
 		return nil
 	}
 	if exit.Reason == "OOMKilled" {
-		return problem.Stalled(v1alpha1.ReasonWorkerCrashing, "pod %s ran out of memory; raise resources.limits.memory in the policy", pod.Name)
+		noun, _ := roleOf(pod).owner()
+		return problem.Stalled(v1alpha1.ReasonWorkerCrashing, "pod %s ran out of memory; raise resources.limits.memory in the %s", pod.Name, noun)
 	}
 	// The message is the end of the log. Only unstale's own last line is known to hold no data.
 	lines := strings.Split(strings.TrimSpace(exit.Message), "\n")
@@ -98,8 +100,9 @@ func deploymentTrouble(deployment *appsv1.Deployment) *problem.Problem {
 		return problem.Stalled(v1alpha1.ReasonObjectRefused, "the cluster refuses the pods of Deployment %s: %s", deployment.Name, failure.Message)
 	}
 	if conditionOf(deployment, appsv1.DeploymentProgressing).Status == corev1.ConditionFalse {
+		_, label := roleOf(deployment).owner()
 		return problem.Stalled(v1alpha1.ReasonRolloutStuck, "the new pods of Deployment %s do not become ready; see kubectl -n %s describe pods -l %s=%s",
-			deployment.Name, deployment.Namespace, labelPolicy, deployment.Labels[labelPolicy])
+			deployment.Name, deployment.Namespace, label, deployment.Labels[label])
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (s WorkerSettings) resources(asked v1alpha1.Resources) corev1.ResourceRequi
 
 // admit refuses a policy that cannot be given what it asks for. Its running pods then stay as they are.
 func (s WorkerSettings) admit(policy *v1alpha1.CacheConsistencyPolicy) error {
-	if size := len(s.assignment(policy)); size > maxAssignmentBytes {
+	if size := len(s.assignment(policy, nil)); size > maxAssignmentBytes {
 		return problem.Stalled(v1alpha1.ReasonLimitExceeded,
 			"the policy takes %d KiB as JSON, and a pod can carry %d KiB; split its rules over several policies", size>>10, maxAssignmentBytes>>10)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	workerpolicy "github.com/unstale/unstale/internal/policy"
@@ -19,6 +20,8 @@ const (
 	labelComponent = "app.kubernetes.io/component"
 	labelManagedBy = "app.kubernetes.io/managed-by"
 	labelPolicy    = "unstale.dev/policy"
+	// labelSharedSource stands in place of labelPolicy on a relay's objects.
+	labelSharedSource = "unstale.dev/shared-source"
 )
 
 // The annotations of a worker's pod.
@@ -53,7 +56,27 @@ type role string
 const (
 	syncer      role = "syncer"
 	retryWorker role = "retry-worker"
+	relay       role = "relay"
 )
+
+// leads says that one pod of this role streams, and that the others stand by.
+func (r role) leads() bool { return r == syncer || r == relay }
+
+// owner names the kind of object that such workers belong to, and the label that holds its name.
+func (r role) owner() (noun, label string) {
+	if r == relay {
+		return v1alpha1.SharedSourceKind, labelSharedSource
+	}
+	return "policy", labelPolicy
+}
+
+// mainRole is the role that leads for a policy or a SharedSource.
+func mainRole(owner client.Object) role {
+	if _, ok := owner.(*v1alpha1.SharedSource); ok {
+		return relay
+	}
+	return syncer
+}
 
 func (r role) sizeIn(spec *v1alpha1.PolicySpec) (size v1alpha1.Workers, field string) {
 	if r == syncer {
@@ -80,18 +103,19 @@ func workerName(policy *v1alpha1.CacheConsistencyPolicy, r role) string {
 	return shortName(policy.Name) + "-" + string(r)
 }
 
-// childMeta copies nothing from the policy's own labels, which GitOps tools use to track what they applied.
-func childMeta(policy *v1alpha1.CacheConsistencyPolicy, name, component string) metav1.ObjectMeta {
+// childMeta copies nothing from the owner's own labels, which GitOps tools use to track what they applied.
+func childMeta(owner client.Object, name, component string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Namespace:       policy.Namespace,
+		Namespace:       owner.GetNamespace(),
 		Name:            name,
-		Labels:          childLabels(policy, component),
-		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(policy, v1alpha1.GroupVersion.WithKind(v1alpha1.Kind))},
+		Labels:          childLabels(owner, component),
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, v1alpha1.GroupVersion.WithKind(kindOf(owner)))},
 	}
 }
 
-func childLabels(policy *v1alpha1.CacheConsistencyPolicy, component string) map[string]string {
-	return map[string]string{labelName: "unstale", labelComponent: component, labelManagedBy: operatorName, labelPolicy: shortName(policy.Name)}
+func childLabels(owner client.Object, component string) map[string]string {
+	_, label := mainRole(owner).owner()
+	return map[string]string{labelName: "unstale", labelComponent: component, labelManagedBy: operatorName, label: shortName(owner.GetName())}
 }
 
 // generationOf includes the UID, because a policy that is deleted and applied again counts from 1 again.

@@ -9,6 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	workerpolicy "github.com/unstale/unstale/internal/policy"
@@ -35,36 +36,41 @@ func (s WorkerSettings) deployment(policy *v1alpha1.CacheConsistencyPolicy, r ro
 	if policy.Spec.Suspend {
 		size.Replicas = 0
 	}
+	return rollingDeployment(childMeta(policy, workerName(policy, r), string(r)), size.Replicas, s.podTemplate(policy, r))
+}
+
+// rollingDeployment selects its pods by its own labels.
+func rollingDeployment(identity metav1.ObjectMeta, replicas int32, template corev1.PodTemplateSpec) *appsv1.Deployment {
 	return &appsv1.Deployment{
-		ObjectMeta: childMeta(policy, workerName(policy, r), string(r)),
+		ObjectMeta: identity,
 		Spec: appsv1.DeploymentSpec{
-			Replicas:             &size.Replicas,
+			Replicas:             &replicas,
 			RevisionHistoryLimit: new(int32(1)),
-			Selector:             selector(policy, r),
+			Selector:             &metav1.LabelSelector{MatchLabels: identity.Labels},
 			// No pod leaves until its successor is ready, so a bad edit never replaces a working pod.
 			Strategy: appsv1.DeploymentStrategy{
 				Type:          appsv1.RollingUpdateDeploymentStrategyType,
 				RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromInt32(1))},
 			},
-			Template: s.podTemplate(policy, r),
+			Template: template,
 		},
 	}
 }
 
-// disruptionBudget is for a syncer with a standby. On a lone one it would only block the draining of its node.
-func disruptionBudget(policy *v1alpha1.CacheConsistencyPolicy) *policyv1.PodDisruptionBudget {
+// disruptionBudget is for a leader with a standby. On a lone one it would only block the draining of its node.
+func disruptionBudget(owner client.Object, name string) *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{
-		ObjectMeta: childMeta(policy, workerName(policy, syncer), string(syncer)),
+		ObjectMeta: childMeta(owner, name, string(mainRole(owner))),
 		Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector:                   selector(policy, syncer),
+			Selector:                   selector(owner, mainRole(owner)),
 			MaxUnavailable:             new(intstr.FromInt32(1)),
 			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 		},
 	}
 }
 
-func selector(policy *v1alpha1.CacheConsistencyPolicy, r role) *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchLabels: childLabels(policy, string(r))}
+func selector(owner client.Object, r role) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: childLabels(owner, string(r))}
 }
 
 // merged returns a new map in which later layers win.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	workerpolicy "github.com/unstale/unstale/internal/policy"
@@ -27,19 +28,31 @@ const (
 
 func (s WorkerSettings) podTemplate(policy *v1alpha1.CacheConsistencyPolicy, r role) corev1.PodTemplateSpec {
 	size, _ := r.sizeIn(&policy.Spec)
-	volumes, mounts := volumesFor(policy, r)
-	template := corev1.PodTemplateSpec{
+	template := s.barePod(policy, r, size.Resources, map[string]string{
+		annotationPolicy:     policy.Name,
+		annotationGeneration: generationOf(policy),
+		annotationAssignment: s.assignment(policy, nil),
+	})
+	spec := policy.Spec
+	if r == retryWorker {
+		spec.Source = v1alpha1.Source{} // it never dials the source
+	}
+	mountAll(&template.Spec, configMapName(policy), spec)
+	if r == syncer && s.embeds(policy) {
+		embedRetryWorker(&template)
+	}
+	return template
+}
+
+// barePod is hardened and has the platform's settings, but no mounts yet.
+func (s WorkerSettings) barePod(owner client.Object, r role, resources v1alpha1.Resources, annotations map[string]string) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
-			Labels: merged(s.PodLabels, childLabels(policy, string(r))),
-			Annotations: merged(s.PodAnnotations, map[string]string{
-				annotationPolicy:     policy.Name,
-				annotationGeneration: generationOf(policy),
-				annotationAssignment: s.assignment(policy),
-			}),
+			Labels:      merged(s.PodLabels, childLabels(owner, string(r))),
+			Annotations: merged(s.PodAnnotations, annotations),
 		},
 		Spec: corev1.PodSpec{
-			Containers:                    []corev1.Container{s.container(r, s.resources(size.Resources), mounts)},
-			Volumes:                       volumes,
+			Containers:                    []corev1.Container{s.container(r, s.resources(resources))},
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
 			TerminationGracePeriodSeconds: new(int64(gracePeriodSeconds)),
@@ -52,7 +65,7 @@ func (s WorkerSettings) podTemplate(policy *v1alpha1.CacheConsistencyPolicy, r r
 				TopologyKey:       corev1.LabelHostname,
 				MaxSkew:           1,
 				WhenUnsatisfiable: corev1.ScheduleAnyway,
-				LabelSelector:     selector(policy, r),
+				LabelSelector:     selector(owner, r),
 				MatchLabelKeys:    []string{appsv1.DefaultDeploymentUniqueLabelKey},
 			}},
 			ImagePullSecrets:  s.ImagePullSecrets,
@@ -62,16 +75,13 @@ func (s WorkerSettings) podTemplate(policy *v1alpha1.CacheConsistencyPolicy, r r
 			PriorityClassName: s.PriorityClassName,
 		},
 	}
-	if r == syncer && s.embeds(policy) {
-		embedRetryWorker(&template)
-	}
-	return template
 }
 
-func (s WorkerSettings) assignment(policy *v1alpha1.CacheConsistencyPolicy) string {
+func (s WorkerSettings) assignment(policy *v1alpha1.CacheConsistencyPolicy, route *workerpolicy.RelayRoute) string {
 	return string(toJSON(workerpolicy.Assignment{
 		Version:         workerpolicy.AssignmentVersion,
 		RestrictSecrets: s.RestrictSecrets,
+		Relay:           route,
 		Policy: &v1alpha1.CacheConsistencyPolicy{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: policy.Namespace, Name: policy.Name, UID: policy.UID, Generation: policy.Generation,
@@ -82,7 +92,7 @@ func (s WorkerSettings) assignment(policy *v1alpha1.CacheConsistencyPolicy) stri
 	}))
 }
 
-func (s WorkerSettings) container(r role, resources corev1.ResourceRequirements, mounts []corev1.VolumeMount) corev1.Container {
+func (s WorkerSettings) container(r role, resources corev1.ResourceRequirements) corev1.Container {
 	var env []corev1.EnvVar
 	if limit, ok := resources.Limits[corev1.ResourceMemory]; ok {
 		env = append(env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: strconv.FormatInt(limit.Value()/100*heapPercent, 10)})
@@ -95,7 +105,6 @@ func (s WorkerSettings) container(r role, resources corev1.ResourceRequirements,
 		Env:                      env,
 		Ports:                    []corev1.ContainerPort{{Name: workerPortName, ContainerPort: workerPort}},
 		Resources:                resources,
-		VolumeMounts:             mounts,
 		ReadinessProbe:           probe("/readyz", 2, 3),
 		LivenessProbe:            probe("/healthz", 10, 6),
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
@@ -116,34 +125,31 @@ func probe(route string, periodSeconds, failures int32) *corev1.Probe {
 	}
 }
 
-// volumesFor lays out what policy.LoadMounted reads. What the spec refers to is optional, so that the pod starts and can
+// mountAll lays out what policy.LoadMounted reads. What the spec refers to is optional, so that the pod starts and can
 // say what is missing. The operator's own ConfigMap is not: without it, a lost checkpoint would pass for a first start.
-func volumesFor(policy *v1alpha1.CacheConsistencyPolicy, r role) (volumes []corev1.Volume, mounts []corev1.VolumeMount) {
-	mount := func(name, dir string, source corev1.VolumeSource) {
-		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
-		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: path.Join(mountRoot, dir), ReadOnly: true})
-	}
-	mount("assignment", workerpolicy.AssignmentDir, corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
+func mountAll(pod *corev1.PodSpec, liveConfigMap string, spec any) {
+	mount(pod, "assignment", workerpolicy.AssignmentDir, corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
 		Items: []corev1.DownwardAPIVolumeFile{{
 			Path:     workerpolicy.AssignmentFile,
 			FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + annotationAssignment + "']"},
 		}},
 	}})
-	mount("live", workerpolicy.LiveDir, configMapVolume(configMapName(policy), false))
+	mount(pod, "live", workerpolicy.LiveDir, configMapVolume(liveConfigMap, false))
 
-	spec := policy.Spec
-	if r == retryWorker {
-		spec.Source = v1alpha1.Source{} // it never dials the source
-	}
-	secrets, configMaps := ReferencesIn(spec)
+	secrets, configMaps := referencesIn(spec)
 	for i, name := range secrets {
-		mount(fmt.Sprintf("secret-%d", i), path.Join(workerpolicy.SecretsDir, name),
+		mount(pod, fmt.Sprintf("secret-%d", i), path.Join(workerpolicy.SecretsDir, name),
 			corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name, Optional: new(true)}})
 	}
 	for i, name := range configMaps {
-		mount(fmt.Sprintf("configmap-%d", i), path.Join(workerpolicy.ConfigMapsDir, name), configMapVolume(name, true))
+		mount(pod, fmt.Sprintf("configmap-%d", i), path.Join(workerpolicy.ConfigMapsDir, name), configMapVolume(name, true))
 	}
-	return volumes, mounts
+}
+
+func mount(pod *corev1.PodSpec, name, dir string, source corev1.VolumeSource) {
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	container := &pod.Containers[0]
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path.Join(mountRoot, dir), ReadOnly: true})
 }
 
 func configMapVolume(name string, optional bool) corev1.VolumeSource {

@@ -187,16 +187,20 @@ func askAll(ctx context.Context, workers []workerPod) (answers map[types.UID]ans
 
 // workersOf picks the pods that speak for a policy: not those that have ended, nor those of an earlier policy of its name.
 func workersOf(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.Pod) []workerPod {
+	return podsOf(policy.UID, generationOf(policy), pods, map[role]int{syncer: maxPodsPerRole, retryWorker: maxPodsPerRole})
+}
+
+// podsOf takes as many pods of each role as there is room for. Those that carry the present generation are current.
+func podsOf(owner types.UID, present string, pods []corev1.Pod, room map[role]int) []workerPod {
 	slices.SortFunc(pods, func(a, b corev1.Pod) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 	var workers []workerPod
-	room := map[role]int{syncer: maxPodsPerRole, retryWorker: maxPodsPerRole}
 	for i := range pods {
 		generation := pods[i].Annotations[annotationGeneration]
-		w := workerPod{Pod: &pods[i], current: generation == generationOf(policy)}
+		w := workerPod{Pod: &pods[i], current: generation == present}
 		ended := w.Status.Phase == corev1.PodFailed || w.Status.Phase == corev1.PodSucceeded
-		if !ended && strings.HasPrefix(generation, string(policy.UID)) && room[w.role()] > 0 {
+		if !ended && strings.HasPrefix(generation, string(owner)) && room[w.role()] > 0 {
 			room[w.role()]--
 			workers = append(workers, w)
 		}
@@ -204,4 +208,6 @@ func workersOf(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.Pod) []wor
 	return workers
 }
 
-func (w workerPod) role() role { return role(w.Labels[labelComponent]) }
+func (w workerPod) role() role { return roleOf(w.Pod) }
+
+func roleOf(object client.Object) role { return role(object.GetLabels()[labelComponent]) }

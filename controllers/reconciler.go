@@ -62,7 +62,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 
 	seen := observation{polledPods: r.poller.follow(policy, pods.Items), children: children, refusal: refusal, now: time.Now()}
-	err = errors.Join(err, r.writeStatus(ctx, policy, seen), r.refreshMounts(ctx, policy, seen))
+	err = errors.Join(err, r.writeStatus(ctx, policy, seen), r.refreshMounts(ctx, policy.Status.Conditions, seen))
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return ctrl.Result{RequeueAfter: raceRetry}, nil
 	}
@@ -99,13 +99,13 @@ func (r *reconciler) writeStatus(ctx context.Context, policy *v1alpha1.CacheCons
 	if err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("write status: %w", err))
 	}
-	r.announce(policy, before.Conditions)
+	r.announce(policy, before.Conditions, policy.Status.Conditions)
 	return nil
 }
 
 // announce records an Event for each transition of Ready, Degraded and Lagging.
-func (r *reconciler) announce(policy *v1alpha1.CacheConsistencyPolicy, before []metav1.Condition) {
-	for _, now := range policy.Status.Conditions {
+func (r *reconciler) announce(object client.Object, before, after []metav1.Condition) {
+	for _, now := range after {
 		was := meta.FindStatusCondition(before, now.Type)
 		if was != nil && was.Status == now.Status && was.Reason == now.Reason {
 			continue
@@ -126,7 +126,7 @@ func (r *reconciler) announce(policy *v1alpha1.CacheConsistencyPolicy, before []
 		if warn {
 			kind = corev1.EventTypeWarning
 		}
-		r.events.Eventf(policy, nil, kind, now.Reason, "Report"+now.Type, "%s",
+		r.events.Eventf(object, nil, kind, now.Reason, "Report"+now.Type, "%s",
 			clip(fmt.Sprintf("%s is %s. %s", now.Type, now.Status, now.Message), maxEventNote))
 	}
 }

@@ -11,7 +11,9 @@ import (
 
 // ReferencesIn returns the sorted names of the Secrets and ConfigMaps that a spec refers to. It goes by the fields' names,
 // which end in SecretRef or ConfigMapRef, so a new reference is mounted with no change here.
-func ReferencesIn(spec v1alpha1.PolicySpec) (secrets, configMaps []string) {
+func ReferencesIn(spec v1alpha1.PolicySpec) (secrets, configMaps []string) { return referencesIn(spec) }
+
+func referencesIn(spec any) (secrets, configMaps []string) {
 	found := map[string]sets.Set[string]{"SecretRef": {}, "ConfigMapRef": {}}
 	var visit func(field string, value reflect.Value)
 	visit = func(field string, value reflect.Value) {

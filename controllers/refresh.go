@@ -28,11 +28,11 @@ var reasonsMendedInSecrets = []string{
 }
 
 // refreshMounts hurries the kubelet, which refreshes a pod's mounts every minute or so, but at once when the pod changes.
-func (r *reconciler) refreshMounts(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, seen observation) error {
+func (r *reconciler) refreshMounts(ctx context.Context, conditions []metav1.Condition, seen observation) error {
 	if seen.mounted == nil {
 		return nil
 	}
-	recent := slices.ContainsFunc(policy.Status.Conditions, func(c metav1.Condition) bool { return seen.now.Sub(c.LastTransitionTime.Time) < mendPeriod })
+	recent := slices.ContainsFunc(conditions, func(c metav1.Condition) bool { return seen.now.Sub(c.LastTransitionTime.Time) < mendPeriod })
 	for _, w := range seen.workers {
 		want := ""
 		if len(seen.mounted) > 0 {

@@ -81,15 +81,19 @@ func forgetStaleness(status *v1alpha1.PolicyStatus) {
 
 // fault says why the policy is not Ready, and is nil when a leader of its present generation streams.
 func (seen observation) fault(policy *v1alpha1.CacheConsistencyPolicy) *problem.Problem {
-	leader, led := seen.leader()
-	if led && leader.current {
+	if leader, led := seen.leader(); led && leader.current {
 		return nil
 	}
 	if policy.Spec.Suspend && seen.refusal == nil {
 		return problem.Passing(v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended)
 	}
-	fault := cmp.Or(seen.refusal, seen.troubleOf(syncer), seen.progress())
-	if led && !isVague(fault.Reason) {
+	return seen.whyNotLed(syncer)
+}
+
+// whyNotLed says why no pod of the present generation streams.
+func (seen observation) whyNotLed(r role) *problem.Problem {
+	fault := cmp.Or(seen.refusal, seen.troubleOf(r), seen.progress(r))
+	if leader, led := seen.leader(); led && !isVague(fault.Reason) {
 		describe := problem.Passing
 		if fault.Stalled {
 			describe = problem.Stalled
@@ -99,10 +103,10 @@ func (seen observation) fault(policy *v1alpha1.CacheConsistencyPolicy) *problem.
 	return fault
 }
 
-// leader is a syncer that streams, one of the present generation if there is one.
+// leader is a syncer or a relay that streams, one of the present generation if there is one.
 func (seen observation) leader() (leader workerPod, found bool) {
 	for _, w := range seen.workers {
-		if w.role() == syncer && isReady(w.report) && (!found || w.current && !leader.current) {
+		if w.role().leads() && isReady(w.report) && (!found || w.current && !leader.current) {
 			leader, found = w, true
 		}
 	}
@@ -125,15 +129,15 @@ func (seen observation) troubleOf(r role) *problem.Problem {
 	return cmp.Or(vague, deploymentTrouble(seen.deployments[r]))
 }
 
-// progress describes syncers that have no trouble and do not lead.
-func (seen observation) progress() *problem.Problem {
+// progress describes pods that have no trouble and do not lead.
+func (seen observation) progress(r role) *problem.Problem {
 	for _, w := range seen.workers {
-		if w.role() == syncer && w.current && w.report != nil && w.DeletionTimestamp == nil {
+		if w.role() == r && w.current && w.report != nil && w.DeletionTimestamp == nil {
 			ready := meta.FindStatusCondition(w.report.Conditions, v1alpha1.ConditionReady)
 			return problem.Passing(ready.Reason, "%s", ready.Message)
 		}
 	}
-	return problem.Passing(v1alpha1.ReasonStarting, "waiting for the syncer's pod to start")
+	return problem.Passing(v1alpha1.ReasonStarting, "waiting for the %s's pod to start", r)
 }
 
 func (seen observation) handingOver(fault *problem.Problem) bool {
@@ -179,13 +183,9 @@ func (seen observation) conditions(fault *problem.Problem, reported []metav1.Con
 		conditions = append(conditions, *meta.FindStatusCondition(reported, v1alpha1.ConditionReady))
 		degraded = seen.withSideTrouble(degraded)
 	} else {
-		ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: fault.Reason, Message: fault.Error()}
-		cause := ready
-		cause.Type, cause.Status = v1alpha1.ConditionReconciling, metav1.ConditionTrue
+		ready, cause := faultConditions(fault)
 		if fault.Reason == v1alpha1.ReasonSuspended {
 			cause.Type, degraded = v1alpha1.ConditionDegraded, nil
-		} else if fault.Stalled {
-			cause.Type = v1alpha1.ConditionStalled
 		}
 		conditions, fresh = append(conditions, ready, cause), new(worker.NotStreaming(fault.Reason))
 	}
@@ -197,23 +197,35 @@ func (seen observation) conditions(fault *problem.Problem, reported []metav1.Con
 	return conditions
 }
 
+// faultConditions are a false Ready, and Stalled or Reconciling.
+func faultConditions(fault *problem.Problem) (ready, cause metav1.Condition) {
+	ready = metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionFalse, Reason: fault.Reason, Message: fault.Error()}
+	cause = ready
+	cause.Type, cause.Status = v1alpha1.ConditionReconciling, metav1.ConditionTrue
+	if fault.Stalled {
+		cause.Type = v1alpha1.ConditionStalled
+	}
+	return ready, cause
+}
+
 // withSideTrouble adds to the leader's Degraded what is wrong around it: with a standby, a rollout or the retry workers.
 func (seen observation) withSideTrouble(degraded *metav1.Condition) *metav1.Condition {
-	add := func(subject string, trouble *problem.Problem) {
-		if trouble == nil {
-			return
-		}
-		message := fmt.Sprintf("%s: %s", subject, trouble)
-		if degraded != nil && degraded.Status == metav1.ConditionTrue {
-			degraded.Message = strings.TrimSuffix(degraded.Message, ".") + ". " + message
-			return
-		}
-		degraded = &metav1.Condition{Type: v1alpha1.ConditionDegraded, Status: metav1.ConditionTrue, Reason: trouble.Reason, Message: message}
+	degraded = withTrouble(degraded, "The operator", seen.refusal)
+	degraded = withTrouble(degraded, "A retry worker", seen.troubleOf(retryWorker))
+	return withTrouble(degraded, "Another syncer", seen.troubleOf(syncer))
+}
+
+// withTrouble adds a trouble, if there is one, to Degraded. The first gives the reason.
+func withTrouble(degraded *metav1.Condition, subject string, trouble *problem.Problem) *metav1.Condition {
+	if trouble == nil {
+		return degraded
 	}
-	add("The operator", seen.refusal)
-	add("A retry worker", seen.troubleOf(retryWorker))
-	add("Another syncer", seen.troubleOf(syncer))
-	return degraded
+	message := fmt.Sprintf("%s: %s", subject, trouble)
+	if degraded != nil && degraded.Status == metav1.ConditionTrue {
+		degraded.Message = strings.TrimSuffix(degraded.Message, ".") + ". " + message
+		return degraded
+	}
+	return &metav1.Condition{Type: v1alpha1.ConditionDegraded, Status: metav1.ConditionTrue, Reason: trouble.Reason, Message: message}
 }
 
 func isReady(status *v1alpha1.PolicyStatus) bool {

@@ -74,6 +74,11 @@ linters:
           list-mode: lax
           allow: [&syncer github.com/unstale/unstale/internal/syncer, *jobs, *retry, *cache, *source, *broker, *rules, *policy, *worker, *contract, *row, *problem, *wait, *api]
           deny: *module
+        relay:
+          files: ["**/internal/relay/**", "!**/internal/source/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/unstale/unstale/internal/relay, *source, *policy, *worker, *problem, *wait, *api]
+          deny: *module
         inspect:
           files: ["**/internal/inspect/**", "!$test"]
           list-mode: lax
@@ -85,7 +90,7 @@ linters:
           deny: [{pkg: github.com/unstale/unstale/test, desc: test helpers are for tests}]
         # A new folder can import nothing of ours until it has a line above.
         unplaced:
-          files: ["**/internal/**", "!$test", "!**/internal/{cli,inspect,syncer,jobs,retry,cache,source,broker,rules,policy,worker,contract,row,problem,wait}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{cli,inspect,syncer,relay,jobs,retry,cache,source,broker,rules,policy,worker,contract,row,problem,wait}/**"]
           list-mode: lax
           deny: *module
         # The checker of the simulation, and its Redis and network, share no code with the product.
@@ -98,7 +103,7 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/pingcap, desc: only internal/rules/query reads a policy's SQL}]
         only-commands-pick:
-          files: ["**/internal/**", "**/controllers/**", "**/cacheaside/**", "!$test", "!**/internal/cli/**", "!**/internal/source/{mysql,stream}/**"]
+          files: ["**/internal/**", "**/controllers/**", "**/cacheaside/**", "!$test", "!**/internal/cli/**", "!**/internal/relay/**", "!**/internal/source/{mysql,stream,shared}/**"]
           list-mode: lax
           deny:
           - {pkg: github.com/unstale/unstale/internal/source/, desc: only internal/cli picks a source}

@@ -24,6 +24,7 @@ func NewCommand() *cobra.Command {
 		newStatusCommand(),
 		newWaitCommand(),
 		newRunCommand(),
+		newRelayCommand(),
 		newSyncerCommand(),
 		newRetryWorkerCommand(),
 		newDeadLettersCommand(),

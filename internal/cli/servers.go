@@ -23,6 +23,7 @@ import (
 	retryworker "github.com/unstale/unstale/internal/retry/worker"
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/source/mysql"
+	"github.com/unstale/unstale/internal/source/shared"
 	"github.com/unstale/unstale/internal/source/stream"
 	"github.com/unstale/unstale/internal/syncer"
 )
@@ -47,6 +48,13 @@ func (s servers) source(ctx context.Context) (source.Inspector, error) {
 }
 
 func (s servers) openSource(ctx context.Context, temporary bool) (source.Inspector, error) {
+	if s.policy.Spec.Source.Shared != nil {
+		opened, err := shared.Connect(ctx, s.policy)
+		if err != nil {
+			return nil, err
+		}
+		return opened, nil
+	}
 	if s.policy.Spec.Source.Stream == nil {
 		return openMySQL(ctx, &s.policy.Spec, s.policy)
 	}

@@ -18,14 +18,30 @@ var errSecretChanged = problem.Passing(v1alpha1.ReasonStarting, "a Secret has ch
 // UntilReconnect runs work, and ends its context when a Secret changes what clients are given only once: a server's address, or
 // the sentinels' account. The old server may well go on answering, so no failure would show that it is the wrong one.
 func (p *Policy) UntilReconnect(ctx context.Context, work func(context.Context) error) error {
-	before := p.connectionSettings()
+	return untilChanged(ctx, p.connectionSettings, work)
+}
+
+// UntilReconnect is that of a Policy.
+func (s *Shared) UntilReconnect(ctx context.Context, work func(context.Context) error) error {
+	return untilChanged(ctx, func() map[*v1alpha1.SecretRef]connectionSetting {
+		server := &s.Spec.MySQL
+		address, err := credentials.Address(s, server.Address, &server.SecretRef, "")
+		if err != nil {
+			return nil
+		}
+		return map[*v1alpha1.SecretRef]connectionSetting{&server.SecretRef: {address: address}}
+	}, work)
+}
+
+func untilChanged(ctx context.Context, settings func() map[*v1alpha1.SecretRef]connectionSetting, work func(context.Context) error) error {
+	before := settings()
 	working, end := context.WithCancelCause(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer end(nil)
 	watcher.Go(func() {
 		for wait.Tick(working, secretsInterval) {
-			for ref, setting := range p.connectionSettings() {
+			for ref, setting := range settings() {
 				if setting != before[ref] {
 					end(errSecretChanged)
 				}

@@ -2,6 +2,7 @@
 package problem
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 )
@@ -37,3 +38,23 @@ func From(err error, reason string) *Problem {
 func (p *Problem) Error() string { return p.err.Error() }
 
 func (p *Problem) Unwrap() error { return p.err }
+
+// sent is a Problem on its way from a relay to a member.
+type sent struct {
+	Reason  string `json:"reason"`
+	Stalled bool   `json:"stalled,omitempty"`
+	Message string `json:"message"`
+}
+
+// MarshalJSON keeps the text of the cause, and not its type.
+func (p *Problem) MarshalJSON() ([]byte, error) {
+	return json.Marshal(sent{p.Reason, p.Stalled, p.Error()})
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (p *Problem) UnmarshalJSON(data []byte) error {
+	var read sent
+	err := json.Unmarshal(data, &read)
+	*p = Problem{Reason: read.Reason, Stalled: read.Stalled, err: errors.New(read.Message)}
+	return err
+}

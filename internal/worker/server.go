@@ -19,18 +19,27 @@ import (
 
 const requestTimeout = 10 * time.Second
 
-// Service is what a process runs for one policy until its context ends: a syncer, a retry worker, or both.
-type Service interface {
+// Process is what runs until its context ends.
+type Process[Status any] interface {
 	Run(context.Context)
 	// Status and Ready never wait for a server.
-	Status() v1alpha1.PolicyStatus
+	Status() Status
 	Ready() bool
 }
 
+// Service is what a process runs for one policy: a syncer, a retry worker, or both.
+type Service = Process[v1alpha1.PolicyStatus]
+
 // Serve runs the worker, and serves its read-only endpoints on the listener until the worker has stopped.
 func Serve(ctx context.Context, listener net.Listener, w Service, registry *prometheus.Registry, log *slog.Logger) error {
+	registry.MustRegister(statusCollector{w})
+	return ServeProcess(ctx, listener, w, registry, log)
+}
+
+// ServeProcess is Serve without the metrics of a policy.
+func ServeProcess[Status any](ctx context.Context, listener net.Listener, w Process[Status], registry *prometheus.Registry, log *slog.Logger) error {
 	log.Info("serving status", "url", "http://"+listener.Addr().String()+"/status")
-	registry.MustRegister(statusCollector{w}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	server := &http.Server{
 		Handler:     routes(w, registry),
 		ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
@@ -49,7 +58,7 @@ func Serve(ctx context.Context, listener net.Listener, w Service, registry *prom
 	return nil
 }
 
-func routes(w Service, registry *prometheus.Registry) http.Handler {
+func routes[Status any](w Process[Status], registry *prometheus.Registry) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /status", func(reply http.ResponseWriter, _ *http.Request) {
 		reply.Header().Set("Content-Type", "application/json")

@@ -27,6 +27,8 @@ const casesAtOnce = 5
 
 var everyServer = flag.Bool("every-server", false, "run each case on every server that it is for, and not only on one")
 
+var throughRelay = flag.Bool("relay", false, "run each case as the member of a shared source")
+
 func TestCases(t *testing.T) {
 	fixtures := readFixtures(t)
 	var flavors sync.WaitGroup
@@ -127,7 +129,15 @@ func (f fixture) play(t *testing.T, server *testbed.MySQL, by way) (*testbed.Uns
 		spec.Source.MySQL.LookBack = &metav1.Duration{Duration: *f.LookBack}
 	}
 	by.edit(&spec)
-	program := testbed.StartUnstale(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
+	secrets := testbed.Secrets()
+	if *throughRelay {
+		shared := testbed.NewSharedSource(t, database, server.Address)
+		shared.Grant("cases", database, database+"_2")
+		shared.StartRelay(t)
+		shared.Join("cases", &spec, secrets)
+		server.AddReader(t, secrets, "reader")
+	}
+	program := testbed.StartUnstale(t, testbed.PolicyYAML(t, spec, secrets))
 	by.begin(program, cache)
 	fill := func() {
 		for _, key := range slices.Concat(f.Gone, f.Kept) {
@@ -149,7 +159,7 @@ func (f fixture) play(t *testing.T, server *testbed.MySQL, by way) (*testbed.Uns
 			require.NoError(t, cache.Client.Del(t.Context(), cache.Client.Keys(t.Context(), keyspace.Prefix+"*").Val()...).Err())
 		case "edit":
 			spec.Rules = append(spec.Rules, f.Later.compile(t, expand)...)
-			program.Rewrite(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
+			program.Rewrite(t, testbed.PolicyYAML(t, spec, secrets))
 		default:
 			server.Exec(t, database, expand.Replace(step))
 		}

@@ -46,13 +46,18 @@ func SampleYAML(t T, path string, source *MySQL, cache *Redis) string {
 // NamedPolicyYAML is PolicyYAML for a policy that needs its own name, or annotations.
 func NamedPolicyYAML(t T, metadata metav1.ObjectMeta, spec v1alpha1.PolicySpec, secrets credentials.Memory) string {
 	t.Helper()
+	return documentsYAML(t, v1alpha1.Kind, metadata, spec, secrets)
+}
+
+func documentsYAML(t T, kind string, metadata metav1.ObjectMeta, spec any, secrets credentials.Memory) string {
+	t.Helper()
 	var documents []string
 	add := func(apiVersion, kind string, metadata metav1.ObjectMeta, field string, content any) {
 		text, err := yaml.Marshal(map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": metadata, field: content})
 		require.NoError(t, err)
 		documents = append(documents, string(text))
 	}
-	add(v1alpha1.GroupVersion.String(), v1alpha1.Kind, metadata, "spec", spec)
+	add(v1alpha1.GroupVersion.String(), kind, metadata, "spec", spec)
 	for _, name := range slices.Sorted(maps.Keys(secrets.Secrets)) {
 		add("v1", "Secret", metav1.ObjectMeta{Name: name, Namespace: metadata.Namespace}, "data", secrets.Secrets[name])
 	}

@@ -62,18 +62,22 @@ func StartUnstaleBinary(t T, binary, policyYAML string, flags ...string) *Unstal
 		_, err := u.TryStatus()
 		return err
 	})
-	// A build with -race reports in its log, and its exit status is lost when a test kills it.
-	t.Cleanup(func() {
-		if _, report, raced := strings.Cut(u.Logs(), "WARNING: DATA RACE"); raced {
-			t.Errorf("unstale has a data race:%s", report)
-		}
-	})
+	failOnDataRace(t, u.Process)
 	u.Rewrite(t, policyYAML)
 	u.Args = slices.Concat([]string{"run", "-f", u.File, "--listen", u.Address}, flags)
 	// A zone with an offset and summer time shows up any code that spells a time in the process's own.
 	u.Env = []string{"TZ=America/Denver"}
 	u.Start(t)
 	return u
+}
+
+// failOnDataRace reads the log of a build with -race, whose exit status is lost when a test kills it.
+func failOnDataRace(t T, p *Process) {
+	t.Cleanup(func() {
+		if _, report, raced := strings.Cut(p.Logs(), "WARNING: DATA RACE"); raced {
+			t.Errorf("unstale has a data race:%s", report)
+		}
+	})
 }
 
 // Rewrite replaces the policy file.

@@ -104,6 +104,12 @@ func Address(store Store, given string, ref *v1alpha1.SecretRef, usualPort strin
 	return address, nil
 }
 
+// HoldsAddress says whether a Secret is meant to give the address. One that cannot be read fails later, for its password.
+func HoldsAddress(store Store, ref *v1alpha1.SecretRef) bool {
+	data, _ := store.Secret(ref.Name)
+	return ref.HostKey != "" || len(data["host"]) > 0
+}
+
 // WithPorts gives each address as host:port.
 func WithPorts(addresses []string, usualPort string) (full []string) {
 	for _, address := range addresses {

@@ -38,18 +38,30 @@ func TLSFor(store Store, spec *v1alpha1.TLS, address string, namedBy ...string) 
 		if len(namedBy) == 0 {
 			namedBy = []string{address}
 		}
-		data, err := secretFor(store, ref.Name, namedBy)
+		if _, err := secretFor(store, ref.Name, namedBy); err != nil {
+			return nil, err
+		}
+		certificate, err := Certificate(store, ref.Name)
 		if err != nil {
 			return nil, err
 		}
-		certificate, err := tls.X509KeyPair(data["tls.crt"], data["tls.key"])
-		if err != nil {
-			return nil, problem.Stalled(v1alpha1.ReasonSecretInvalid,
-				"Secret %q needs a PEM certificate in tls.crt and its key in tls.key (%w); make it with kubectl create secret tls", ref.Name, err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
+		config.Certificates = []tls.Certificate{*certificate}
 	}
 	return config, nil
+}
+
+// Certificate reads a Secret of type kubernetes.io/tls.
+func Certificate(store Store, name string) (*tls.Certificate, error) {
+	data, err := store.Secret(name)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := tls.X509KeyPair(data["tls.crt"], data["tls.key"])
+	if err != nil {
+		return nil, problem.Stalled(v1alpha1.ReasonSecretInvalid,
+			"Secret %q needs a PEM certificate in tls.crt and its key in tls.key (%w); make it with kubectl create secret tls", name, err)
+	}
+	return &certificate, nil
 }
 
 // signedBy checks all that Go would, except for the server's name.

@@ -24,46 +24,54 @@ import (
 	"github.com/unstale/unstale/config/crd"
 )
 
-// admit does to a policy what an API server does when it is created with strict field validation.
-func admit(given map[string]any) (*v1alpha1.CacheConsistencyPolicy, error) {
+// kind is one that a file can be about.
+type kind struct {
+	name string
+	// one and several are what messages call it.
+	one, several string
+	manifest     []byte
+}
+
+var (
+	policyKind = kind{v1alpha1.Kind, "policy", "policies", crd.Manifest}
+	sharedKind = kind{v1alpha1.SharedSourceKind, "SharedSource", "SharedSources", crd.SharedSourceManifest}
+)
+
+// admit does to an object what an API server does when it is created with strict field validation.
+func admit(given map[string]any, k kind, into any) error {
 	if want := v1alpha1.GroupVersion.String(); given["apiVersion"] != want {
-		return nil, fmt.Errorf("the policy has apiVersion %.64q, and needs %q", fmt.Sprint(given["apiVersion"]), want)
+		return fmt.Errorf("the %s has apiVersion %.64q, and needs %q", k.one, fmt.Sprint(given["apiVersion"]), want)
 	}
-	properties, err := crdSchema()
+	properties, err := crdSchema(k.manifest)
 	if err != nil {
-		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
+		return fmt.Errorf("reading the built-in CRD: %w", err)
 	}
 	structural, err := schema.NewStructural(properties)
 	if err != nil {
-		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
+		return fmt.Errorf("reading the built-in CRD: %w", err)
 	}
 	object := runtime.DeepCopyJSON(given)
 	delete(object, "status")
 
 	metadata, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
-		return nil, fmt.Errorf("metadata: %w", err)
+		return fmt.Errorf("metadata: %w", err)
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(object, structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	if len(unknown) > 0 {
-		return nil, fmt.Errorf("unknown field %.2000q; check the spelling and the indentation", strings.Join(unknown[:min(len(unknown), maxFaults)], ", "))
+		return fmt.Errorf("unknown field %.2000q; check the spelling and the indentation", strings.Join(unknown[:min(len(unknown), maxFaults)], ", "))
 	}
 	if metadata == nil {
-		return nil, field.Required(field.NewPath("metadata", "name"), "")
+		return field.Required(field.NewPath("metadata", "name"), "")
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, structural)
 	defaulting.Default(object, structural)
 
 	faults := metavalidation.ValidateObjectMeta(metadata, metadata.Namespace != "", metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 	if err := validate(object, properties, structural, faults); err != nil {
-		return nil, err
+		return err
 	}
-	policy := new(v1alpha1.CacheConsistencyPolicy)
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, policy); err != nil {
-		return nil, err
-	}
-	policy.Generation = max(policy.Generation, 1)
-	return policy, nil
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(object, into)
 }
 
 func validate(object map[string]any, properties *apiextensions.JSONSchemaProps, structural *schema.Structural, faults field.ErrorList) error {
@@ -114,9 +122,9 @@ func dropUnusedRules(s *schema.Structural, values []any) {
 	}
 }
 
-func crdSchema() (*apiextensions.JSONSchemaProps, error) {
+func crdSchema(manifest []byte) (*apiextensions.JSONSchemaProps, error) {
 	var definition apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(crd.Manifest, &definition); err != nil {
+	if err := yaml.Unmarshal(manifest, &definition); err != nil {
 		return nil, err
 	}
 	properties := new(apiextensions.JSONSchemaProps)

@@ -23,29 +23,29 @@ import (
 	"github.com/unstale/unstale/internal/policy/credentials"
 )
 
-// documents is the content of a policy file. The policy in it is not yet validated.
+// documents is the content of a policy file. The policy or SharedSource in it is not yet validated.
 type documents struct {
 	credentials.Memory
 
-	policy unstructured.Unstructured
+	main unstructured.Unstructured
 }
 
 func (d *documents) requests() map[string]string {
-	requests := d.policy.GetAnnotations()
+	requests := d.main.GetAnnotations()
 	maps.DeleteFunc(requests, func(name, _ string) bool { return !strings.HasPrefix(name, v1alpha1.AnnotationPrefix) })
 	return requests
 }
 
-func parseDocuments(raw []byte) (*documents, error) {
+func parseDocuments(raw []byte, k kind) (*documents, error) {
 	objects, err := decodeObjects(raw)
 	if err != nil {
 		return nil, err
 	}
-	policy, err := onlyPolicy(objects)
+	policy, err := onlyOne(objects, k)
 	if err != nil {
 		return nil, err
 	}
-	d := &documents{policy: policy}
+	d := &documents{main: policy}
 	if d.Secrets, err = collect(objects, "Secret", policy.GetNamespace(), "data", "stringData"); err != nil {
 		return nil, err
 	}
@@ -128,10 +128,10 @@ func withoutValues(err error) error {
 	return errors.New("this is not valid YAML; put quotes around any value that starts with *, ! or {, and define each anchor before its use")
 }
 
-func onlyPolicy(objects []unstructured.Unstructured) (policy unstructured.Unstructured, err error) {
+func onlyOne(objects []unstructured.Unstructured, k kind) (policy unstructured.Unstructured, err error) {
 	var names, kinds []string
 	for _, object := range objects {
-		if kind := object.GetKind(); kind == v1alpha1.Kind {
+		if kind := object.GetKind(); kind == k.name {
 			policy, names = object, append(names, object.GetName())
 		} else if len(object.Object) > 0 {
 			kinds = append(kinds, cmp.Or(kind, "(none)"))
@@ -139,7 +139,7 @@ func onlyPolicy(objects []unstructured.Unstructured) (policy unstructured.Unstru
 	}
 	switch len(names) {
 	case 0:
-		return policy, fmt.Errorf("no document has kind: %s; the kinds found are %.64q", v1alpha1.Kind, slices.Compact(kinds))
+		return policy, fmt.Errorf("no document has kind: %s; the kinds found are %.64q", k.name, slices.Compact(kinds))
 	case 1:
 		// A reload skips validation, and one value that is not text would hide every request.
 		if _, _, err := unstructured.NestedNullCoercingStringMap(policy.Object, "metadata", "annotations"); err != nil {
@@ -147,7 +147,7 @@ func onlyPolicy(objects []unstructured.Unstructured) (policy unstructured.Unstru
 		}
 		return policy, nil
 	}
-	return policy, fmt.Errorf("it holds the policies %q; give each a file of its own", names)
+	return policy, fmt.Errorf("it holds the %s %q; give each a file of its own", k.several, names)
 }
 
 // collect returns the data of the objects of one kind that the policy could use on a cluster. As there, a later object

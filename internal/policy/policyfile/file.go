@@ -25,33 +25,41 @@ func Load(path, stateFile string) (*policy.Policy, error) {
 	// Validation builds the CRD's schema and rules, which a worker never needs again.
 	defer debug.FreeOSMemory()
 
+	f, err := open(path, policyKind)
+	if err != nil {
+		return nil, err
+	}
+	p := &policy.Policy{CacheConsistencyPolicy: new(v1alpha1.CacheConsistencyPolicy), Surroundings: f}
+	if err := admit(f.content.main.Object, policyKind, p.CacheConsistencyPolicy); err != nil {
+		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, err)
+	}
+	p.Generation = max(p.Generation, 1)
+	f.startMarker = startMarker{path: cmp.Or(stateFile, path+".state"), stateID: p.StateID(), policy: p.FullName()}
+	return p, nil
+}
+
+func open(path string, k kind) (*file, error) {
 	raw, err := readBounded(path)
 	if err != nil {
-		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "reading the policy: %w", err)
+		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "reading the %s: %w", k.one, err)
 	}
-	content, err := parseDocuments(raw)
+	content, err := parseDocuments(raw, k)
 	if err != nil {
 		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, err)
 	}
-	admitted, err := admit(content.policy.Object)
-	if err != nil {
-		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, err)
-	}
-	p := &policy.Policy{CacheConsistencyPolicy: admitted}
-	p.Surroundings = &file{
-		path: path, raw: raw, content: content,
-		startMarker: startMarker{path: cmp.Or(stateFile, path+".state"), stateID: p.StateID(), policy: p.FullName()},
-	}
-	return p, nil
+	return &file{path: path, kind: k, raw: raw, content: content}, nil
 }
 
 // file implements policy.Surroundings: it gives the Secrets, ConfigMaps and annotations that the policy file holds now.
 type file struct {
 	startMarker
 
-	path    string
-	mutex   sync.Mutex
-	raw     []byte
+	path  string
+	kind  kind
+	mutex sync.Mutex
+	raw   []byte
+	// fault is why raw could not be parsed.
+	fault   error
 	content *documents
 }
 
@@ -66,23 +74,32 @@ func (f *file) Requests() (map[string]string, error) { return f.current().reques
 
 // current keeps the last good content while the file is away or half written.
 func (f *file) current() *documents {
+	content, _ := f.reload()
+	return content
+}
+
+// reload is current, and also says why the content is not the file's.
+func (f *file) reload() (*documents, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
-		return f.content // a pipe can be read only once
+		return f.content, err // a pipe can be read only once
 	}
 	// The bytes are compared, since two writes can share a size and a time.
 	raw, err := readBounded(f.path)
 	if err != nil || bytes.Equal(raw, f.raw) {
-		return f.content
+		return f.content, cmp.Or(err, f.fault)
 	}
-	f.raw = raw
-	if content, err := parseDocuments(raw); err == nil && content.policy.Object["spec"] != nil {
+	content, err := parseDocuments(raw, f.kind)
+	if err == nil && content.main.Object["spec"] == nil {
+		err = fmt.Errorf("the %s has no spec", f.kind.one)
+	}
+	if f.raw, f.fault = raw, err; err == nil {
 		keepMissing(content.Secrets, f.content.Secrets)
 		keepMissing(content.ConfigMaps, f.content.ConfigMaps)
 		f.content = content
 	}
-	return f.content
+	return f.content, err
 }
 
 // keepMissing allows for a file that is cut short between documents, and so still parses.

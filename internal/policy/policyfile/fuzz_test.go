@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/unstale/unstale/api/v1alpha1"
 )
 
 // checkSyntax must accept what the YAML library does, and refuse the repeated keys that it refuses.
@@ -35,9 +37,9 @@ func FuzzDocuments(f *testing.F) {
 		case strings.Contains(library.Error(), "already defined at line"):
 			require.Error(t, ours)
 		}
-		if content, err := parseDocuments(text); err == nil {
+		if content, err := parseDocuments(text, policyKind); err == nil {
 			content.requests()
-			_, _ = admit(content.policy.Object)
+			_ = admit(content.main.Object, policyKind, new(v1alpha1.CacheConsistencyPolicy))
 		}
 	})
 }

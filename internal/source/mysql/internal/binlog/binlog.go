@@ -7,6 +7,7 @@ import (
 
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
 	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
+	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
 )
 
 // Handler receives the stream, in order, on the goroutine that called Read.
@@ -43,6 +44,8 @@ type Statement struct {
 	ImplicitTimestamps bool
 	// ClientCollation and ServerCollation are the IDs of the session's character_set_client and collation_server; 0 is unknown.
 	ClientCollation, ServerCollation uint16
+	// Parsed stands in for SQL in a statement from a relay.
+	Parsed statement.Statement
 }
 
 // Read streams from a position until ctx ends, the connection fails or h returns an error, which it returns as it is.

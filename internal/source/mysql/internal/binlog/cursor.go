@@ -10,7 +10,7 @@ import (
 type Cursor struct {
 	server string
 	// seen is after the latest event, done after the latest that left no transaction open.
-	seen, done place
+	seen, done Place
 	// offsetsFrom and gtidsFrom come from the stream's conn.Plan. Where set, positions before them have no offset, or no GTIDs.
 	offsetsFrom, gtidsFrom conn.Position
 
@@ -18,17 +18,39 @@ type Cursor struct {
 	gtids *gtid.Set
 	text  string
 	open  gtid.ID
+	// ended is the transaction that done has last passed. irregular says that gtids has changed in another way since.
+	ended     gtid.ID
+	irregular bool
 
 	rollbacks uint64
 
 	askAgain, wake func()
 }
 
-type place struct {
-	file   string
-	offset uint64
-	time   int64
-	anchor conn.Anchor
+// Place is a point of the binlog, without its GTIDs.
+type Place struct {
+	File   string
+	Offset uint64
+	Time   int64
+	Anchor conn.Anchor
+}
+
+func newCursor(info conn.Info, from conn.Position, plan conn.Plan) Cursor {
+	c := Cursor{server: info.ID, seen: Place{File: from.File, Offset: from.Offset, Time: from.Time, Anchor: from.Anchor}}
+	if plan.OffsetsFrom.File != "" {
+		c.seen = Place{Time: from.Time}
+	}
+	c.Replan(info, plan)
+	c.finish()
+	return c
+}
+
+// Replan is for a stream that is opened again at Done.
+func (c *Cursor) Replan(info conn.Info, plan conn.Plan) {
+	if c.gtids, c.text = nil, ""; info.GTIDs {
+		c.gtids = plan.GTIDs
+	}
+	c.offsetsFrom, c.gtidsFrom = plan.OffsetsFrom, plan.GTIDsFrom
 }
 
 // Done is the end of the last whole transaction: a place to resume at.
@@ -47,8 +69,8 @@ func (c *Cursor) Seen() conn.Position {
 	return c.position(c.seen, c.gtids.With(c.open).String())
 }
 
-func (c *Cursor) position(at place, gtids string) conn.Position {
-	p := conn.Position{Server: c.server, File: at.file, Offset: at.offset, GTIDs: gtids, Time: at.time, Anchor: at.anchor}
+func (c *Cursor) position(at Place, gtids string) conn.Position {
+	p := conn.Position{Server: c.server, File: at.File, Offset: at.Offset, GTIDs: gtids, Time: at.Time, Anchor: at.Anchor}
 	switch {
 	case c.offsetsFrom.File != "" && (p.File == "" || !p.Covers(c.offsetsFrom)):
 		p.File, p.Offset, p.Anchor = "", 0, conn.Anchor{}
@@ -64,6 +86,9 @@ func (c *Cursor) finish() {
 		c.gtids.Add(c.open)
 		c.text = ""
 	}
+	if c.ended = c.open; c.irregular {
+		c.ended.Number, c.irregular = 0, false
+	}
 	c.open.Number = 0
 	c.done = c.seen
 }
@@ -75,7 +100,7 @@ func (c *Cursor) AskAgain() { c.askAgain() }
 func (c *Cursor) Wake() { c.wake() }
 
 // Time is Seen().Time, without the cost of a position.
-func (c *Cursor) Time() int64 { return c.seen.time }
+func (c *Cursor) Time() int64 { return c.seen.Time }
 
 // Start is where the open transaction began, without the cost of GTIDs. It covers nothing while offsets are unknown.
 func (c *Cursor) Start() conn.Position { return c.position(c.done, "") }

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// anchorLimit is the largest event that serves as a conn.Anchor. Resuming fetches that event again, to recognise the binlog.
-	anchorLimit = 4096
 	// heartbeatsPerCheck makes an idle stream cost the source one query in 2 s.
 	heartbeatsPerCheck = 4
 )
@@ -40,19 +38,11 @@ type reader struct {
 }
 
 func newReader(stream events, info conn.Info, from conn.Position, plan conn.Plan, h Handler) *reader {
-	r := &reader{stream: stream, handler: h, mariaDB: info.MariaDB}
-	r.cursor = Cursor{server: info.ID, seen: place{file: from.File, offset: from.Offset, time: from.Time, anchor: from.Anchor}}
+	r := &reader{stream: stream, handler: h, mariaDB: info.MariaDB, cursor: newCursor(info, from, plan)}
 	r.cursor.askAgain = r.tables.askAgain
-	if info.GTIDs {
-		r.cursor.gtids = plan.GTIDs
-	}
-	r.cursor.offsetsFrom, r.cursor.gtidsFrom = plan.OffsetsFrom, plan.GTIDsFrom
-	if plan.OffsetsFrom.File != "" {
-		r.cursor.seen = place{time: from.Time}
-	} else if from.Offset > math.MaxUint32 {
+	if plan.OffsetsFrom.File == "" && from.Offset > math.MaxUint32 {
 		r.skipTo = from.Offset
 	}
-	r.cursor.finish()
 	return r
 }
 
@@ -72,7 +62,7 @@ func (r *reader) run() error {
 
 // step handles one event of the stream, and ends the transaction if that was its last.
 func (r *reader) step(event []byte, whole bool) error {
-	kind, before := header(event).kind(), r.cursor.seen.offset
+	kind, before := header(event).kind(), r.cursor.seen.Offset
 	if r.skipTo != 0 && kind != formatEvent {
 		r.skip(event)
 		return nil
@@ -88,7 +78,7 @@ func (r *reader) step(event []byte, whole bool) error {
 			return err
 		}
 	}
-	if r.transaction.open || r.skipTo != 0 || kind == heartbeatEvent && r.cursor.seen.offset == before {
+	if r.transaction.open || r.skipTo != 0 || kind == heartbeatEvent && r.cursor.seen.Offset == before {
 		return nil
 	}
 	r.cursor.finish()
@@ -115,12 +105,12 @@ func (r *reader) report(err error) error {
 func (r *reader) skip(event header) {
 	switch event.kind() {
 	case rotateEvent:
-		r.cursor.seen.offset = conn.FirstOffset
+		r.cursor.seen.Offset = conn.FirstOffset
 	case heartbeatEvent:
 	default:
 		r.advance(event)
 	}
-	if r.cursor.seen.offset >= r.skipTo {
+	if r.cursor.seen.Offset >= r.skipTo {
 		r.skipTo = 0
 	}
 }
@@ -145,8 +135,8 @@ func (r *reader) wholeEvent(event []byte) error {
 		return r.heartbeat(h, body)
 	}
 	r.advance(h)
-	if seen := &r.cursor.seen; len(event) <= anchorLimit && seen.offset <= math.MaxUint32 && h.end() != 0 && !h.artificial() {
-		seen.anchor = conn.AnchorAt(h.end()-uint32(len(event)), event)
+	if seen := &r.cursor.seen; anchors(h.kind()) && seen.Offset <= math.MaxUint32 && h.end() != 0 && !h.artificial() {
+		seen.Anchor = conn.AnchorAt(h.end()-uint32(len(event)), event)
 	}
 	if h.kind() == payloadEvent {
 		return r.payload(bytes.NewReader(body))
@@ -154,13 +144,22 @@ func (r *reader) wholeEvent(event []byte) error {
 	return r.dispatch(h, body)
 }
 
+// anchors lists the events that serve as a conn.Anchor. None holds rows or SQL, so an anchor tells a relay's member nothing of those.
+func anchors(kind byte) bool {
+	switch kind {
+	case xidEvent, gtidEvent, anonymousGTIDEvent, taggedGTIDEvent, mariaGTIDEvent, previousGTIDsEvent, gtidListEvent, checkpointEvent:
+		return true
+	}
+	return false
+}
+
 // advance moves past an event. Offsets in events wrap at 4 GiB, and newer MariaDB leaves them 0 within a transaction.
 func (r *reader) advance(h header) {
 	seen := &r.cursor.seen
 	if end := h.end(); end != 0 {
-		seen.offset += uint64(end - uint32(seen.offset))
+		seen.Offset += uint64(end - uint32(seen.Offset))
 	} else if !h.artificial() && h.kind() != startEncryptionEvent { // a stream that begins inside a file repeats that one
-		seen.offset += uint64(h.size())
+		seen.Offset += uint64(h.size())
 	}
 }
 
@@ -219,9 +218,9 @@ func (r *reader) format(event []byte) error {
 		r.trailer = checksumSize
 	}
 	seen := &r.cursor.seen
-	seen.offset = max(seen.offset, uint64(header(event).end()))
-	if seen.anchor == (conn.Anchor{}) {
-		seen.anchor = conn.AnchorAt(conn.FirstOffset, event)
+	seen.Offset = max(seen.Offset, uint64(header(event).end()))
+	if seen.Anchor == (conn.Anchor{}) {
+		seen.Anchor = conn.AnchorAt(conn.FirstOffset, event)
 	}
 	return nil
 }
@@ -233,10 +232,10 @@ func (r *reader) rotate(body []byte) error {
 		return errMalformed
 	}
 	seen := &r.cursor.seen
-	if seen.file != string(in.rest) {
-		seen.file, seen.anchor = string(in.rest), conn.Anchor{}
+	if seen.File != string(in.rest) {
+		seen.File, seen.Anchor = string(in.rest), conn.Anchor{}
 	}
-	seen.offset = offset
+	seen.Offset = offset
 	// No transaction spans files: a crash cut this one off, and it was rolled back.
 	r.cursor.open.Number = 0
 	r.abandon()
@@ -248,8 +247,8 @@ func (r *reader) heartbeat(h header, file []byte) error {
 	if r.transaction.open {
 		return nil
 	}
-	if seen := &r.cursor.seen; seen.file == string(file) {
-		seen.offset = max(seen.offset, uint64(h.end()))
+	if seen := &r.cursor.seen; seen.File == string(file) {
+		seen.Offset = max(seen.Offset, uint64(h.end()))
 	}
 	r.stream.Found()
 	r.buffers.release()

@@ -27,11 +27,11 @@ func (r *reader) begin(id gtid.ID, unixMilli int64, single bool) {
 	// Only an end that we could not read, and so reported as Unknown, leaves a transaction open here.
 	if r.transaction.open && r.cursor.gtids != nil {
 		r.cursor.gtids.Add(r.cursor.open)
-		r.cursor.text = ""
+		r.cursor.text, r.cursor.irregular = "", true
 	}
 	r.abandon()
 	r.transaction = transaction{open: true, single: single}
-	r.cursor.open, r.cursor.seen.time = id, unixMilli
+	r.cursor.open, r.cursor.seen.Time = id, unixMilli
 }
 
 // commit ends the transaction, with whatever an XA transaction that was never prepared has held back.

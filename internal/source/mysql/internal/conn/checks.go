@@ -23,10 +23,14 @@ func (s *Server) check(ctx context.Context) error {
 	if s.selectOnly {
 		return s.checkSelectOnly(ctx)
 	}
-	if err := s.CheckLogged(ctx, []string{s.endpoint.spec.Database}); err != nil {
+	if s.member != nil {
+		return s.checkMember(ctx)
+	}
+	databases := slices.DeleteFunc([]string{s.endpoint.spec.Database}, func(name string) bool { return name == "" }) // A relay has none.
+	if err := s.CheckLogged(ctx, databases); err != nil {
 		return err
 	}
-	if err := s.checkReadable(ctx, s.endpoint.spec.Database); err != nil {
+	if err := s.CheckReadable(ctx, databases); err != nil {
 		return err
 	}
 	head, err := use(ctx, s.heads, func(ctx context.Context, c *conn) (Position, error) {
@@ -38,7 +42,7 @@ func (s *Server) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.probe(ctx, Position{File: head.File, Offset: FirstOffset}, func([]byte) bool { return false })
+	err = s.Probe(ctx, Position{File: head.File, Offset: FirstOffset}, func([]byte) bool { return false })
 	if code := errorCode(err); code == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR || code == mysql.ER_ACCESS_DENIED_ERROR {
 		return s.grantMissing(ctx, "REPLICATION SLAVE", "*.*")
 	}
@@ -105,6 +109,9 @@ func binlogOff() *problem.Problem {
 
 // CheckLogged refuses databases that a binlog filter hides.
 func (s *Server) CheckLogged(ctx context.Context, databases []string) error {
+	if s.member != nil {
+		return nil // The relay checks all that it grants.
+	}
 	status, err := s.ask(ctx, s.binlogStatus)
 	if errorCode(err) == mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR {
 		return s.grantMissing(ctx, "REPLICATION CLIENT", "*.*")
@@ -128,6 +135,9 @@ func (s *Server) CheckLogged(ctx context.Context, databases []string) error {
 
 // CheckReadable refuses databases that are missing, or that the account cannot read.
 func (s *Server) CheckReadable(ctx context.Context, databases []string) error {
+	if err := s.CheckGranted(databases); err != nil {
+		return err
+	}
 	for _, database := range databases {
 		if err := s.checkReadable(ctx, database); err != nil {
 			return err
@@ -143,9 +153,26 @@ func (s *Server) lists(filter, database string) bool {
 	return strings.Contains(","+filter+",", ","+database+",")
 }
 
-func (s *Server) checkReadable(ctx context.Context, database string) error {
-	// The server checks the grant before it looks for the table.
+// tryDatabase always fails. The server checks the grant before it looks for the table.
+func (s *Server) tryDatabase(ctx context.Context, database string) error {
 	_, err := s.Query(ctx, "SELECT 1 FROM "+QuoteName(database)+".`unstale: no such table`")
+	return err
+}
+
+// CheckSeesAll refuses a database of which the account cannot read every table. The database need not exist.
+func (s *Server) CheckSeesAll(ctx context.Context, database string) error {
+	switch err := s.tryDatabase(ctx, database); errorCode(err) {
+	case mysql.ER_TABLEACCESS_DENIED_ERROR, mysql.ER_DBACCESS_DENIED_ERROR:
+		return s.grantMissing(ctx, "SELECT", QuoteName(database)+".*")
+	case mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR, mysql.ER_WRONG_DB_NAME:
+		return nil
+	default:
+		return err
+	}
+}
+
+func (s *Server) checkReadable(ctx context.Context, database string) error {
+	err := s.tryDatabase(ctx, database)
 	switch errorCode(err) {
 	case mysql.ER_TABLEACCESS_DENIED_ERROR, mysql.ER_DBACCESS_DENIED_ERROR:
 		// Grants on single tables also do.
@@ -186,7 +213,7 @@ func (s *Server) grantMissing(ctx context.Context, privilege, object string) err
 
 // checkReplication refuses a replica whose binlog leaves out what it replicates.
 func (s *Server) checkReplication(ctx context.Context, c *conn) error {
-	if s.logsReplicated || s.selectOnly {
+	if s.logsReplicated || s.selectOnly || s.member != nil {
 		return nil
 	}
 	query, setting := s.replicaStatus, "log_replica_updates"

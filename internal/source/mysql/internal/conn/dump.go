@@ -62,14 +62,23 @@ func (s *Server) Stream(ctx context.Context, from Position, idle func() error) (
 	return s.newStream(ctx, c, from, idle), plan, nil
 }
 
-// byGTID says whether the stream must be opened by GTID. Offsets are preferred, since the server need not search for them.
-func (s *Server) byGTID(from Position) bool {
+// ByGTID says whether the stream must be opened by GTID. Offsets are preferred, since the server need not search for them.
+func (s *Server) ByGTID(from Position) bool {
 	return s.info.GTIDs && from.GTIDs != "" && (from.File == "" || from.Sampled)
+}
+
+// ExactPlan is the plan for a position that tells both its offset and its GTIDs, so that no query is needed.
+func (s *Server) ExactPlan(from Position) (plan Plan, exact bool) {
+	if from.Server != s.info.ID || from.File == "" || s.ByGTID(from) || s.info.MariaDB && from.GTIDs == "" {
+		return Plan{}, false
+	}
+	set, err := gtid.Parse(from.GTIDs)
+	return Plan{GTIDs: set}, err == nil
 }
 
 func (s *Server) plan(ctx context.Context, c *conn, from Position) (plan Plan, err error) {
 	switch {
-	case s.byGTID(from):
+	case s.ByGTID(from):
 		plan.OffsetsFrom, err = s.head(ctx, c)
 	case s.info.MariaDB && from.GTIDs == "":
 		// BINLOG_GTID_POS would read the whole file, and gives up at an event over max_allowed_packet.
@@ -96,7 +105,7 @@ func (s *Server) requestDump(ctx context.Context, c *conn, from Position, flags 
 	le := binary.LittleEndian
 	packet := make([]byte, 4, 64) // The client library fills in the header.
 	switch {
-	case s.byGTID(from) && !s.info.MariaDB:
+	case s.ByGTID(from) && !s.info.MariaDB:
 		set, err := gtid.Parse(from.GTIDs)
 		if err != nil {
 			return problem.From(err, v1alpha1.ReasonStateUnreadable)
@@ -107,7 +116,7 @@ func (s *Server) requestDump(ctx context.Context, c *conn, from Position, flags 
 		packet = le.AppendUint32(packet, 0) // The length of a file name.
 		packet = le.AppendUint64(packet, FirstOffset)
 		packet = append(le.AppendUint32(packet, uint32(len(encoded))), encoded...)
-	case s.byGTID(from):
+	case s.ByGTID(from):
 		setup += ", @slave_connect_state = " + textLiteral(from.GTIDs)
 		from = Position{Offset: FirstOffset}
 		fallthrough
@@ -130,8 +139,8 @@ func (s *Server) requestDump(ctx context.Context, c *conn, from Position, flags 
 	return nil
 }
 
-// probe passes the start of each event from a position on to more, until that returns false or the binlog ends.
-func (s *Server) probe(ctx context.Context, from Position, more func(event []byte) bool) error {
+// Probe passes the start of each event from a position on to more, until that returns false or the binlog ends.
+func (s *Server) Probe(ctx context.Context, from Position, more func(event []byte) bool) error {
 	c, err := s.dial(ctx)
 	if err != nil {
 		return err

@@ -53,6 +53,11 @@ func errorCode(err error) uint16 {
 	return 0
 }
 
+// IsUnreadable says that the server cannot send its binlog from where it was asked to.
+func IsUnreadable(err error) bool {
+	return errorCode(err) == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG
+}
+
 // TimedOut says that the server stopped a query at one of its limits. Which of them comes first is chance.
 func TimedOut(err error) bool {
 	code := errorCode(err)
@@ -70,7 +75,7 @@ func explain(err error, address string) *problem.Problem {
 	case mysql.ER_ACCESS_DENIED_ERROR, mysql.ER_DBACCESS_DENIED_ERROR, mysql.ER_TABLEACCESS_DENIED_ERROR,
 		mysql.ER_COLUMNACCESS_DENIED_ERROR, mysql.ER_SPECIFIC_ACCESS_DENIED_ERROR:
 		return problem.Stalled(v1alpha1.ReasonGrantMissing,
-			"MySQL at %s answered %w; the account needs SELECT, REPLICATION SLAVE and REPLICATION CLIENT", address, refusal)
+			"MySQL at %s answered %w; the account needs SELECT, and to read the binlog itself also REPLICATION SLAVE and REPLICATION CLIENT", address, refusal)
 	case mysql.ER_MUST_CHANGE_PASSWORD:
 		return problem.Stalled(v1alpha1.ReasonSourceAuthFailed, "MySQL at %s answered %w; set a new password with ALTER USER", address, refusal)
 	case mysql.ER_NO_SUCH_TABLE, mysql.ER_BAD_DB_ERROR, mysql.ER_BAD_FIELD_ERROR, mysql.ER_LOCK_WAIT_TIMEOUT,

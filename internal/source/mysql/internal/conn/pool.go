@@ -21,7 +21,7 @@ const (
 
 var errClosed = problem.Passing(v1alpha1.ReasonSourceUnreachable, "the connections to MySQL are closed")
 
-// pool lends a bounded number of connections. It never gives up one that works, since the server may refuse the next.
+// pool lends a bounded number of connections. It gives up one that works only when told to shrink, since the server may refuse the next.
 type pool struct {
 	dial func(context.Context) (*conn, error)
 	idle chan *conn
@@ -33,7 +33,9 @@ type pool struct {
 
 	mu sync.Mutex
 	// open counts the connections, idle or lent.
-	open    int
+	open int
+	// peak is the most that were lent at once since the last shrink.
+	peak    int
 	dialing bool
 	// failure is that of the last dial, which ended at dialed.
 	failure error
@@ -168,6 +170,9 @@ func (p *pool) start(task func()) bool {
 
 func (p *pool) giveBack(c *conn) {
 	c.lastUsed = time.Now()
+	p.mu.Lock()
+	p.peak = max(p.peak, p.open-len(p.idle))
+	p.mu.Unlock()
 	p.putBack(c)
 }
 
@@ -193,8 +198,18 @@ func (p *pool) replace(c *conn) {
 }
 
 // closeIdle needs mu.
-func (p *pool) closeIdle() {
-	for {
+func (p *pool) closeIdle() { p.closeIdleDownTo(0) }
+
+// shrink closes the connections that were not needed since its last call, but for some to keep.
+func (p *pool) shrink(keep int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closeIdleDownTo(max(keep, p.peak))
+	p.peak = 0
+}
+
+func (p *pool) closeIdleDownTo(open int) {
+	for p.open > open {
 		select {
 		case c := <-p.idle:
 			c.close()

@@ -35,7 +35,7 @@ type Anchor struct {
 func (p Position) Covers(position source.Position) bool {
 	other := position.(Position)
 	if p.Server == other.Server && p.File != "" && other.File != "" {
-		return cmp.Or(compareFiles(p.File, other.File), cmp.Compare(p.Offset, other.Offset)) >= 0
+		return CompareOffsets(p.File, p.Offset, other.File, other.Offset) >= 0
 	}
 	return other.GTIDs != "" && containsGTIDs(p.GTIDs, other.GTIDs)
 }
@@ -55,6 +55,11 @@ func (p Position) String() string {
 		return p.GTIDs[:longest] + "..."
 	}
 	return ""
+}
+
+// CompareOffsets orders two places in one server's binlog.
+func CompareOffsets(file string, offset uint64, otherFile string, otherOffset uint64) int {
+	return cmp.Or(compareFiles(file, otherFile), cmp.Compare(offset, otherOffset))
 }
 
 // compareFiles orders binlog names, whose numbers gain a digit after 999999.

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-mysql-org/go-mysql/mysql"
-
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/source/mysql/internal/gtid"
@@ -29,13 +27,35 @@ const (
 // Resume says where to read so as to go on from saved. If changes may have been missed since, gap tells people why,
 // and from is zero.
 func (s *Server) Resume(ctx context.Context, saved Position) (from Position, gap string, err error) {
+	if s.member != nil {
+		// A quick question finds the relay that answers, since a slow one cannot tell that from a frozen one.
+		if _, err := s.Head(ctx); err != nil {
+			return Position{}, "", err
+		}
+		answer, err := s.member.ask(ctx, Question{Topic: AskResume, Saved: saved, LosslessFailover: s.endpoint.spec.LosslessFailover})
+		return answer.Position, answer.Gap, err
+	}
+	return s.ResumeFor(ctx, saved, false)
+}
+
+// ResumeFor is Resume for a member, which may itself declare failovers lossless.
+func (s *Server) ResumeFor(ctx context.Context, saved Position, lossless bool) (from Position, gap string, err error) {
+	if saved = s.Named(saved); saved.Server == s.info.ID && saved.File != "" {
+		return s.resumeByOffset(ctx, saved)
+	}
+	from, gap, err = s.resumeByGTID(ctx, saved)
+	if gap == "" && err == nil && saved.Server != s.info.ID && !lossless && !s.endpoint.spec.LosslessFailover {
+		return Position{}, fmt.Sprintf("the source failed over to server %s, and readers may have cached transactions that it never got", s.info.ID), nil
+	}
+	return from, gap, err
+}
+
+// Named gives a position with the name that its server has today.
+func (s *Server) Named(saved Position) Position {
 	if saved.Server == s.identity.id {
 		saved.Server = s.info.ID // The first release stored no host for a Galera node.
 	}
-	if saved.Server == s.info.ID && saved.File != "" {
-		return s.resumeByOffset(ctx, saved)
-	}
-	return s.resumeByGTID(ctx, saved)
+	return saved
 }
 
 // CheckHistory fails if the binlog no longer has what a stream has read up to done. A stream must ask now and then while
@@ -62,7 +82,8 @@ func (s *Server) CheckHistory(ctx context.Context, done Position) error {
 	return s.checkNotMoved()
 }
 
-func rewound(saved Position) string {
+// Rewound is the gap for a position that the binlog does not have.
+func Rewound(saved Position) string {
 	return fmt.Sprintf("the source no longer has the history up to %s: it was restored to an earlier state or replaced, or its binlogs were reset", saved)
 }
 
@@ -70,19 +91,32 @@ func purged(saved Position) string {
 	return fmt.Sprintf("the binlog after %s was purged, is damaged, or was written under another gtid_mode", saved)
 }
 
-func (s *Server) resumeByOffset(ctx context.Context, saved Position) (from Position, gap string, err error) {
-	files, err := useEither(ctx, s.heads, s.barriers, func(ctx context.Context, c *conn) (result, error) {
+func (s *Server) binlogs(ctx context.Context) (result, error) {
+	return useEither(ctx, s.heads, s.barriers, func(ctx context.Context, c *conn) (result, error) {
 		return c.queryWithin(ctx, longestQuery, "SHOW BINARY LOGS") // It opens every file.
 	})
+}
+
+// ResumeUnread is Resume for a position of this server at whose offset nothing can be read.
+func (s *Server) ResumeUnread(ctx context.Context, saved Position) (from Position, gap string, err error) {
+	switch files, err := s.binlogs(ctx); {
+	case err != nil:
+		return Position{}, "", err
+	case compareFiles(saved.File, files.text(0, 0)) >= 0:
+		return Position{}, Rewound(saved), nil
+	case s.info.GTIDs && saved.GTIDs != "": // GTIDs can prove that the purged files held nothing new.
+		return s.resumeByGTID(ctx, saved)
+	}
+	return Position{}, purged(saved), nil
+}
+
+func (s *Server) resumeByOffset(ctx context.Context, saved Position) (from Position, gap string, err error) {
+	files, err := s.binlogs(ctx)
 	if err != nil {
 		return Position{}, "", err
 	}
 	if compareFiles(saved.File, files.text(0, 0)) < 0 {
-		// GTIDs can prove that the purged files held nothing new.
-		if s.info.GTIDs && saved.GTIDs != "" {
-			return s.resumeByGTID(ctx, saved)
-		}
-		return Position{}, purged(saved), nil
+		return s.ResumeUnread(ctx, saved)
 	}
 	var size uint64
 	for i := range files.rows {
@@ -91,14 +125,14 @@ func (s *Server) resumeByOffset(ctx context.Context, saved Position) (from Posit
 		}
 	}
 	if size < saved.Offset {
-		return Position{}, rewound(saved), nil
+		return Position{}, Rewound(saved), nil
 	}
 	if same, err := s.hasAnchor(ctx, saved); !same {
-		return Position{}, rewound(saved), err
+		return Position{}, Rewound(saved), err
 	}
-	if s.byGTID(saved) {
+	if s.ByGTID(saved) {
 		if has, err := s.hasGTIDs(ctx, saved.GTIDs); !has {
-			return Position{}, rewound(saved), err
+			return Position{}, Rewound(saved), err
 		}
 	}
 	if readable, err := s.readable(ctx, saved); !readable {
@@ -122,14 +156,11 @@ func (s *Server) resumeByGTID(ctx context.Context, saved Position) (from Positio
 	case !has && moved:
 		return Position{}, fmt.Sprintf("the source failed over or was swapped to server %s, which lacks transactions that were handled", s.info.ID), nil
 	case !has:
-		return Position{}, rewound(saved), nil
+		return Position{}, Rewound(saved), nil
 	}
 	from = Position{Server: s.info.ID, GTIDs: saved.GTIDs, Time: saved.Time}
 	if readable, err := s.readable(ctx, from); !readable {
 		return Position{}, purged(saved), err
-	}
-	if moved && !s.endpoint.spec.LosslessFailover {
-		return Position{}, fmt.Sprintf("the source failed over to server %s, and readers may have cached transactions that it never got", s.info.ID), nil
 	}
 	return from, "", nil
 }
@@ -172,14 +203,14 @@ func (s *Server) hasAnchor(ctx context.Context, saved Position) (same bool, err 
 	if anchor.Offset == FirstOffset {
 		opening = 1
 	}
-	err = s.probe(ctx, Position{File: saved.File, Offset: uint64(anchor.Offset)}, func(event []byte) bool {
+	err = s.Probe(ctx, Position{File: saved.File, Offset: uint64(anchor.Offset)}, func(event []byte) bool {
 		same = AnchorAt(anchor.Offset, event) == anchor
 		if event[4] != startEncryptionEvent {
 			opening--
 		}
 		return opening >= 0 && !same
 	})
-	if errorCode(err) == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG {
+	if IsUnreadable(err) {
 		return false, nil
 	}
 	return same && err == nil, err
@@ -187,11 +218,11 @@ func (s *Server) hasAnchor(ctx context.Context, saved Position) (same bool, err 
 
 func (s *Server) readable(ctx context.Context, from Position) (bool, error) {
 	read := 0
-	err := s.probe(ctx, from, func(event []byte) bool {
+	err := s.Probe(ctx, from, func(event []byte) bool {
 		read += len(event)
 		return read < trialBytes
 	})
-	if errorCode(err) == mysql.ER_MASTER_FATAL_ERROR_READING_BINLOG {
+	if IsUnreadable(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -12,7 +12,7 @@ import (
 
 // ConnectSelectOnly is Connect for a server whose changes come another way. Its Head has only GTIDs, and it gives no stream.
 func ConnectSelectOnly(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) (*Server, error) {
-	return connectAs(ctx, spec, store, true)
+	return (&Server{selectOnly: true}).connect(ctx, spec, store)
 }
 
 // SelectOnly says that the server is of ConnectSelectOnly.

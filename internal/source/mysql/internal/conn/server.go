@@ -42,6 +42,8 @@ type Server struct {
 	info     Info
 	// selectOnly says that the account needs no other grant, and that the binlog is not ours to read.
 	selectOnly bool
+	// member is nil unless a relay reads the binlog for us, and answers what takes a replication grant.
+	member *Membership
 	// logsReplicated says that changes which arrive by replication are written to the binlog.
 	logsReplicated bool
 	// binlogStatus and replicaStatus are statements whose spelling depends on the version.
@@ -68,22 +70,17 @@ type Server struct {
 // Connect checks that the server can show us every change to spec.Database, and that the account may see them. It opens the
 // connections that following the binlog needs now, since the server may refuse them later.
 func Connect(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) (*Server, error) {
-	return connectAs(ctx, spec, store, false)
+	return new(Server).connect(ctx, spec, store)
 }
 
-func connectAs(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store, selectOnly bool) (*Server, error) {
-	s := &Server{endpoint: endpoint{address: spec.Address, spec: spec, store: store}, selectOnly: selectOnly, upstream: upstream{turn: wait.NewMutex()}}
+func (s *Server) connect(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) (*Server, error) {
+	s.endpoint, s.upstream.turn = endpoint{address: spec.Address, spec: spec, store: store}, wait.NewMutex()
 	first, err := s.endpoint.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.identity = first.identity
-	s.heads = newPool(2, s.dial)
-	s.barriers = newPool(4, s.dial)
-	s.queries = newPool(4, s.dial)
-	s.finds = newPool(maxFinds, s.dial)
-	s.selects = newPool(maxSelects, s.dial)
-	s.snapshots = newPool(MaxSnapshots, s.dialForSnapshots)
+	s.makePools()
 	s.heads.replace(first)
 	var life context.Context
 	life, s.stopUpkeep = context.WithCancel(context.WithoutCancel(ctx))
@@ -101,6 +98,19 @@ func connectAs(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store
 		s.upkeep.Go(func() { r.keepConnected(life) })
 	}
 	return s, nil
+}
+
+func (s *Server) makePools() {
+	const maxHeads, maxBarriers, maxQueries = 2, 4, 4
+	s.selects, s.snapshots = newPool(maxSelects, s.dial), newPool(MaxSnapshots, s.dialForSnapshots)
+	if s.member == nil {
+		s.heads, s.barriers = newPool(maxHeads, s.dial), newPool(maxBarriers, s.dial)
+		s.queries, s.finds = newPool(maxQueries, s.dial), newPool(maxFinds, s.dial)
+		return
+	}
+	// A server has many members, so an idle one keeps two connections: one for what reads tables, and one for what does not.
+	s.heads, s.queries = newPool(maxHeads+maxBarriers, s.dial), newPool(maxQueries+maxFinds, s.dial)
+	s.barriers, s.finds = s.heads, s.queries
 }
 
 // Close stops the queries that still run on the server, and releases the connections. Streams end with their own contexts.
@@ -128,6 +138,10 @@ func (s *Server) Info() Info { return s.info }
 func (s *Server) Head(ctx context.Context) (Position, error) {
 	if err := s.checkNotMoved(); err != nil {
 		return Position{}, err
+	}
+	if s.member != nil {
+		answer, err := s.member.ask(ctx, Question{Topic: AskHead})
+		return answer.Position, err
 	}
 	s.headAsked.Store(true)
 	asked := time.Now()
@@ -165,6 +179,10 @@ func (s *Server) head(ctx context.Context, c *conn) (Position, error) {
 // loggedEnd also counts transactions that are logged but not yet committed. executed is the GTID set of only
 // the committed ones, and only MySQL gives it.
 func (s *Server) loggedEnd(ctx context.Context, c *conn) (end Position, executed string, err error) {
+	if s.member != nil {
+		end, err = s.LoggedEnd(ctx)
+		return end, "", err
+	}
 	found, err := c.query(ctx, s.binlogStatus)
 	if err != nil {
 		return Position{}, "", err

@@ -174,6 +174,10 @@ func (s *Server) CloseIdleSnapshots() {
 
 // LoggedEnd is a position that covers all that has been logged so far, committed or not. It has no GTIDs.
 func (s *Server) LoggedEnd(ctx context.Context) (Position, error) {
+	if s.member != nil {
+		answer, err := s.member.ask(ctx, Question{Topic: AskLoggedEnd})
+		return answer.Position, err
+	}
 	return useEither(ctx, s.heads, s.barriers, func(ctx context.Context, c *conn) (Position, error) {
 		end, _, err := s.loggedEnd(ctx, c)
 		return end, err

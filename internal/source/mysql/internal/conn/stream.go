@@ -47,7 +47,7 @@ type wire struct {
 
 func (s *Server) newStream(ctx context.Context, c *conn, from Position, idle func() error) *Stream {
 	w := &wire{ctx: ctx, conn: c, idle: idle, silenceTimeout: silenceTimeout}
-	if s.info.MariaDB && s.byGTID(from) {
+	if s.info.MariaDB && s.ByGTID(from) {
 		w.silenceTimeout = gtidSearchTimeout
 	}
 	return &Stream{wire: w, buffered: bufio.NewReaderSize(w, bufferSize), stop: context.AfterFunc(ctx, func() { _ = c.socket.Close() })}

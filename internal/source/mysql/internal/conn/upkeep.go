@@ -17,8 +17,14 @@ const redialEvery = 4 * time.Second
 // keepConnected looks after the connections, beside the calls that use them.
 func (s *Server) keepConnected(ctx context.Context) {
 	for wait.Tick(ctx, redialEvery) {
+		if s.member != nil {
+			s.heads.shrink(1)
+			s.queries.shrink(1)
+			s.selects.shrink(0)
+		}
 		// A standby seldom asks for the head, and needs no more redials than that.
-		if s.headAsked.Swap(false) {
+		// A member leaves that to its relay, and only tries whether a failure has passed.
+		if s.headAsked.Swap(false) || s.member != nil && s.ConnectionProblem() != nil {
 			s.noteDial(s.redial(ctx))
 		}
 		for _, p := range []*pool{s.heads, s.barriers, s.queries, s.finds} {

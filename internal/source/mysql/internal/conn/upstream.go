@@ -55,12 +55,19 @@ type upstream struct {
 
 // Upstream is how far the server is behind the servers that it replicates: the worst of its feeds.
 func (s *Server) Upstream(ctx context.Context) (source.Upstream, error) {
+	if s.member != nil {
+		return s.member.upstream(ctx)
+	}
 	answer, _, err := s.lookUpstream(ctx)
 	return answer, err
 }
 
 // Replicates says whether changes reach the server from another.
 func (s *Server) Replicates(ctx context.Context) (bool, error) {
+	if s.member != nil {
+		answer, err := s.member.ask(ctx, Question{Topic: AskReplication})
+		return answer.Replicates, err
+	}
 	_, feeds, err := s.lookUpstream(ctx)
 	return len(feeds) > 0, err
 }
@@ -136,6 +143,10 @@ func (u *upstream) measure(feeds []feed, now time.Time) {
 
 // UpstreamWarnings names what is wrong with the server as a replica, and what could go wrong unnoticed.
 func (s *Server) UpstreamWarnings(ctx context.Context) (warnings []*problem.Problem, err error) {
+	if s.member != nil {
+		answer, err := s.member.ask(ctx, Question{Topic: AskReplication})
+		return answer.Problems, err
+	}
 	_, feeds, err := s.lookUpstream(ctx)
 	for _, f := range feeds {
 		switch {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source"
-	"github.com/unstale/unstale/internal/source/mysql/internal/binlog"
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
 	"github.com/unstale/unstale/internal/source/mysql/internal/lookback"
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
@@ -21,6 +20,9 @@ import (
 // Follow streams until ctx ends, the connection fails or w returns an error. The bookmark's schema may be nil, or come
 // from another scope.
 func Follow(ctx context.Context, server *conn.Server, from source.Bookmark, w source.Watcher) error {
+	if err := server.CheckGranted(w.Databases()); err != nil {
+		return err
+	}
 	position := from.Position.(conn.Position)
 	catalog, _ := from.Schema.(*schema.Catalog)
 	f := &follower{
@@ -43,5 +45,5 @@ func Follow(ctx context.Context, server *conn.Server, from source.Bookmark, w so
 	f.completer, _ = w.(source.Completer)
 	defer f.lookBacks.close()
 	defer f.background.open(ctx)()
-	return binlog.Read(ctx, server, position, f)
+	return read(ctx, server, position, f)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/unstale/unstale/internal/source/mysql/internal/rowimage"
 	"github.com/unstale/unstale/internal/source/mysql/internal/schema"
 	"github.com/unstale/unstale/internal/source/mysql/internal/statement"
+	"github.com/unstale/unstale/internal/source/mysql/internal/wire"
 )
 
 // lookAheadLimit bounds how long the start of a stream is held up by a look ahead, which only serves to avoid a sweep.
@@ -28,7 +29,7 @@ func lookAhead(ctx context.Context, server *conn.Server, from, until conn.Positi
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	s := &ddlScanner{dialect: schema.DialectOf(server), until: until, redefined: map[row.TableName]bool{}, created: map[row.TableName]bool{}}
-	if !from.Covers(until) && !errors.Is(binlog.Read(ctx, server, from, s), errArrived) {
+	if !from.Covers(until) && !errors.Is(read(ctx, server, from, s), errArrived) {
 		s.redefined[anyTable] = true
 	}
 	return s
@@ -46,6 +47,7 @@ func (s *ddlScanner) Begin(c *binlog.Cursor)                        { s.cursor =
 func (s *ddlScanner) Table(*rowimage.TableMap) bool                 { return false }
 func (s *ddlScanner) Rows(*rowimage.TableMap, rowimage.Event) error { return nil }
 func (s *ddlScanner) Unknown(string) error                          { return errUnclear }
+func (s *ddlScanner) Cascaded(wire.Cascade) error                   { return nil }
 func (s *ddlScanner) Idle() error                                   { return s.Commit() }
 
 func (s *ddlScanner) Commit() error {
@@ -56,12 +58,12 @@ func (s *ddlScanner) Commit() error {
 }
 
 func (s *ddlScanner) Statement(logged binlog.Statement) error {
-	parsed := parse(logged, s.dialect)
+	parsed := Parse(logged, s.dialect)
 	noted := s.redefined
 	if create, ok := parsed.(statement.CreateTable); ok && !create.Replace {
 		noted = s.created
 	}
-	for _, name := range redefinedBy(parsed) {
+	for _, name := range RedefinedBy(parsed) {
 		noted[name] = true
 	}
 	if s.redefined[anyTable] || len(noted) > maxRedefined {

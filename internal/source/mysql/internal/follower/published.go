@@ -51,7 +51,7 @@ func Published(catalog *schema.Catalog, parsed statement.Statement) (changes []s
 	switch s := parsed.(type) {
 	case statement.Write:
 		// What its triggers wrote is in no message.
-		if len(s.Tables) != 1 || !isToolTable(s.Tables[0]) {
+		if len(s.Tables) != 1 || !IsToolTable(s.Tables[0]) {
 			changes = append(changes, source.UnknownRows{Cause: "a write was logged as a statement, without its rows; use binlog_format=ROW in every session"})
 		}
 	case statement.ReplaceRows:
@@ -81,7 +81,7 @@ func Published(catalog *schema.Catalog, parsed statement.Statement) (changes []s
 	case statement.Unknown:
 		changes = append(changes, source.UnknownRows{Cause: "the publisher sent a statement that unstale does not understand"})
 	}
-	return changes, redefinedBy(parsed)
+	return changes, RedefinedBy(parsed)
 }
 
 func tablesOf(catalog *schema.Catalog, database string) []row.TableName {

@@ -14,8 +14,8 @@ var anyTable row.TableName
 // maxRedefined bounds a set of such names. Past it, any table counts as redefined.
 const maxRedefined = 16384
 
-// redefinedBy names the tables that a statement creates, alters or drops.
-func redefinedBy(s statement.Statement) (names []row.TableName) {
+// RedefinedBy names the tables that a statement creates, alters or drops.
+func RedefinedBy(s statement.Statement) (names []row.TableName) {
 	switch s := s.(type) {
 	case statement.CreateTable:
 		return []row.TableName{s.Name}

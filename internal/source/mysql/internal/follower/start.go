@@ -18,6 +18,9 @@ const settleLimit = 2 * time.Second
 // Start returns the head of the binlog, with the definitions that hold exactly there. A table that is locked, or that is altered
 // without a pause, is marked as unsure, and Follow goes on asking for it.
 func Start(ctx context.Context, server *conn.Server, scope source.Scope) (source.Bookmark, error) {
+	if err := server.CheckGranted(scope.Databases()); err != nil {
+		return source.Bookmark{}, err
+	}
 	d := &definitions{server: server, scope: scope, catalog: new(schema.Catalog).WithCoverage(scope.Coverage())}
 	today, err := schema.LoadDatabases(ctx, server, scope.Databases(), d.follows)
 	if err != nil {

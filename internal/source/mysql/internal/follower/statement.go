@@ -16,11 +16,14 @@ func (f *follower) Statement(logged binlog.Statement) error {
 	if err := f.catchUp(); err != nil {
 		return err
 	}
-	parsed := parse(logged, f.dialect)
+	parsed := Parse(logged, f.dialect)
 	if err := f.checkProgramChange(parsed); err != nil {
 		return err
 	}
-	if err := f.beforeRedefinition(redefinedBy(parsed)...); err != nil {
+	if err := f.beforeKeysEnd(parsed); err != nil {
+		return err
+	}
+	if err := f.beforeRedefinition(RedefinedBy(parsed)...); err != nil {
 		return err
 	}
 	switch s := parsed.(type) {
@@ -57,8 +60,11 @@ func (f *follower) Statement(logged binlog.Statement) error {
 	return f.reportEverything("the source logged a statement that unstale does not understand")
 }
 
-// parse reads a statement in its client's character set.
-func parse(logged binlog.Statement, dialect statement.Dialect) statement.Statement {
+// Parse reads a statement in its client's character set.
+func Parse(logged binlog.Statement, dialect statement.Dialect) statement.Statement {
+	if logged.Parsed != nil {
+		return logged.Parsed
+	}
 	session := statement.Session{
 		Dialect: dialect, Database: logged.Database, SQLMode: logged.SQLMode, ImplicitTimestamps: logged.ImplicitTimestamps,
 	}

@@ -56,7 +56,7 @@ func (f *follower) write(first statement.Write, databases []string) error {
 
 // isAside says that a write cannot have reached any table of the catalog, but for those that it names.
 func (f *follower) isAside(write statement.Write, databases []string) bool {
-	if len(write.Tables) == 1 && isToolTable(write.Tables[0]) {
+	if len(write.Tables) == 1 && IsToolTable(write.Tables[0]) {
 		return true
 	}
 	return len(databases) > 0 && !slices.ContainsFunc(f.catalog.All(), func(t *schema.Table) bool {
@@ -127,7 +127,7 @@ func (f *follower) follow(w loggedWrite, programs []program, after *inquiry, ans
 func (f *follower) reach(w loggedWrite, p program, after *inquiry, answers map[program]knownReach) (_ schema.Reach, found bool) {
 	if !p.routine {
 		sideWrite, known := w.catalog.SideWrite(p.name)
-		if known && !sideWrite.Partial || !known && isToolTable(p.name) {
+		if known && !sideWrite.Partial || !known && IsToolTable(p.name) {
 			return schema.Reach{Writes: []statement.Write{sideWrite.To}, Known: true}, true
 		}
 	}
@@ -175,9 +175,9 @@ func (f *follower) reportHidden(w loggedWrite, p program) error {
 	return nil
 }
 
-// isToolTable recognises the tables that managed services, pt-heartbeat and pt-table-checksum write, which are taken to have no
+// IsToolTable recognises the tables that managed services, pt-heartbeat and pt-table-checksum write, which are taken to have no
 // triggers. The server allows none in the database mysql.
-func isToolTable(name row.TableName) bool {
+func IsToolTable(name row.TableName) bool {
 	return name.Database == "mysql" || name == row.TableName{Database: "percona", Name: "checksums"} ||
 		strings.Contains(strings.ToLower(name.Name), "heartbeat")
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-mysql-org/go-mysql/mysql"
+
 	"github.com/unstale/unstale/internal/row"
 )
 
@@ -36,6 +38,17 @@ func ParseTableMap(body []byte, mariaDB bool) (*TableMap, error) {
 	m.layout = bytes.Clone(in.rest)
 	return m, nil
 }
+
+// AppendTo gives the bytes that ParseTableMap reads.
+func (m *TableMap) AppendTo(body []byte) []byte {
+	for _, name := range [...]string{m.Database, m.Name} {
+		body = append(append(mysql.AppendLengthEncodedInteger(body, uint64(len(name))), name...), 0)
+	}
+	return append(body, m.layout...)
+}
+
+// Size is about the memory that the map takes.
+func (m *TableMap) Size() int { return len(m.Database) + len(m.Name) + len(m.layout) }
 
 // maxColumns is the most that any server allows in a table.
 const maxColumns = 4096

@@ -3840,6 +3840,7 @@ rules:
   - unstale.dev
   resources:
   - cacheconsistencypolicies
+  - sharedsources
   verbs:
   - get
   - list
@@ -3849,6 +3850,8 @@ rules:
   resources:
   - cacheconsistencypolicies/status
   - cacheconsistencypolicies/finalizers
+  - sharedsources/status
+  - sharedsources/finalizers
   verbs:
   - update
 - apiGroups:
@@ -3877,12 +3880,19 @@ rules:
   - ""
   resources:
   - configmaps
+  - services
   verbs:
   - get
   - list
   - watch
   - create
   - update
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
 - apiGroups:
   - ""
   resources:
@@ -3898,6 +3908,39 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - list
+  - watch
+- nonResourceURLs:
+  - /openid/v1/jwks
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: unstale
+  name: unstale-share
+rules:
+- apiGroups:
+  - unstale.dev
+  resources:
+  - sharedsources
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -3913,6 +3956,8 @@ rules:
   resources:
   - cacheconsistencypolicies
   - cacheconsistencypolicies/status
+  - sharedsources
+  - sharedsources/status
   verbs:
   - get
   - list

@@ -73,7 +73,7 @@ func TestTheAPIServerAcceptsEverySample(t *testing.T) {
 		file, err := os.Open(path)
 		require.NoError(t, err)
 		for _, object := range kubebed.Objects(t, file) {
-			if object.GetKind() == v1alpha1.Kind {
+			if object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group {
 				policies++
 				object.SetNamespace(n.namespace)
 				assert.NoError(t, n.Admin.Create(t.Context(), object, client.DryRunAll, client.FieldValidation("Strict")), path)

@@ -37,7 +37,11 @@ func (r *reconciler) apply(ctx context.Context, policy *v1alpha1.CacheConsistenc
 	if err := r.settings.admit(policy); err != nil {
 		return found, err
 	}
-	if found.deployments[syncer], err = r.applyDeployment(ctx, policy, r.settings.deployment(policy, syncer)); err != nil {
+	syncers := r.settings.deployment(policy, syncer)
+	if err := r.shared.join(ctx, policy, &syncers.Spec.Template); err != nil {
+		return found, err
+	}
+	if found.deployments[syncer], err = r.applyDeployment(ctx, policy, syncers); err != nil {
 		return found, err
 	}
 	// The syncer's Deployment decides, and not the settings, which it may still be waiting for in an upgrade.

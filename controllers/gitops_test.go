@@ -16,12 +16,7 @@ func TestWhatFluxAndArgoCDMakeOfStatus(t *testing.T) {
 	n := newTenant(t)
 	requireVerdicts := func(flux kstatus.Status, argo string) {
 		t.Helper()
-		served := n.sample("shop")
-		require.NoError(t, n.patch(served, "{}"))
-		result, err := kstatus.Compute(served)
-		require.NoError(t, err)
-		require.Equal(t, flux, result.Status)
-		require.Equal(t, argo, argoHealth(t, served))
+		n.requireVerdicts(n.sample("shop"), flux, argo)
 	}
 
 	n.create("shop")
@@ -53,6 +48,15 @@ func TestWhatFluxAndArgoCDMakeOfStatus(t *testing.T) {
 
 	require.Empty(t, policy.Finalizers)
 	require.EqualValues(t, 2, policy.Generation, "only the test has written to spec")
+}
+
+func (n *tenant) requireVerdicts(served *unstructured.Unstructured, flux kstatus.Status, argo string) {
+	n.Helper()
+	require.NoError(n, n.patch(served, "{}"))
+	result, err := kstatus.Compute(served)
+	require.NoError(n, err)
+	require.Equal(n, flux, result.Status)
+	require.Equal(n, argo, argoHealth(n.T, served))
 }
 
 // argoHealth runs the check as Argo CD does, with only Lua's base library.

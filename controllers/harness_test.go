@@ -49,7 +49,10 @@ type tenant struct {
 
 func newTenant(t *testing.T) *tenant {
 	t.Parallel()
-	server := testbed.Share(t, "kubernetes", kubebed.Start)
+	return tenantOf(t, testbed.Share(t, "kubernetes", kubebed.Start))
+}
+
+func tenantOf(t *testing.T, server *kubebed.APIServer) *tenant {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		GenerateName: "tenant-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}}
@@ -172,15 +175,19 @@ type standIn struct {
 }
 
 func (n *tenant) runPod(name string, r role, status v1alpha1.PolicyStatus) *standIn {
+	return n.runPodOf(n.deployment(name, r), answering(status))
+}
+
+func (n *tenant) runPodOf(deployment *appsv1.Deployment, handler http.HandlerFunc) *standIn {
 	w := &standIn{tenant: n}
-	w.handler.Store(new(answering(status)))
+	w.handler.Store(&handler)
 	server := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		w.polls.Add(1)
 		(*w.handler.Load())(response, request)
 	}))
 	n.Cleanup(server.Close)
 	var err error
-	w.Pod, err = n.RunPod(n.Context(), n.deployment(name, r), server.Listener.Addr().(*net.TCPAddr))
+	w.Pod, err = n.RunPod(n.Context(), deployment, server.Listener.Addr().(*net.TCPAddr))
 	require.NoError(n, err)
 	return w
 }
@@ -210,7 +217,7 @@ func (w *standIn) remove() {
 	require.NoError(w.tenant, w.tenant.Admin.Delete(w.tenant.Context(), w.Pod))
 }
 
-func answering(status v1alpha1.PolicyStatus) http.HandlerFunc {
+func answering(status any) http.HandlerFunc {
 	return func(response http.ResponseWriter, _ *http.Request) { _, _ = response.Write(toJSON(status)) }
 }
 

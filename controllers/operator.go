@@ -72,6 +72,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := r.register(ctx, manager); err != nil {
 		return fmt.Errorf("set up the operator (is the CRD of config/crd installed?): %w", err)
 	}
+	if err := r.serveSharedSources(ctx, manager, options.Namespaces); err != nil {
+		return fmt.Errorf("set up the operator: %w", err)
+	}
 	return manager.Start(ctx)
 }
 
@@ -89,7 +92,7 @@ func (r *reconciler) register(ctx context.Context, manager ctrl.Manager) error {
 			Owns(&appsv1.Deployment{}).
 			Owns(&corev1.ConfigMap{}).
 			Owns(&policyv1.PodDisruptionBudget{}).
-			Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(policyOfPod)).
+			Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(ownerOfPod(annotationPolicy))).
 			WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 				r.queue.Store(&queue)
 				return nil
@@ -98,12 +101,15 @@ func (r *reconciler) register(ctx context.Context, manager ctrl.Manager) error {
 	)
 }
 
-func policyOfPod(_ context.Context, pod client.Object) []ctrl.Request {
-	name := pod.GetAnnotations()[annotationPolicy]
-	if name == "" {
-		return nil
+// ownerOfPod finds the policy or the SharedSource that a pod names in the annotation.
+func ownerOfPod(annotation string) handler.MapFunc {
+	return func(_ context.Context, pod client.Object) []ctrl.Request {
+		name := pod.GetAnnotations()[annotation]
+		if name == "" {
+			return nil
+		}
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}}}
 	}
-	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}}}
 }
 
 // imageOf reads the operator's own image, so that one setting upgrades the operator and its workers.

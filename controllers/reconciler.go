@@ -36,6 +36,7 @@ type reconciler struct {
 	settings WorkerSettings
 	poller   *poller
 	upgrade  *upgrade
+	shared   *sharedSources
 	queue    atomic.Pointer[workqueue.TypedRateLimitingInterface[ctrl.Request]]
 }
 

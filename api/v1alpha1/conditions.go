@@ -63,6 +63,8 @@ const (
 	ReasonNotGranted          = "NotGranted"
 	ReasonOtherServer         = "OtherServer"
 	ReasonNoStandby           = "NoStandby"
+	ReasonGrantIncomplete     = "GrantIncomplete"
+	ReasonSigningKeysMissing  = "SigningKeysMissing"
 )
 
 // The reasons that name a fault of the target or the queue.

@@ -1,6 +1,7 @@
 # For a tenant's namespace that denies all traffic by default. It lets the operator and Prometheus read the workers, and
-# lets the workers reach DNS, MySQL, Redis and RabbitMQ. Change the two namespaces and the ports to yours, add those of
-# any other broker, and narrow the last rule with `to`. Servers that run in this namespace need an ingress rule of their own.
+# lets the workers reach DNS, a SharedSource's relay, MySQL, Redis and RabbitMQ. Change the two namespaces and the ports to
+# yours, add those of any other broker, and narrow the last rule with `to`. Servers that run in this namespace need an
+# ingress rule of their own.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -9,6 +10,8 @@ spec:
   podSelector:
     matchLabels:
       app.kubernetes.io/managed-by: unstale-operator
+    matchExpressions:
+    - {key: app.kubernetes.io/component, operator: NotIn, values: [relay]}
   policyTypes: [Ingress, Egress]
   ingress:
   - from:
@@ -24,6 +27,12 @@ spec:
   - ports:
     - {port: 53, protocol: UDP}
     - {port: 53, protocol: TCP}
+  - to:
+    - namespaceSelector: {}
+      podSelector:
+        matchLabels: {app.kubernetes.io/name: unstale, app.kubernetes.io/component: relay}
+    ports:
+    - {port: 8443, protocol: TCP}
   - ports:
     - {port: 3306, protocol: TCP}
     - {port: 6379, protocol: TCP}

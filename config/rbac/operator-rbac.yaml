@@ -18,10 +18,10 @@ metadata:
     app.kubernetes.io/component: operator
 rules:
 - apiGroups: [unstale.dev]
-  resources: [cacheconsistencypolicies]
+  resources: [cacheconsistencypolicies, sharedsources]
   verbs: [get, list, watch]
 - apiGroups: [unstale.dev]
-  resources: [cacheconsistencypolicies/status, cacheconsistencypolicies/finalizers]
+  resources: [cacheconsistencypolicies/status, cacheconsistencypolicies/finalizers, sharedsources/status, sharedsources/finalizers]
   verbs: [update]
 - apiGroups: [apps]
   resources: [deployments]
@@ -30,8 +30,12 @@ rules:
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, update, delete]
 - apiGroups: [""]
-  resources: [configmaps]
+  resources: [configmaps, services]
   verbs: [get, list, watch, create, update]
+# For the key of a relay's certificate, which the operator cannot read back.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
 # A patched annotation makes the kubelet refresh a worker's mounts at once.
 - apiGroups: [""]
   resources: [pods]
@@ -39,6 +43,13 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create, patch]
+# For a grant's namespaceSelector.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+# The public keys with which a relay verifies its members. Most clusters let every service account read them.
+- nonResourceURLs: [/openid/v1/jwks]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

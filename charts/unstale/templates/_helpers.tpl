@@ -16,14 +16,14 @@ subjects:
   namespace: {{ .Release.Namespace }}
 {{- end }}
 
-{{/* What the operator may do in a namespace that it serves. Secrets are not among it. */}}
+{{/* What the operator may do in a namespace that it serves. Reading Secrets is not among it. */}}
 {{- define "unstale.rules" -}}
 rules:
 - apiGroups: [unstale.dev]
-  resources: [cacheconsistencypolicies]
+  resources: [cacheconsistencypolicies, sharedsources]
   verbs: [get, list, watch]
 - apiGroups: [unstale.dev]
-  resources: [cacheconsistencypolicies/status, cacheconsistencypolicies/finalizers]
+  resources: [cacheconsistencypolicies/status, cacheconsistencypolicies/finalizers, sharedsources/status, sharedsources/finalizers]
   verbs: [update]
 - apiGroups: [apps]
   resources: [deployments]
@@ -32,8 +32,12 @@ rules:
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, update, delete]
 - apiGroups: [""]
-  resources: [configmaps]
+  resources: [configmaps, services]
   verbs: [get, list, watch, create, update]
+# For the key of a relay's certificate, which the operator cannot read back.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
 # A patched annotation makes the kubelet refresh a worker's mounts at once.
 - apiGroups: [""]
   resources: [pods]

@@ -20,6 +20,7 @@ spec:
     relabelings:
     - {sourceLabels: [__meta_kubernetes_pod_label_app_kubernetes_io_component], targetLabel: component}
     - {sourceLabels: [__meta_kubernetes_pod_annotation_unstale_dev_policy], targetLabel: policy}
+    - {sourceLabels: [__meta_kubernetes_pod_annotation_unstale_dev_shared_source], targetLabel: shared_source}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---

@@ -16,6 +16,15 @@ metadata:
   {{- end }}
   labels: {{- include "unstale.labels" $ | nindent 4 }}
 {{ include "unstale.rules" $ }}
+{{- if not $namespace }}
+# For a grant's namespaceSelector.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+# The public keys with which a relay verifies its members. Most clusters let every service account read them.
+- nonResourceURLs: [/openid/v1/jwks]
+  verbs: [get]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding

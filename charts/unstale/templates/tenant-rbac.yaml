@@ -6,7 +6,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [unstale.dev]
-  resources: [cacheconsistencypolicies, cacheconsistencypolicies/status]
+  resources: [cacheconsistencypolicies, cacheconsistencypolicies/status, sharedsources, sharedsources/status]
   verbs: [get, list, watch]
 ---
 # Status is left out: only the operator writes it.
@@ -20,4 +20,15 @@ metadata:
 rules:
 - apiGroups: [unstale.dev]
   resources: [cacheconsistencypolicies]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Aggregated to no role: a SharedSource decides who sees which rows. Bind it to the platform team.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-share
+  labels: {{- include "unstale.labels" . | nindent 4 }}
+rules:
+- apiGroups: [unstale.dev]
+  resources: [sharedsources]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]

@@ -53,11 +53,13 @@ func TestTheThreeWaysInstallTheSame(t *testing.T) {
 	require.Equal(t, base, parse(t, rendered), "run make generate")
 
 	chart := render(t, "")
-	crd := chart["CustomResourceDefinition /cacheconsistencypolicies.unstale.dev"]
-	keep := []string{"metadata", "annotations", "helm.sh/resource-policy"}
-	policy, _, _ := unstructured.NestedString(crd, keep...)
-	require.Equal(t, "keep", policy)
-	unstructured.RemoveNestedField(crd, keep...)
+	for _, name := range []string{"cacheconsistencypolicies", "sharedsources"} {
+		crd := chart["CustomResourceDefinition /"+name+".unstale.dev"]
+		keep := []string{"metadata", "annotations", "helm.sh/resource-policy"}
+		policy, _, _ := unstructured.NestedString(crd, keep...)
+		require.Equal(t, "keep", policy)
+		unstructured.RemoveNestedField(crd, keep...)
+	}
 	delete(base, "Namespace /unstale-system") // Helm makes it with --create-namespace
 	require.Equal(t, base, chart, "run make generate")
 }

@@ -3810,6 +3810,35 @@ metadata:
   labels:
     app.kubernetes.io/component: operator
     app.kubernetes.io/name: unstale
+  name: unstale-commands
+rules:
+- apiGroups:
+  - unstale.dev
+  resources:
+  - cacheconsistencypolicies
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - pods/portforward
+  verbs:
+  - get
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/component: operator
+    app.kubernetes.io/name: unstale
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
   name: unstale-edit

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,10 +13,11 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/inspect/check"
 	"github.com/unstale/unstale/internal/inspect/terminal"
+	"github.com/unstale/unstale/internal/policy"
 )
 
 type checkOptions struct {
-	policyFlags
+	askFlags
 	output          format
 	offline, strict bool
 }
@@ -41,13 +43,15 @@ The exit code is 2 if there are errors (with --strict: or warnings), and 0 if th
 			if err := o.takeOnlyName(args); err != nil {
 				return err
 			}
-			findings, err := o.find(command.Context())
+			report, err := o.find(command.Context())
 			if err != nil {
 				return err
 			}
-			report := summarize(findings)
 			if err := o.output.print(command.OutOrStdout(), report, func(out io.Writer) { o.describe(out, report) }); err != nil {
 				return err
+			}
+			if report.outOfReach() && o.detour != nil {
+				complain(command.ErrOrStderr(), o.detour)
 			}
 			return verdict(report.Errors == 0 && (report.Warnings == 0 || !o.strict))
 		},
@@ -59,17 +63,43 @@ The exit code is 2 if there are errors (with --strict: or warnings), and 0 if th
 	return command
 }
 
-func (o *checkOptions) find(ctx context.Context) ([]check.Finding, error) {
-	switch p, err := o.load(ctx); {
-	case err != nil && o.file != "":
-		return []check.Finding{check.Failure(err, v1alpha1.ReasonInvalidPolicy)}, nil
-	case err != nil:
-		return nil, err
-	case o.offline:
-		return check.Offline(p), nil
-	default:
-		return check.Online(ctx, p, servers{p}.forCheck()), ctx.Err()
+func (o *checkOptions) find(ctx context.Context) (checkReport, error) {
+	load := o.load
+	if o.file != "" || o.offline {
+		switch p, err := o.load(ctx); {
+		case err != nil && o.file != "":
+			return summarize([]check.Finding{check.Failure(err, v1alpha1.ReasonInvalidPolicy)}), nil
+		case err != nil:
+			return checkReport{}, err
+		case o.offline:
+			return summarize(check.Offline(p)), nil
+		default:
+			load = func(context.Context) (*policy.Policy, error) { return p, nil }
+		}
 	}
+	var report *checkReport
+	err := o.ask(ctx, question{Check: &checkQuestion{}}, load, func(r reply) error {
+		report = cmp.Or(r.Check, report)
+		return nil
+	})
+	if err != nil || report == nil {
+		return checkReport{}, cmp.Or(err, errUnknownQuestion)
+	}
+	return *report, nil
+}
+
+type checkQuestion struct{}
+
+func (checkQuestion) answer(ctx context.Context, p *policy.Policy, tell func(reply) error) error {
+	report := summarize(check.Online(ctx, p, servers{p}.forCheck()))
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return tell(reply{Check: &report})
+}
+
+func (r checkReport) outOfReach() bool {
+	return slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Severity == v1alpha1.SeverityError && outOfReach(f.Reason) })
 }
 
 func summarize(findings []check.Finding) checkReport {
@@ -96,18 +126,11 @@ func (o *checkOptions) describe(out io.Writer, report checkReport) {
 	}
 	fmt.Fprintf(out, "%s, %s.\n", counted(report.Errors, "error"), counted(report.Warnings, "warning"))
 
-	outOfReach := slices.ContainsFunc(report.Findings, func(f check.Finding) bool {
-		return slices.Contains([]string{
-			v1alpha1.ReasonSourceUnreachable, v1alpha1.ReasonTargetUnreachable, v1alpha1.ReasonSecretMissing, v1alpha1.ReasonSecretInvalid,
-		}, f.Reason)
-	})
 	switch {
 	case o.offline:
 		fmt.Fprintln(out, "The servers were not checked.")
-	case outOfReach && o.file != "":
+	case report.outOfReach() && o.file != "":
 		fmt.Fprintln(out, "To check only the schema and the rules, add --offline.")
-	case outOfReach:
-		fmt.Fprintf(out, "The syncer makes these checks from inside the cluster; unstale status %s shows what it found.\n", o.name)
 	}
 }
 

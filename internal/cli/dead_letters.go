@@ -21,7 +21,7 @@ const shownIDLength = 16
 
 // deadLettersOptions are the flags that list, replay and drop share.
 type deadLettersOptions struct {
-	policyFlags
+	askFlags
 	output    format
 	dir, rule string
 	all       bool
@@ -33,7 +33,7 @@ func newDeadLettersCommand() *cobra.Command {
 		Use:   "dead-letters",
 		Short: "List, replay or drop the keys that could not be deleted",
 		Long: "A dead letter is a key that Redis refused too often, or a published message that unstale would not act on.\n" +
-			"Its key may be stale. These commands talk to the policy's retry queue, and need no running worker.",
+			"Its key may be stale. These commands talk to the policy's retry queue: on a cluster through a worker, if one runs.",
 		Example: "  unstale dead-letters list -f policy.yaml\n  unstale dead-letters replay -f policy.yaml",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
@@ -101,34 +101,52 @@ func (o *deadLettersOptions) load(ctx context.Context) (*policy.Policy, error) {
 	if o.dir != "" {
 		return policy.LoadMounted(o.dir)
 	}
-	return o.policyFlags.load(ctx)
+	return o.askFlags.load(ctx)
 }
 
 // decide takes the decision on the chosen dead letters, and returns them.
 func (o *deadLettersOptions) decide(ctx context.Context, decision retry.Decision, ids []string) ([]deadLetter, error) {
-	p, err := o.load(ctx)
-	if err != nil {
-		return nil, err
-	}
-	queue, err := servers{p}.queue()
-	if err != nil {
-		return nil, err
-	}
-	defer queue.Close()
-
 	letters := []deadLetter{}
-	_, err = retry.Decide(ctx, queue, decision, func(e retry.Entry) bool {
-		letter := describeDeadLetter(e)
-		chosen := (o.rule == "" || e.Rule == o.rule) && (len(ids) == 0 || slices.Contains(ids, letter.ID))
-		if chosen {
-			letters = append(letters, letter)
+	err := o.ask(ctx, question{DeadLetters: &deadLettersQuestion{Decision: decision, Rule: o.rule, IDs: ids}}, o.load, func(r reply) error {
+		if r.Letter != nil {
+			letters = append(letters, *r.Letter)
 		}
-		return chosen
+		return nil
 	})
 	slices.SortFunc(letters, func(a, b deadLetter) int {
 		return cmp.Or(a.FirstFailedAt.Compare(b.FirstFailedAt), cmp.Compare(a.ID, b.ID))
 	})
 	return letters, err
+}
+
+// deadLettersQuestion chooses all dead letters unless Rule or IDs narrow it.
+type deadLettersQuestion struct {
+	Decision retry.Decision `json:"decision"`
+	Rule     string         `json:"rule,omitempty"`
+	IDs      []string       `json:"ids,omitempty"`
+}
+
+// answer tells each letter as it comes, so that a worker need not hold them all. One that cannot be told is left as it is.
+func (q deadLettersQuestion) answer(ctx context.Context, p *policy.Policy, tell func(reply) error) error {
+	if !slices.Contains([]retry.Decision{retry.Keep, retry.Replay, retry.Remove}, q.Decision) {
+		return errUnknownQuestion
+	}
+	queue, err := servers{p}.queue()
+	if err != nil {
+		return err
+	}
+	defer queue.Close()
+
+	var untold error
+	_, err = retry.Decide(ctx, queue, q.Decision, func(e retry.Entry) bool {
+		letter := describeDeadLetter(e)
+		if untold != nil || q.Rule != "" && e.Rule != q.Rule || len(q.IDs) > 0 && !slices.Contains(q.IDs, letter.ID) {
+			return false
+		}
+		untold = tell(reply{Letter: &letter})
+		return untold == nil
+	})
+	return cmp.Or(err, untold)
 }
 
 // deadLetter is what the commands print. Its text is safe on a terminal; KeyBase64 has the exact bytes.

@@ -11,13 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/inspect/explain"
-	"github.com/unstale/unstale/internal/row"
 )
 
 type explainOptions struct {
-	policyFlags
+	askFlags
 	output format
 	follow bool
 }
@@ -55,64 +53,40 @@ func (o *explainOptions) run(command *cobra.Command, args []string) error {
 	case o.follow && len(args) > 1:
 		return errors.New("--follow takes at most a table, and no row")
 	}
-	p, err := o.load(command.Context())
-	if err != nil {
-		return err
+	q, good := explainQuestion{Follow: o.follow}, true
+	for _, arg := range args {
+		q.Args = append(q.Args, []byte(arg))
 	}
-	wantsPlans, ruleName := !o.follow && len(args) < 2, strings.Join(args, "")
-	if wantsPlans && !slices.ContainsFunc(p.Spec.Rules, func(rule v1alpha1.Rule) bool { return rule.Query != "" && (ruleName == "" || ruleName == rule.Name) }) {
-		return errors.New("give a table and a row, such as product 42 or product sku=A-17, or the name of a rule that has a query; or use --follow")
-	}
-	from, err := servers{p}.source(command.Context())
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	explainer, err := explain.New(command.Context(), p, from)
-	if err != nil {
-		return err
-	}
-	if wantsPlans {
-		return o.showPlans(command, explainer.Plans(ruleName))
-	}
-	var table *row.Table
-	if len(args) > 0 {
-		if table, err = explainer.Table(args[0]); err != nil {
-			return err
-		}
-	}
-	if o.follow {
-		return o.showChanges(command, explainer, table)
-	}
-	return o.showRows(command, explainer, table, args[1:])
-}
-
-func (o *explainOptions) showRows(command *cobra.Command, explainer *explain.Explainer, table *row.Table, selectors []string) error {
-	reports, found, err := explainer.Rows(command.Context(), table, selectors)
-	if err != nil {
-		return err
-	}
-	// The keys are worth showing even if Redis is out of reach.
-	cacheErr := explainer.AskCache(command.Context(), reports)
-	err = o.output.print(command.OutOrStdout(), reports, func(out io.Writer) {
-		for _, report := range reports {
-			describeReport(out, "", report)
-		}
+	err = o.ask(command.Context(), question{Explain: &q}, o.load, func(r reply) error {
+		good = good && (r.Rows == nil || r.Rows.Found) && !slices.ContainsFunc(r.Plans, func(plan explain.Plan) bool { return plan.Problem != "" })
+		return o.show(command, r)
 	})
-	return cmp.Or(err, cacheErr, verdict(found))
-}
-
-func (o *explainOptions) showChanges(command *cobra.Command, explainer *explain.Explainer, table *row.Table) error {
-	fmt.Fprintln(command.ErrOrStderr(), "Following the binlog; Ctrl-C ends it.")
-	err := explainer.Follow(command.Context(), table, func(change explain.Change) error {
-		return o.output.printNext(command.OutOrStdout(), change, func(out io.Writer) {
-			describeReport(out, change.Time.Format(time.TimeOnly)+" "+change.Kind, change.Report)
-		})
-	})
-	if command.Context().Err() != nil {
+	if o.follow && command.Context().Err() != nil {
 		return nil
 	}
-	return err
+	return cmp.Or(err, verdict(good))
+}
+
+func (o *explainOptions) show(command *cobra.Command, r reply) error {
+	switch out := command.OutOrStdout(); {
+	case r.Plans != nil:
+		return o.output.print(out, r.Plans, func(out io.Writer) { describePlans(out, r.Plans) })
+	case r.Rows != nil:
+		return o.output.print(out, r.Rows.Reports, func(out io.Writer) {
+			for _, report := range r.Rows.Reports {
+				describeReport(out, "", report)
+			}
+		})
+	case r.Following:
+		fmt.Fprintln(command.ErrOrStderr(), "Following the binlog; Ctrl-C ends it.")
+	case r.Change != nil:
+		change := *r.Change
+		change.Time = change.Time.Local() // a pod has another zone
+		return o.output.printNext(out, change, func(out io.Writer) {
+			describeReport(out, change.Time.Format(time.TimeOnly)+" "+change.Kind, change.Report)
+		})
+	}
+	return nil
 }
 
 func describeReport(out io.Writer, event string, report explain.Report) {

@@ -4,31 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-
-	"github.com/spf13/cobra"
 
 	"github.com/unstale/unstale/internal/inspect/explain"
 	"github.com/unstale/unstale/internal/rules/query"
 )
 
-func (o *explainOptions) showPlans(command *cobra.Command, plans []explain.Plan) error {
-	err := o.output.print(command.OutOrStdout(), plans, func(out io.Writer) {
-		for _, plan := range plans {
-			fmt.Fprintln(out, "rule", plan.Rule)
-			if plan.Problem != "" {
-				fmt.Fprintln(out, " ", plan.Problem)
-			}
-			for _, table := range plan.Tables {
-				describePlanTable(out, table)
-			}
-			for _, note := range plan.Notes {
-				fmt.Fprintln(out, "  note:", note)
-			}
+func describePlans(out io.Writer, plans []explain.Plan) {
+	for _, plan := range plans {
+		fmt.Fprintln(out, "rule", plan.Rule)
+		if plan.Problem != "" {
+			fmt.Fprintln(out, " ", plan.Problem)
 		}
-	})
-	return cmp.Or(err, verdict(!slices.ContainsFunc(plans, func(plan explain.Plan) bool { return plan.Problem != "" })))
+		for _, table := range plan.Tables {
+			describePlanTable(out, table)
+		}
+		for _, note := range plan.Notes {
+			fmt.Fprintln(out, "  note:", note)
+		}
+	}
 }
 
 func describePlanTable(out io.Writer, table explain.PlanTable) {

@@ -28,6 +28,7 @@ func NewCommand() *cobra.Command {
 		newSyncerCommand(),
 		newRetryWorkerCommand(),
 		newDeadLettersCommand(),
+		newAnswerCommand(),
 		newOperatorCommand(),
 		newVersionCommand(),
 	)

@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/cli/kube"
 	"github.com/unstale/unstale/internal/wait"
 	"github.com/unstale/unstale/internal/worker"
 )
@@ -28,6 +30,7 @@ const (
 
 type waitOptions struct {
 	runFlags
+	via     way
 	output  format
 	timeout time.Duration
 }
@@ -49,8 +52,8 @@ func newWaitCommand() *cobra.Command {
 		Long: `Wait until every change that was committed before this call has had its first effect: its keys are deleted or
 refreshed, also those that take a lookup, a sweep or a retry.
 
-With -f, ask the unstale run that was given FILE. With POLICY, set the policy's annotation ` + v1alpha1.AnnotationWait + `,
-which takes the right to patch it.
+With -f, ask the unstale run that was given FILE. With POLICY, ask its syncer through the API server, or else set
+the policy's annotation ` + v1alpha1.AnnotationWait + `, which takes the right to patch it.
 
 The exit code is 2 at --timeout, after naming what is still waited for.`,
 		Example: `  ./migrate.sh && unstale wait shop -n shop --timeout 10m
@@ -59,6 +62,7 @@ The exit code is 2 at --timeout, after naming what is still waited for.`,
 	}
 	flags := command.Flags()
 	o.register(command, flags)
+	o.via.register(command, flags, "set its annotation")
 	o.output.register(command, flags)
 	flags.DurationVar(&o.timeout, "timeout", time.Minute, "how long to wait")
 	return command
@@ -113,6 +117,8 @@ func (o *waitOptions) question(ctx context.Context, args []string) (waitQuestion
 		return nil, errors.New("give either --address or a policy's name")
 	case o.name != "":
 		return o.askCluster(ctx)
+	case o.via == viaWorker:
+		return nil, errWorkerNeedsName
 	case o.address == "":
 		if _, err := os.Stat(o.file); err != nil {
 			return nil, fmt.Errorf("%w; give the file that unstale run was given", err)
@@ -128,7 +134,7 @@ func (o *waitOptions) askRun() waitQuestion {
 		if err != nil {
 			return nil, err
 		}
-		answer, err := worker.AskWait(ctx, address, ticket)
+		answer, err := worker.At(address).Wait(ctx, ticket)
 		if err != nil {
 			return nil, fmt.Errorf("%w; check that unstale run is running at %s, and is of this release", err, address)
 		}
@@ -137,12 +143,35 @@ func (o *waitOptions) askRun() waitQuestion {
 	}
 }
 
-// askCluster also accepts the echo of another caller's value that it has seen replace its own, since that was set later.
 func (o *waitOptions) askCluster(ctx context.Context) (waitQuestion, error) {
 	namespace, err := o.access.Open()
 	if err != nil {
 		return nil, err
 	}
+	if o.via == viaDirect {
+		return o.askByAnnotation(ctx, namespace)
+	}
+	// A way to the pods that hangs must leave time for the other way.
+	finding, cancel := context.WithTimeout(ctx, max(o.timeout/2, lastAnswerGrace))
+	defer cancel()
+	byWorker := &leaderWait{namespace: namespace, name: o.name}
+	unasked := byWorker.find(finding)
+	if unasked == nil {
+		return byWorker.ask, nil
+	}
+	if o.via == viaAuto {
+		if byAnnotation, err := o.askByAnnotation(ctx, namespace); !apierrors.IsForbidden(err) {
+			return byAnnotation, err
+		}
+	}
+	if _, policyExists := errors.AsType[noWorker](unasked); !policyExists || lacksRight(unasked) {
+		return nil, unasked
+	}
+	return byWorker.ask, nil // a pod may yet come
+}
+
+// askByAnnotation also accepts the echo of another caller's value that it has seen replace its own, since that was set later.
+func (o *waitOptions) askByAnnotation(ctx context.Context, namespace *kube.Namespace) (waitQuestion, error) {
 	own := rand.Text()
 	if err := namespace.Annotate(ctx, o.name, v1alpha1.AnnotationWait, own); err != nil {
 		return nil, err
@@ -164,12 +193,12 @@ func (o *waitOptions) askCluster(ctx context.Context) (waitQuestion, error) {
 			own = rand.Text()
 			accepted[own], err = true, namespace.Annotate(ctx, o.name, v1alpha1.AnnotationWait, own)
 		}
-		return causesIn(&p.Status), err
+		return causesIn(&p.Status, "the syncer's answer in status.handledRequests; check that the operator runs"), err
 	}, nil
 }
 
-// causesIn is never empty.
-func causesIn(status *v1alpha1.PolicyStatus) (causes []string) {
+// causesIn returns otherwise if the status names no cause.
+func causesIn(status *v1alpha1.PolicyStatus, otherwise ...string) (causes []string) {
 	for _, rule := range status.Rules {
 		if rule.Message != "" {
 			causes = append(causes, fmt.Sprintf("rule %q: %s", rule.Name, rule.Message))
@@ -179,7 +208,7 @@ func causesIn(status *v1alpha1.PolicyStatus) (causes []string) {
 		causes = append(causes, "the policy to be ready: "+ready.Message)
 	}
 	if len(causes) == 0 {
-		return []string{"the syncer's answer in status.handledRequests; check that the operator runs"}
+		return otherwise
 	}
 	return causes
 }

@@ -61,7 +61,10 @@ func newPodCommand(name, short string, build newWorker) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return serve(command, listen, "", p, slog.NewJSONHandler(command.ErrOrStderr(), nil), build)
+			logs := slog.NewJSONHandler(command.ErrOrStderr(), nil)
+			routes, stop := takeCommands(command.Context(), dir, slog.New(logs).With("policy", p.FullName()))
+			defer stop()
+			return serve(command, listen, "", p, logs, build, routes...)
 		},
 	}
 	command.Flags().StringVar(&dir, "config", "/etc/unstale", "folder in which the policy and its Secrets are mounted")
@@ -100,7 +103,7 @@ annotations take effect while it runs; an edit to the spec needs a restart.`,
 // addressFile is where `run` tells `status` its address. It is beside the state file, whose folder can be written.
 func addressFile(file, stateFile string) string { return cmp.Or(stateFile, file) + ".address" }
 
-func serve(command *cobra.Command, listen, addressFile string, p *policy.Policy, logs slog.Handler, build newWorker) error {
+func serve(command *cobra.Command, listen, addressFile string, p *policy.Policy, logs slog.Handler, build newWorker, routes ...worker.Route) error {
 	log, registry := slog.New(logs).With("policy", p.FullName()), prometheus.NewRegistry()
 	listener, err := new(net.ListenConfig).Listen(command.Context(), "tcp", listen)
 	if err != nil {
@@ -117,5 +120,5 @@ func serve(command *cobra.Command, listen, addressFile string, p *policy.Policy,
 		log.Warn(v1alpha1.MessageSuspended)
 		return worker.Serve(command.Context(), listener, &worker.Suspended{Generation: p.Generation}, registry, log)
 	}
-	return worker.Serve(command.Context(), listener, build(p, log, registry), registry, log)
+	return worker.Serve(command.Context(), listener, build(p, log, registry), registry, log, routes...)
 }

@@ -30,18 +30,24 @@ type Process[Status any] interface {
 // Service is what a process runs for one policy: a syncer, a retry worker, or both.
 type Service = Process[v1alpha1.PolicyStatus]
 
+// Route is a further read-only endpoint.
+type Route struct {
+	Path    string
+	Handler http.HandlerFunc
+}
+
 // Serve runs the worker, and serves its read-only endpoints on the listener until the worker has stopped.
-func Serve(ctx context.Context, listener net.Listener, w Service, registry *prometheus.Registry, log *slog.Logger) error {
+func Serve(ctx context.Context, listener net.Listener, w Service, registry *prometheus.Registry, log *slog.Logger, more ...Route) error {
 	registry.MustRegister(statusCollector{w})
-	return ServeProcess(ctx, listener, w, registry, log)
+	return ServeProcess(ctx, listener, w, registry, log, more...)
 }
 
 // ServeProcess is Serve without the metrics of a policy.
-func ServeProcess[Status any](ctx context.Context, listener net.Listener, w Process[Status], registry *prometheus.Registry, log *slog.Logger) error {
+func ServeProcess[Status any](ctx context.Context, listener net.Listener, w Process[Status], registry *prometheus.Registry, log *slog.Logger, more ...Route) error {
 	log.Info("serving status", "url", "http://"+listener.Addr().String()+"/status")
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	server := &http.Server{
-		Handler:     routes(w, registry),
+		Handler:     routes(w, registry, more),
 		ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -58,8 +64,11 @@ func ServeProcess[Status any](ctx context.Context, listener net.Listener, w Proc
 	return nil
 }
 
-func routes[Status any](w Process[Status], registry *prometheus.Registry) http.Handler {
+func routes[Status any](w Process[Status], registry *prometheus.Registry, more []Route) http.Handler {
 	mux := http.NewServeMux()
+	for _, route := range more {
+		mux.Handle("GET "+route.Path, route.Handler)
+	}
 	mux.HandleFunc("GET /status", func(reply http.ResponseWriter, _ *http.Request) {
 		reply.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(reply).Encode(w.Status())

@@ -58,10 +58,10 @@ func waitHandler(w Waiter) http.HandlerFunc {
 	}
 }
 
-// AskWait makes one request to /wait of the `unstale run` at an address. The first has no ticket.
-func AskWait(ctx context.Context, address, ticket string) (answer WaitAnswer, err error) {
-	body, err := fetch(ctx, "http://"+address+"/wait?ticket="+url.QueryEscape(ticket), maxStatusBytes)
-	if err == nil && (json.Unmarshal(body, &answer) != nil || answer.Ticket == "") {
+// Wait makes one request to /wait. The first has no ticket.
+func (c Client) Wait(ctx context.Context, ticket string) (answer WaitAnswer, err error) {
+	body, err := c.Fetch(ctx, "/wait?ticket="+url.QueryEscape(ticket), maxStatusBytes)
+	if err == nil && (json.Unmarshal(body, &answer) != nil || answer.Ticket == "" || answer.Done != (len(answer.WaitsFor) == 0)) {
 		err = BadAnswer("the answer is not that of a syncer")
 	}
 	return answer, err

@@ -18,6 +18,7 @@ import (
 )
 
 func TestStatusOfAllNamespacesPutsTheWorstFirst(t *testing.T) {
+	t.Parallel()
 	s, api := newShop(t), kubebed.Start(t)
 	s.env = []string{"KUBECONFIG=" + s.write(api.Kubeconfig(t, "ann"))}
 	refusal := s.run(failed, "status", "-A")

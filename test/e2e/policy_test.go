@@ -45,10 +45,14 @@ func TestAPolicysLife(t *testing.T) {
 	n.step("wait returns behind a change, and the policy is Fresh")
 	s.cache(3)
 	s.update(3)
-	_, err := run("", testbed.Binary(t), "wait", "shop", "-n", n.name, "--timeout", patience.String())
+	_, err := run("", testbed.Binary(t), "wait", "shop", "--via", "direct", "-n", n.name, "--timeout", patience.String())
 	require.NoError(t, err)
 	require.False(t, s.isCached(3))
 	n.kubectl("wait", "--for=condition=Fresh", "ccp/shop")
+
+	n.step("commands work from a laptop, for a person who cannot read Secrets")
+	person := newLaptop(n)
+	person.requireCommands(s)
 
 	n.step("a row changes while there is no syncer")
 	n.kubectl("create", "quota", "no-pods", "--hard=pods=0")
@@ -81,6 +85,7 @@ func TestAPolicysLife(t *testing.T) {
 	n.step("a bad edit leaves the working pod")
 	n.edit(`{rules: [{name: product, table: prodcut, keys: ["product:#{id}"]}]}`)
 	n.awaitCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonTableMissing)
+	require.Contains(t, person.run(2, "check", "shop"), `table "prodcut" was not found`)
 	s.requireInvalidation(1)
 
 	n.step("suspend, and resume from the checkpoint")

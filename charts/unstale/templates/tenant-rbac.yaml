@@ -32,3 +32,20 @@ rules:
 - apiGroups: [unstale.dev]
   resources: [sharedsources]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# For a RoleBinding: lets a person run unstale's commands through a policy's workers, with no right to read Secrets.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}-commands
+  labels: {{- include "unstale.labels" . | nindent 4 }}
+rules:
+- apiGroups: [unstale.dev]
+  resources: [cacheconsistencypolicies]
+  verbs: [get, list]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [pods/portforward]
+  verbs: [get, create]

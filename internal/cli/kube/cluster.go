@@ -1,4 +1,4 @@
-// Package kube reads policies and their Secrets from Kubernetes, with the rights of the person who runs a command.
+// Package kube reads policies and their Secrets from Kubernetes, and reaches their pods, with the rights of the person who runs a command.
 package kube
 
 import (
@@ -38,6 +38,7 @@ type Access struct{ Kubeconfig, Context, Namespace string }
 type Namespace struct {
 	Name string
 
+	config *rest.Config
 	client client.Client
 }
 
@@ -57,7 +58,7 @@ func (a Access) Open() (*Namespace, error) {
 	config.Timeout, config.WarningHandler = requestTimeout, rest.NoWarnings{}
 	config.QPS = -1 // requests go one at a time, and the default would hold up the pages of a long list
 
-	n, scheme := new(Namespace), runtime.NewScheme()
+	n, scheme := &Namespace{config: config}, runtime.NewScheme()
 	if n.Name, _, err = kubeconfig.Namespace(); err != nil {
 		return nil, err
 	}
@@ -71,7 +72,9 @@ func (a Access) Open() (*Namespace, error) {
 // Get returns a policy as it is stored, with its status.
 func (n *Namespace) Get(ctx context.Context, name string) (*v1alpha1.CacheConsistencyPolicy, error) {
 	found := new(v1alpha1.CacheConsistencyPolicy)
-	if err := n.client.Get(ctx, client.ObjectKey{Namespace: n.Name, Name: name}, found); err != nil {
+	if err := n.client.Get(ctx, client.ObjectKey{Namespace: n.Name, Name: name}, found); apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("%w; choose another namespace with -n, or %w", err, n.lacks(rule(v1alpha1.GroupVersion.Group, policies, "get")))
+	} else if err != nil {
 		return nil, n.explain(err)
 	}
 	return found, nil
@@ -139,9 +142,4 @@ func (n *Namespace) explain(err error) error {
 		return errors.New("this cluster does not have unstale's CRD; install the operator, or choose another cluster with --context")
 	}
 	return fmt.Errorf("in namespace %q: %w; choose with -n and --context, or give a policy file with -f FILE", n.Name, err)
-}
-
-// rule is an RBAC rule as YAML, to be pasted into a role.
-func rule(group, resource, verbs string) string {
-	return fmt.Sprintf("  - {apiGroups: [%q], resources: [%s], verbs: [%s]}", group, resource, verbs)
 }

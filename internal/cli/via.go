@@ -59,6 +59,7 @@ func (f *askFlags) register(command *cobra.Command, flags *pflag.FlagSet) {
 
 // ask takes the direct way only if no worker has begun the command, so that nothing is done twice.
 func (f *askFlags) ask(ctx context.Context, q question, load loader, take func(reply) error) error {
+	unasked := errors.New("--via is direct; leave that out")
 	switch {
 	case f.name == "" && f.via == viaWorker:
 		return errWorkerNeedsName
@@ -66,15 +67,18 @@ func (f *askFlags) ask(ctx context.Context, q question, load loader, take func(r
 	case f.via == viaDirect:
 		f.detour = errors.New("the servers were tried from this machine; leave out --via direct to ask the policy's worker")
 	default:
-		err := askWorker(ctx, &f.policyFlags, q, take)
-		if _, unasked := errors.AsType[noWorker](err); !unasked || f.via == viaWorker {
-			return err
+		unasked = askWorker(ctx, &f.policyFlags, q, take)
+		if _, found := errors.AsType[noWorker](unasked); !found || f.via == viaWorker {
+			return unasked
 		}
-		f.detour = fmt.Errorf("the servers were tried from this machine, since %w", err)
+		f.detour = fmt.Errorf("the servers were tried from this machine, since %w", unasked)
 	}
 	p, err := load(ctx)
 	if err != nil {
 		return err
+	}
+	if shared := p.Spec.Source.Shared; f.name != "" && shared != nil && len(shared.Addresses) == 0 && q.DeadLetters == nil {
+		return fmt.Errorf("only the policy's pod has the token for its SharedSource, and %w", unasked)
 	}
 	err = q.answer(ctx, p, take)
 	if found, ok := errors.AsType[*problem.Problem](err); ok && outOfReach(found.Reason) && f.detour != nil {

@@ -96,8 +96,10 @@ func (c *cluster) startSyncer() (syncer *testbed.Unstale, remove func()) {
 	files := map[string][]byte{
 		filepath.Join(policy.AssignmentDir, policy.AssignmentFile): []byte(c.template().Spec.Template.Annotations["unstale.dev/assignment"]),
 	}
-	for key, value := range c.secrets.Secrets["mysql"] {
-		files[filepath.Join(policy.SecretsDir, "mysql", key)] = value
+	for name, secret := range c.secrets.Secrets {
+		for key, value := range secret {
+			files[filepath.Join(policy.SecretsDir, name, key)] = value
+		}
 	}
 	for name, content := range files {
 		require.NoError(c, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))

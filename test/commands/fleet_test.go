@@ -61,7 +61,7 @@ func TestStatusOfAllNamespacesPutsTheWorstFirst(t *testing.T) {
 		{"u-degraded", "Degraded 0s", status(0, ready, fresh, condition("Degraded", "True", "QueueEvictable", ""))},
 		{"t-dry", "DryRun 0s", dry},
 	}
-	const well = 260
+	const well = 101
 	var creating errgroup.Group
 	creating.SetLimit(8)
 	create := func(namespace, name string, status *v1alpha1.PolicyStatus) {

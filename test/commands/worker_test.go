@@ -113,11 +113,13 @@ func TestCommandsReachTheWorkerThroughTheAPIServer(t *testing.T) {
 	admin := c.user("admin", may("*", "*", "*"))
 	require.Contains(t, admin.run(badNews, "check", "shop"), "TableMissing")
 	require.Contains(t, ann.run(badNews, "check", "shop"), "takes no commands")
-	c.edit(func(spec *v1alpha1.PolicySpec) { spec.Suspend = true })
+	c.edit(func(spec *v1alpha1.PolicySpec) {
+		spec.Suspend, spec.Source.Shared = true, &v1alpha1.Shared{Name: "main"}
+	})
 	removeOlder()
 	removeSyncer()
 	require.Equal(t, "No dead letters.\n", admin.run(fine, "dead-letters", "list", "shop"))
-	require.Contains(t, ann.run(failed, "dead-letters", "list", "shop", "--via", "worker"), "suspended")
+	require.Regexp(t, "only the policy's pod has the token.*suspended", admin.run(failed, "check", "shop"))
 	waitNames(v1alpha1.MessageSuspended)
 }
 

@@ -27,7 +27,7 @@ import (
 const (
 	requestTimeout = 15 * time.Second
 	// pageSize keeps each answer within requestTimeout, and spares the API server's memory.
-	pageSize = 250
+	pageSize = 100
 	policies = "cacheconsistencypolicies"
 )
 

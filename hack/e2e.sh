@@ -5,6 +5,7 @@
 #   E2E_USE_KUBECONFIG=1
 #   E2E_IMAGE, E2E_NEXT_IMAGE   two images of unstale, as REPOSITORY:TAG, that its nodes can get
 #   NODE_IP                     an address of this machine that its pods can reach; MySQL, Redis and RocketMQ listen there
+# and pass -test.skip=SharedSource: that test signals containers, so it must run on their node.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -56,7 +56,7 @@ func newNamespace(t *testing.T, name string) namespace {
 		if t.Failed() {
 			n.describe()
 		}
-		n.kubectl("delete", "namespace", name)
+		n.kubectl("delete", "namespace", name, "--ignore-not-found")
 	})
 	return n
 }
@@ -71,7 +71,7 @@ func installFromKustomize(t *testing.T) {
 			system.feed(manifest, "delete", "-f", "-")
 		}
 	})
-	system.kubectl("wait", "--for=condition=Established", "crd/cacheconsistencypolicies.unstale.dev")
+	system.kubectl("wait", "--for=condition=Established", "crd/cacheconsistencypolicies.unstale.dev", "crd/sharedsources.unstale.dev")
 }
 
 func read(t *testing.T, file string) string {
@@ -82,7 +82,7 @@ func read(t *testing.T, file string) string {
 
 func (n namespace) describe() {
 	for _, args := range [][]string{
-		{"get", "ccp", "-o", "yaml"}, {"get", "pods", "-A"}, {"events"},
+		{"get", "ccp,sharedsources", "-o", "yaml"}, {"get", "pods", "-A"}, {"events"},
 		{"logs", "-l", ours, "--prefix", "--tail=30"}, {"logs", "-l", ours, "-n", operatorHome, "--tail=30"},
 	} {
 		output, err := n.try("", args...)

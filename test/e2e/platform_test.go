@@ -47,6 +47,14 @@ func TestAPlatformsInstall(t *testing.T) {
 	n.await("the roles are aggregated", func() bool { return can(tenant, "create", "ccp") })
 	require.False(t, can(tenant, "patch", "ccp", "--subresource=status"))
 	require.False(t, can(namespace{T: t, name: n.name, as: "system:serviceaccount:" + operatorHome + ":unstale-operator"}, "get", "secrets"))
+	for _, role := range []string{"admin", "view"} {
+		n.kubectl("create", "rolebinding", role, "--clusterrole="+role, "--user=tenant")
+	}
+	n.await("the tenant is an admin", func() bool { return can(tenant, "create", "rolebindings") })
+	for _, verb := range []string{"create", "update", "patch", "delete"} {
+		require.False(t, can(tenant, verb, "sharedsources"), verb)
+	}
+	n.kubectl("delete", "rolebinding", "admin", "view")
 	s.createSecrets(tenant)
 	tenant.feed(s.sample()+"  syncer: {replicas: 2}\n", "apply", "-f", "-")
 	tenant.awaitCondition(v1alpha1.ConditionStalled, v1alpha1.ReasonAddressNotAllowed)
@@ -90,13 +98,13 @@ func TestAPlatformsInstall(t *testing.T) {
 	system.awaitNone("pods")
 	s.requireInvalidation(3)
 
-	n.step("deleting the policy needs no operator, and uninstalling leaves only the CRD")
+	n.step("deleting the policy needs no operator, and uninstalling leaves only the CRDs")
 	tenant.kubectl("delete", "ccp/shop")
 	helm("uninstall", "unstale")
 	const kinds = "deployments,replicasets,pods,configmaps,secrets,poddisruptionbudgets,serviceaccounts,leases,roles,rolebindings"
 	n.awaitNone(kinds+",clusterroles,clusterrolebindings", "--all-namespaces", "-l", ours)
 	require.ElementsMatch(t, []string{"configmap/kube-root-ca.crt", "serviceaccount/default"}, strings.Fields(system.kubectl("get", kinds, "-o", "name")))
-	n.kubectl("delete", "crd/cacheconsistencypolicies.unstale.dev") // fails if it is gone
+	n.kubectl("delete", "crd/cacheconsistencypolicies.unstale.dev", "crd/sharedsources.unstale.dev") // fails if one is gone
 }
 
 // keepWriting caches and then writes one new row after another. No row is written twice, so no later change can cover
@@ -113,7 +121,7 @@ func (s shop) keepWriting() (stop func() (ids []int)) {
 			case <-time.After(20 * time.Millisecond):
 			}
 			assert.NoError(s, s.redis.Client.Set(s.Context(), key(id), "not found", 0).Err())
-			_, err := s.mysql.Root.Exec("INSERT INTO shop.product VALUES (?, 1)", id)
+			_, err := s.mysql.Root.Exec("INSERT INTO "+s.table()+" VALUES (?, 1)", id)
 			assert.NoError(s, err)
 			ids = append(ids, id)
 		}

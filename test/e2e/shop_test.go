@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -22,16 +23,22 @@ type shop struct {
 	mysql                      *testbed.MySQL
 	redis                      *testbed.Redis
 	mysqlAddress, redisAddress string
+	// database holds the table product, if shop does not.
+	database string
 }
+
+func (s shop) table() string { return cmp.Or(s.database, "shop") + ".product" }
 
 func startServers(t *testing.T, redisFlags ...string) shop {
 	node := setting(t, "NODE_IP")
-	s := shop{
-		T:     t,
-		mysql: testbed.StartMySQL(t, testbed.Flavor(setting(t, "E2E_MYSQL")), "--bind-address=127.0.0.1,"+node, "--skip-name-resolve"),
-		redis: testbed.StartRedisKind(t, testbed.RedisKind(setting(t, "E2E_REDIS")), append(redisFlags, "--bind", "127.0.0.1", node)...),
-	}
+	s := shop{T: t, mysql: testbed.StartMySQL(t, testbed.Flavor(setting(t, "E2E_MYSQL")), "--bind-address=127.0.0.1,"+node, "--skip-name-resolve")}
 	s.mysqlAddress = net.JoinHostPort(node, testbed.Port(s.mysql.Address))
+	return s.withNewRedis(redisFlags...)
+}
+
+func (s shop) withNewRedis(flags ...string) shop {
+	node := setting(s.T, "NODE_IP")
+	s.redis = testbed.StartRedisKind(s.T, testbed.RedisKind(setting(s.T, "E2E_REDIS")), append(flags, "--bind", "127.0.0.1", node)...)
 	s.redisAddress = net.JoinHostPort(node, testbed.Port(s.redis.Address))
 	return s
 }
@@ -76,7 +83,7 @@ func (s shop) sqlClient() []string {
 
 func (s shop) update(id int) {
 	client := s.sqlClient()
-	_, err := run(fmt.Sprintf("UPDATE shop.product SET price = price + 1 WHERE id = %d;", id), client[0], client[1:]...)
+	_, err := run(fmt.Sprintf("UPDATE %s SET price = price + 1 WHERE id = %d;", s.table(), id), client[0], client[1:]...)
 	require.NoError(s, err)
 }
 

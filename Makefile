@@ -10,7 +10,7 @@ export GOLANGCI_LINT_CACHE := $(CACHE)/lint$(CURDIR)
 GENERATED := api charts config docs
 PACKAGES ?= ./...
 FUZZTIME ?= 15s
-POLICIES ?= 100,1000
+POLICIES ?= 1000,5000
 BROKERS := rocketmq pulsar kafka rabbitmq canal debezium
 # make test leaves these to make test-all.
 MUTANT_TESTS := ^TestCheckerCatches|^TestMutants
@@ -118,8 +118,12 @@ soak-queries: build ## Hold 5,000 random queries, from a new seed, to the answer
 e2e: build ## Build the image, and test it with real pods on a cluster of its own. Needs root.
 	hack/e2e.sh
 
+.PHONY: e2e-upgrade
+e2e-upgrade: build ## Upgrade the first release's chart to this one, on real pods and under writes. Needs root and Git's history.
+	E2E_RELEASE=08f5cdf hack/e2e.sh -test.run '^TestAnUpgradeFromTheRelease$$'
+
 .PHONY: bench-operator
-bench-operator: build ## Measure the operator with 100 and 1,000 policies, or with POLICIES=N,M.
+bench-operator: build ## Measure the operator with 1,000 and 5,000 policies, or with POLICIES=N,M.
 	@hack/tools.sh kubernetes
 	go test ./test/scale -run '^$$' -bench . -benchtime 1x -timeout 1h -policies $(POLICIES)
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/unstale/unstale/api/v1alpha1"
@@ -47,10 +48,8 @@ func addressOf(pod *corev1.Pod) (string, bool) {
 	return "", false
 }
 
-func ask(ctx context.Context, address string) answer {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	body, err := worker.FetchStatus(ctx, address, maxAnswerBytes)
+func ask(ctx context.Context, line *line) answer {
+	body, err := line.status(ctx)
 	if err != nil {
 		return answer{err: withoutDetail(err)}
 	}
@@ -63,7 +62,7 @@ func withoutDetail(err error) error {
 	if bad, ok := errors.AsType[worker.BadAnswer](err); ok {
 		return bad
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("no answer within %s", answerTimeout)
 	}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
@@ -74,16 +73,13 @@ func withoutDetail(err error) error {
 
 // parseReport knows no field but the conditions, so a figure that is added to the API reaches status with no change here.
 func parseReport(body []byte) (*v1alpha1.PolicyStatus, error) {
-	var fields map[string]any
 	report := &v1alpha1.PolicyStatus{}
-	if json.Unmarshal(body, &fields) != nil || fields == nil {
+	if json.Unmarshal(body, report) != nil {
 		return nil, errNotAStatus
 	}
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(bounded(fields).(map[string]any), report) != nil {
-		return nil, errNotAStatus
-	}
+	bound(reflect.ValueOf(report))
 	for i := range report.Conditions {
-		report.Conditions[i].LastTransitionTime = metav1.Now() // the operator keeps the times of transitions itself
+		report.Conditions[i].LastTransitionTime = metav1.Unix(1, 0) // the operator keeps the times of transitions itself
 	}
 	faults := metavalidation.ValidateConditions(report.Conditions, nil)
 	if len(faults) > 0 || meta.FindStatusCondition(report.Conditions, v1alpha1.ConditionReady) == nil {
@@ -92,25 +88,36 @@ func parseReport(body []byte) (*v1alpha1.PolicyStatus, error) {
 	return report, nil
 }
 
-// bounded cuts the texts and lists in decoded JSON, and makes the texts safe for a terminal.
-func bounded(value any) any {
-	switch value := value.(type) {
-	case string:
-		return clip(value, maxTextBytes)
-	case []any:
-		items := make([]any, min(len(value), maxListItems))
-		for i := range items {
-			items[i] = bounded(value[i])
+// bound cuts the texts and lists in a decoded value, and makes the texts safe for a terminal.
+func bound(value reflect.Value) {
+	switch value = reflect.Indirect(value); value.Kind() {
+	case reflect.String:
+		value.SetString(clip(value.String(), maxTextBytes))
+	case reflect.Slice:
+		if value.Len() > maxListItems {
+			value.Set(reflect.AppendSlice(reflect.Zero(value.Type()), value.Slice(0, maxListItems)))
 		}
-		return items
-	case map[string]any:
-		fields := make(map[string]any, len(value))
-		for name, field := range value {
-			fields[clip(name, maxTextBytes)] = bounded(field)
+		for i := range value.Len() {
+			bound(value.Index(i))
 		}
-		return fields
+	case reflect.Struct:
+		for i := range value.NumField() {
+			if field := value.Field(i); field.CanSet() {
+				bound(field)
+			}
+		}
+	case reflect.Map:
+		for _, key := range value.MapKeys() {
+			name, entry := reflect.New(key.Type()).Elem(), reflect.New(value.Type().Elem()).Elem()
+			name.Set(key)
+			entry.Set(value.MapIndex(key))
+			value.SetMapIndex(key, reflect.Value{})
+			bound(name)
+			bound(entry)
+			value.SetMapIndex(name, entry)
+		}
+	default:
 	}
-	return value
 }
 
 // clip makes one printable line of about limit bytes at most.

@@ -14,7 +14,9 @@ import (
 func askHandler(t *testing.T, handler http.HandlerFunc) answer {
 	server := httptest.NewServer(handler)
 	defer server.Close()
-	return ask(t.Context(), server.Listener.Addr().String())
+	line := &line{address: server.Listener.Addr().String()}
+	defer line.close()
+	return ask(t.Context(), line)
 }
 
 func TestRubbishIsNoReport(t *testing.T) {

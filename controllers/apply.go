@@ -75,6 +75,7 @@ func (r *reconciler) applyDeployment(ctx context.Context, policy *v1alpha1.Cache
 	if err := r.getOwned(ctx, policy, want.Name, live); err != nil {
 		return nil, err
 	}
+	want.Spec.Template.Annotations[annotationPlatform] = r.upgrade.platform
 	untouched, sameContent := compareStamp(live, want)
 	sameGeneration := live.Annotations[annotationGeneration] == generationOf(policy)
 	samePlatform := live.Annotations[annotationPlatform] == r.upgrade.platform
@@ -94,7 +95,10 @@ func (r *reconciler) applyDeployment(ctx context.Context, policy *v1alpha1.Cache
 	} else if !sameGeneration || !samePlatform {
 		delete(live.Annotations, annotationUpgraded)
 	}
-	return live, r.write(ctx, live, want)
+	if err := r.write(ctx, live, want); err != nil {
+		return nil, err
+	}
+	return live, nil
 }
 
 // compareStamp does not compare specs, which the API server and admission webhooks fill in as they please. It goes by

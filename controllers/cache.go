@@ -38,15 +38,54 @@ func slim(cached any) (any, error) {
 	case *v1alpha1.CacheConsistencyPolicy:
 		delete(object.Annotations, corev1.LastAppliedConfigAnnotation)
 	case *appsv1.Deployment:
-		delete(object.Spec.Template.Annotations, annotationAssignment)
-		object.Spec.Template.Spec = corev1.PodSpec{}
-	case *corev1.Pod:
-		delete(object.Annotations, annotationAssignment)
-		var containers []corev1.Container
-		for _, container := range object.Spec.Containers {
-			containers = append(containers, corev1.Container{Name: container.Name, Image: container.Image, Ports: container.Ports})
+		if isWorkers(object) {
+			annotations := only(object.Spec.Template.Annotations, annotationRestartedAt, annotationEmbedded)
+			object.Spec = appsv1.DeploymentSpec{Replicas: object.Spec.Replicas}
+			object.Spec.Template.Annotations = annotations
 		}
-		object.Spec = corev1.PodSpec{Containers: containers}
+	case *corev1.Pod:
+		if isWorkers(object) {
+			slimWorker(object)
+		}
 	}
 	return cached, nil
+}
+
+func isWorkers(object client.Object) bool {
+	r := role(object.GetLabels()[labelComponent])
+	return r == syncer || r == retryWorker
+}
+
+func slimWorker(pod *corev1.Pod) {
+	pod.GenerateName, pod.OwnerReferences, pod.Labels = "", nil, only(pod.Labels, labelComponent)
+	pod.Annotations = only(pod.Annotations, annotationPolicy, annotationGeneration, annotationPlatform, annotationRefreshed)
+	var spec corev1.PodSpec
+	for _, container := range pod.Spec.Containers {
+		if container.Name == workerContainer {
+			spec.Containers = []corev1.Container{{Name: workerContainer, Ports: container.Ports}}
+		}
+	}
+	status := corev1.PodStatus{Phase: pod.Status.Phase, PodIP: pod.Status.PodIP}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status != corev1.ConditionTrue {
+			status.Conditions = append(status.Conditions, condition)
+		}
+	}
+	if c := containerOf(pod); c.Name != "" {
+		status.ContainerStatuses = []corev1.ContainerStatus{{Name: c.Name, Image: c.Image, Ready: c.Ready, State: c.State, LastTerminationState: c.LastTerminationState}}
+	}
+	pod.Spec, pod.Status = spec, status
+}
+
+// only is nil if none of the keys is there.
+func only(all map[string]string, keys ...string) (kept map[string]string) {
+	for _, key := range keys {
+		if value, ok := all[key]; ok {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
 }

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 
 // listenGrace is how long a container may run before it must answer.
 const listenGrace = 10 * time.Second
+
+const reasonOOMKilled = "OOMKilled"
 
 // trouble says what is wrong with a worker, in its own words if it has any. One that is merely on its way has no trouble.
 func (w workerPod) trouble(now time.Time) *problem.Problem {
@@ -77,7 +80,7 @@ func crashTrouble(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) *probl
 	if exit == nil {
 		return nil
 	}
-	if exit.Reason == "OOMKilled" {
+	if exit.Reason == reasonOOMKilled {
 		noun, _ := roleOf(pod).owner()
 		return problem.Stalled(v1alpha1.ReasonWorkerCrashing, "pod %s ran out of memory; raise resources.limits.memory in the %s", pod.Name, noun)
 	}
@@ -89,6 +92,12 @@ func crashTrouble(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) *probl
 	}
 	return problem.Passing(v1alpha1.ReasonWorkerCrashing, "pod %s exited with code %d (%s); see kubectl -n %s logs --previous %s",
 		pod.Name, exit.ExitCode, cause, pod.Namespace, pod.Name)
+}
+
+func ranOutOfMemory(pod *corev1.Pod) bool {
+	container := containerOf(pod)
+	exit := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+	return exit != nil && exit.Reason == reasonOOMKilled
 }
 
 // deploymentTrouble explains pods that do not come into being, or never start.

@@ -41,8 +41,9 @@ func TestMain(m *testing.M) {
 type tenant struct {
 	*testing.T
 	*kubebed.APIServer
-	namespace    string
-	stopOperator func()
+	namespace      string
+	metricsAddress string
+	stopOperator   func()
 	// writes counts the operator's attempts to write, Events apart.
 	writes atomic.Int64
 }
@@ -57,7 +58,7 @@ func tenantOf(t *testing.T, server *kubebed.APIServer) *tenant {
 		GenerateName: "tenant-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
 	}}
 	require.NoError(t, server.Admin.Create(t.Context(), namespace))
-	n := &tenant{T: t, APIServer: server, namespace: namespace.Name, stopOperator: func() {}}
+	n := &tenant{T: t, APIServer: server, namespace: namespace.Name, metricsAddress: "0", stopOperator: func() {}}
 	t.Cleanup(func() { n.stopOperator() })
 	return n
 }
@@ -72,7 +73,7 @@ func (n *tenant) runOperator(settings string) *tenant {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
-		assert.NoError(n, Run(ctx, config, Options{Namespaces: []string{n.namespace}, MetricsAddress: "0", HealthAddress: "0", Workers: workers}))
+		assert.NoError(n, Run(ctx, config, Options{Namespaces: []string{n.namespace}, MetricsAddress: n.metricsAddress, HealthAddress: "0", Workers: workers}))
 	})
 	n.stopOperator = func() { cancel(); running.Wait() }
 	return n

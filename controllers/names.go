@@ -44,9 +44,9 @@ const (
 const (
 	// annotationApplied is the stamp of the operator's last write.
 	annotationApplied = "unstale.dev/applied"
-	// annotationPlatform is the fingerprint of the settings that it was made with.
+	// annotationPlatform is the fingerprint of the settings that it was made with. Its pods carry it too.
 	annotationPlatform = "unstale.dev/platform"
-	// annotationUpgraded marks one that an upgrade rolled while its policy was Ready.
+	// annotationUpgraded marks one that an upgrade rolled while its policy was Ready. The syncer's speaks for the policy.
 	annotationUpgraded = "unstale.dev/upgraded"
 )
 

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -68,7 +70,14 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	r := &reconciler{client: manager.GetClient(), uncached: manager.GetAPIReader(), events: manager.GetEventRecorder(operatorName), settings: settings}
 	r.poller = newPoller(ctx, r.wake)
 	defer r.poller.stop()
-	r.upgrade = &upgrade{cache: manager.GetCache(), events: r.events, wake: r.wake, platform: settings.fingerprint(), batch: settings.UpgradeBatch}
+	r.upgrade = newUpgrade(settings, manager.GetCache(), r.events, r.wake)
+	r.fleet = &fleet{poller: r.poller, policies: map[client.ObjectKey][]metav1.Condition{}}
+	if options.MetricsAddress != "0" {
+		if err := metrics.Registry.Register(r.fleet); err != nil {
+			return fmt.Errorf("export the policies' metrics: %w", err)
+		}
+		defer metrics.Registry.Unregister(r.fleet)
+	}
 	if err := r.register(ctx, manager); err != nil {
 		return fmt.Errorf("set up the operator (is the CRD of config/crd installed?): %w", err)
 	}

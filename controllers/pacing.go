@@ -33,6 +33,19 @@ func worthWriting(stored, next v1alpha1.PolicyStatus) bool {
 	return age >= idleWriteInterval && (next.Lag != nil || next.Checkpoint != stored.Checkpoint)
 }
 
+// restUntil is when a policy next needs a reconcile if its pods go on saying the same. Whatever else changes with time alone needs one at each poll.
+func restUntil(stored, next v1alpha1.PolicyStatus, seen observation) time.Time {
+	_, led := seen.leader()
+	mending := slices.ContainsFunc(seen.workers, func(w workerPod) bool { return w.awaitsSecret(seen.now) })
+	if mending || led != isReady(&stored) || stored.ObservedAt == nil || !equality.Semantic.DeepEqual(withoutNoise(stored), withoutNoise(next)) {
+		return time.Time{}
+	}
+	if due := stored.ObservedAt.Add(idleWriteInterval + time.Second); due.After(seen.now) && due.Sub(seen.now) <= 2*idleWriteInterval {
+		return due
+	}
+	return seen.now.Add(idleWriteInterval)
+}
+
 // sameVerdict compares what people and tools wait for, which is written at once.
 func sameVerdict(a, b v1alpha1.PolicyStatus) bool {
 	return a.ObservedGeneration == b.ObservedGeneration &&

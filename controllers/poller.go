@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,6 +23,13 @@ const (
 	// eagerPollInterval applies for eagerPeriod after a leader was last seen, when somebody is likely waiting for one.
 	eagerPollInterval = 500 * time.Millisecond
 	eagerPeriod       = 30 * time.Second
+	// retryPollInterval applies to a ready retry worker beside a leader that is well. One that fails also fails its readiness
+	// probe, and a pod that changes is asked at once.
+	retryPollInterval = 15 * time.Second
+	// pollGrain makes polls fall together: waking for each by itself costs as much as the poll.
+	pollGrain = 50 * time.Millisecond
+	// answerLife is how long an answer speaks for the present: until the next one must have come.
+	answerLife = pollInterval + answerTimeout
 	// maxPodsPerRole covers the most replicas in mid-rollout. Anybody who can make pods can give them our labels.
 	maxPodsPerRole = 20
 )
@@ -41,6 +49,8 @@ type polledPods struct {
 	polled bool
 	// lastLed is when a syncer last answered that it streams, or else when polling began.
 	lastLed time.Time
+	// round is the one that the answers are from.
+	round *round
 }
 
 // poller asks workers for their status. Each policy has a goroutine of its own, so a worker that hangs delays no other.
@@ -49,6 +59,7 @@ type poller struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 	notify  func(client.ObjectKey)
+	began   time.Time
 
 	mu      sync.Mutex
 	watches map[client.ObjectKey]*watch
@@ -59,8 +70,12 @@ type watch struct {
 	cancel  context.CancelFunc
 	hurry   chan struct{}
 	workers []workerPod
-	answers map[types.UID]answer
+	latest  *round
 	lastLed time.Time
+	// restUntil spares the reconciles of rounds that bring no news.
+	restUntil time.Time
+	// replay is the value of the annotation that a retry worker echoes.
+	replay string
 	// bound is spec.maxStaleness. awaited is the value of the wait annotation, and awaitedSince when that was first seen.
 	bound        time.Duration
 	awaited      string
@@ -85,7 +100,7 @@ func (w *watch) interval(leader *v1alpha1.PolicyStatus) time.Duration {
 }
 
 func newPoller(ctx context.Context, notify func(client.ObjectKey)) *poller {
-	p := &poller{notify: notify, watches: map[client.ObjectKey]*watch{}}
+	p := &poller{notify: notify, began: time.Now(), watches: map[client.ObjectKey]*watch{}}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	return p
 }
@@ -107,21 +122,42 @@ func (p *poller) follow(policy *v1alpha1.CacheConsistencyPolicy, pods []corev1.P
 		p.watches[key] = w
 		p.running.Go(func() { p.poll(ctx, key, w) })
 	}
-	w.bound = workerpolicy.MaxStaleness(&policy.Spec)
+	w.bound, w.replay, w.restUntil = workerpolicy.MaxStaleness(&policy.Spec), policy.Annotations[v1alpha1.AnnotationReplayDeadLetters], time.Time{}
 	if awaited := policy.Annotations[v1alpha1.AnnotationWait]; awaited != w.awaited {
 		w.awaited, w.awaitedSince = awaited, time.Now()
 	}
-	if !slices.EqualFunc(w.workers, workers, func(a, b workerPod) bool { return a.ResourceVersion == b.ResourceVersion }) {
+	if !slices.EqualFunc(w.workers, workers, func(a, b workerPod) bool { return a.ResourceVersion == b.ResourceVersion && a.current == b.current }) {
 		select {
 		case w.hurry <- struct{}{}:
 		default:
 		}
 	}
 	w.workers = slices.Clone(workers)
-	for i := range workers {
-		workers[i].answer = w.answers[workers[i].UID]
+	if w.latest != nil {
+		for i := range workers {
+			workers[i].answer = w.latest.answers[workers[i].UID]
+		}
 	}
-	return polledPods{workers: workers, polled: w.answers != nil || len(workers) == 0, lastLed: w.lastLed}
+	return polledPods{workers: workers, polled: w.latest != nil || len(workers) == 0, lastLed: w.lastLed, round: w.latest}
+}
+
+// rest asks for no reconcile of a policy before a time, unless its pods say something other than in the given round.
+func (p *poller) rest(policy client.ObjectKey, seen *round, until time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if w, ok := p.watches[policy]; ok && w.latest == seen {
+		w.restUntil = until
+	}
+}
+
+// recentLeader is what a leader of the policy's present generation has just said, or nil. The caller must not change it.
+func (p *poller) recentLeader(policy client.ObjectKey) *v1alpha1.PolicyStatus {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if w, ok := p.watches[policy]; ok && w.latest != nil && w.latest.vouches && time.Since(w.latest.askedAt) <= answerLife {
+		return w.latest.leader
+	}
+	return nil
 }
 
 func (p *poller) forget(policy client.ObjectKey) {
@@ -134,55 +170,63 @@ func (p *poller) forget(policy client.ObjectKey) {
 }
 
 func (p *poller) poll(ctx context.Context, policy client.ObjectKey, w *watch) {
-	var due <-chan time.Time
-	for {
+	open, due := lines{}, time.NewTimer(0)
+	defer open.follow(nil)
+	due.Stop()
+	for allAskedAt := (time.Time{}); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-w.hurry:
-		case <-due:
+			allAskedAt = time.Time{}
+		case <-due.C:
 		}
 		p.mu.Lock()
-		workers := slices.Clone(w.workers)
+		workers, last, calm := slices.Clone(w.workers), w.latest, w.isCalm()
 		p.mu.Unlock()
 
-		asked := time.Now()
-		answers, leader := askAll(ctx, workers)
-
-		p.mu.Lock()
-		w.answers = answers
-		interval := jitteredPollInterval()
-		if leader != nil {
-			w.lastLed, interval = time.Now(), w.interval(leader)
-		} else if time.Since(w.lastLed) < eagerPeriod {
-			interval = eagerPollInterval
+		var standing answers
+		if calm && time.Since(allAskedAt) < retryPollInterval-pollInterval {
+			standing = last.answers
+		} else {
+			allAskedAt = time.Now()
 		}
-		p.mu.Unlock()
-		p.notify(policy)
-
-		if due = nil; len(workers) > 0 {
-			due = time.After(interval - time.Since(asked))
+		next := open.askAll(ctx, workers, standing)
+		interval, resting := p.record(w, next, next.isLike(last))
+		if !resting {
+			p.notify(policy)
+		}
+		if due.Stop(); len(workers) > 0 {
+			due.Reset(next.askedAt.Add(interval).Sub(p.began).Truncate(pollGrain) - time.Since(p.began))
 		}
 	}
 }
 
-// askAll asks all running pods at one moment, so that a leader is not missed between two of them.
-func askAll(ctx context.Context, workers []workerPod) (answers map[types.UID]answer, leader *v1alpha1.PolicyStatus) {
-	var asking sync.WaitGroup
-	for i := range workers {
-		if address, ok := addressOf(workers[i].Pod); ok {
-			asking.Go(func() { workers[i].answer = ask(ctx, address) })
-		}
+// isCalm says that nobody is likely to be waiting for a retry worker's word.
+func (w *watch) isCalm() bool {
+	if w.latest == nil || w.latest.leader == nil || meta.IsStatusConditionTrue(w.latest.leader.Conditions, v1alpha1.ConditionDegraded) {
+		return false
 	}
-	asking.Wait()
-	answers = make(map[types.UID]answer, len(workers))
-	for _, w := range workers {
-		answers[w.UID] = w.answer
-		if w.role() == syncer && isReady(w.report) {
-			leader = w.report
-		}
+	return w.latest.leader.FailedDeletes != nil && !slices.ContainsFunc(w.workers, func(pod workerPod) bool {
+		report := w.latest.answers[pod.UID].report
+		return pod.role() == retryWorker && report != nil && w.replay != "" && report.HandledRequests[v1alpha1.AnnotationReplayDeadLetters] != w.replay
+	})
+}
+
+// record keeps a round, and returns the time from it to the next.
+func (p *poller) record(w *watch, r *round, likeTheLast bool) (interval time.Duration, resting bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	w.latest, interval = r, jitteredPollInterval()
+	if r.leader != nil {
+		w.lastLed, interval = time.Now(), w.interval(r.leader)
+	} else if time.Since(w.lastLed) < eagerPeriod {
+		interval = eagerPollInterval
 	}
-	return answers, leader
+	if !likeTheLast {
+		w.restUntil = time.Time{}
+	}
+	return interval, time.Now().Before(w.restUntil)
 }
 
 // workersOf picks the pods that speak for a policy: not those that have ended, nor those of an earlier policy of its name.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +38,7 @@ type reconciler struct {
 	poller   *poller
 	upgrade  *upgrade
 	shared   *sharedSources
+	fleet    *fleet
 	queue    atomic.Pointer[workqueue.TypedRateLimitingInterface[ctrl.Request]]
 }
 
@@ -46,24 +48,36 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	policy := &v1alpha1.CacheConsistencyPolicy{}
 	if err := r.client.Get(ctx, request.NamespacedName, policy); err != nil || policy.DeletionTimestamp != nil {
 		r.poller.forget(request.NamespacedName)
-		r.upgrade.noteRefusal(request.NamespacedName, false)
+		r.upgrade.forget(request.NamespacedName)
+		r.fleet.forget(request.NamespacedName)
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	var pods corev1.PodList
-	if err := r.client.List(ctx, &pods, client.InNamespace(policy.Namespace), client.MatchingFields{podsByPolicy: policy.Name}); err != nil {
+	if err := r.client.List(ctx, &pods, client.InNamespace(policy.Namespace), client.MatchingFields{podsByPolicy: policy.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return ctrl.Result{}, fmt.Errorf("list the workers: %w", err)
 	}
 
 	children, err := r.apply(ctx, policy)
 	var result ctrl.Result
 	refusal, refused := errors.AsType[*problem.Problem](err)
-	r.upgrade.noteRefusal(request.NamespacedName, refused)
 	if refused {
 		result, err = ctrl.Result{RequeueAfter: refusalRetry}, nil
 	}
 
 	seen := observation{polledPods: r.poller.follow(policy, pods.Items), children: children, refusal: refusal, now: time.Now()}
-	err = errors.Join(err, r.writeStatus(ctx, policy, seen), r.refreshMounts(ctx, policy.Status.Conditions, seen))
+	next, conclusive := nextStatus(policy, seen)
+	if !conclusive {
+		next = policy.Status
+	}
+	r.fleet.note(request.NamespacedName, slices.Clone(next.Conditions))
+	applied := err == nil
+	if conclusive {
+		err = errors.Join(err, r.writeStatus(ctx, policy, *next.DeepCopy()))
+	}
+	err = errors.Join(err, r.refreshMounts(ctx, policy.Status.Conditions, seen))
+	if stage := r.upgrade.note(policy, seen, !applied); err == nil && conclusive && stage != stageRolling {
+		r.poller.rest(request.NamespacedName, seen.round, restUntil(policy.Status, next, seen))
+	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return ctrl.Result{RequeueAfter: raceRetry}, nil
 	}
@@ -81,10 +95,9 @@ func (r *reconciler) wake(policy client.ObjectKey) {
 }
 
 // writeStatus is the only place that writes to a policy.
-func (r *reconciler) writeStatus(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, seen observation) error {
+func (r *reconciler) writeStatus(ctx context.Context, policy *v1alpha1.CacheConsistencyPolicy, next v1alpha1.PolicyStatus) error {
 	before := policy.Status
-	next, conclusive := nextStatus(policy, seen)
-	if !conclusive || !worthWriting(before, next) {
+	if !worthWriting(before, next) {
 		return nil
 	}
 	policy.Status = next

@@ -27,6 +27,11 @@ var reasonsMendedInSecrets = []string{
 	v1alpha1.ReasonSourceAuthFailed, v1alpha1.ReasonTargetAuthFailed,
 }
 
+func (w workerPod) awaitsSecret(now time.Time) bool {
+	trouble := w.trouble(now)
+	return trouble != nil && slices.Contains(reasonsMendedInSecrets, trouble.Reason)
+}
+
 // refreshMounts hurries the kubelet, which refreshes a pod's mounts every minute or so, but at once when the pod changes.
 func (r *reconciler) refreshMounts(ctx context.Context, conditions []metav1.Condition, seen observation) error {
 	if seen.mounted == nil {
@@ -38,7 +43,7 @@ func (r *reconciler) refreshMounts(ctx context.Context, conditions []metav1.Cond
 		if len(seen.mounted) > 0 {
 			want = workerpolicy.Digest(seen.mounted)
 		}
-		if trouble := w.trouble(seen.now); recent && trouble != nil && slices.Contains(reasonsMendedInSecrets, trouble.Reason) {
+		if recent && w.awaitsSecret(seen.now) {
 			want += fmt.Sprintf("@%d", seen.now.Truncate(mendInterval).Unix())
 		}
 		if w.Annotations[annotationRefreshed] == want || w.DeletionTimestamp != nil {

@@ -17,21 +17,22 @@ import (
 
 // WorkerSettings are what the platform decides about every policy's pods. docs/install.md describes each.
 type WorkerSettings struct {
-	Image             string                        `json:"image"`
-	ImagePullPolicy   corev1.PullPolicy             `json:"imagePullPolicy"`
-	ImagePullSecrets  []corev1.LocalObjectReference `json:"imagePullSecrets"`
-	Resources         v1alpha1.Resources            `json:"resources"`
-	MaxResources      v1alpha1.Amounts              `json:"maxResources"`
-	MaxReplicas       int32                         `json:"maxReplicas"`
-	NodeSelector      map[string]string             `json:"nodeSelector"`
-	Tolerations       []corev1.Toleration           `json:"tolerations"`
-	Affinity          *corev1.Affinity              `json:"affinity"`
-	PriorityClassName string                        `json:"priorityClassName"`
-	PodLabels         map[string]string             `json:"podLabels"`
-	PodAnnotations    map[string]string             `json:"podAnnotations"`
-	RestrictSecrets   bool                          `json:"restrictSecrets"`
-	EmbedRetryWorker  bool                          `json:"embedRetryWorker"`
-	UpgradeBatch      int                           `json:"upgradeBatch"`
+	Image               string                        `json:"image"`
+	ImagePullPolicy     corev1.PullPolicy             `json:"imagePullPolicy"`
+	ImagePullSecrets    []corev1.LocalObjectReference `json:"imagePullSecrets"`
+	Resources           v1alpha1.Resources            `json:"resources"`
+	MaxResources        v1alpha1.Amounts              `json:"maxResources"`
+	MaxReplicas         int32                         `json:"maxReplicas"`
+	NodeSelector        map[string]string             `json:"nodeSelector"`
+	Tolerations         []corev1.Toleration           `json:"tolerations"`
+	Affinity            *corev1.Affinity              `json:"affinity"`
+	PriorityClassName   string                        `json:"priorityClassName"`
+	PodLabels           map[string]string             `json:"podLabels"`
+	PodAnnotations      map[string]string             `json:"podAnnotations"`
+	RestrictSecrets     bool                          `json:"restrictSecrets"`
+	EmbedRetryWorker    bool                          `json:"embedRetryWorker"`
+	UpgradeBatch        int                           `json:"upgradeBatch"`
+	UpgradeBatchPercent int                           `json:"upgradeBatchPercent"`
 }
 
 // ParseWorkerSettings lays YAML or JSON over the defaults.
@@ -56,11 +57,22 @@ func (s WorkerSettings) validate() error {
 	faults = append(faults, apivalidation.ValidateAnnotations(s.PodAnnotations, field.NewPath("podAnnotations"))...)
 	faults = append(faults, apivalidation.ValidateNonnegativeField(int64(s.MaxReplicas), field.NewPath("maxReplicas"))...)
 	faults = append(faults, apivalidation.ValidateNonnegativeField(int64(s.UpgradeBatch), field.NewPath("upgradeBatch"))...)
+	if s.UpgradeBatchPercent < 0 || s.UpgradeBatchPercent > 100 {
+		faults = append(faults, field.Invalid(field.NewPath("upgradeBatchPercent"), s.UpgradeBatchPercent, "must be from 1 to 100, or 0 to use upgradeBatch"))
+	}
 	return faults.ToAggregate()
 }
 
+func (s WorkerSettings) upgradeBatchOf(policies int) int {
+	if s.UpgradeBatchPercent > 0 {
+		return (policies*s.UpgradeBatchPercent + 99) / 100
+	}
+	return s.UpgradeBatch
+}
+
 // fingerprint changes with whatever shapes a pod apart from its policy: these settings, and the operator's own code.
+// Pods carry the fingerprint, so the name of that annotation is part of it.
 func (s WorkerSettings) fingerprint() string {
 	blank := &v1alpha1.CacheConsistencyPolicy{}
-	return workerpolicy.Digest([]any{s.deployment(blank, syncer).Spec, s.deployment(blank, retryWorker).Spec})
+	return workerpolicy.Digest([]any{s.deployment(blank, syncer).Spec, s.deployment(blank, retryWorker).Spec, annotationPlatform})
 }

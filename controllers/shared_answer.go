@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/unstale/unstale/api/v1alpha1"
-	"github.com/unstale/unstale/internal/worker"
 )
 
 // maxRelayCount is far above any true count of members or streams.
@@ -38,9 +37,9 @@ func askRelays(ctx context.Context, relays []workerPod) map[types.UID]relayCount
 
 // askRelay reads the generation and the conditions as a worker's, within the same bounds. A count that cannot be true is unknown.
 func askRelay(ctx context.Context, address string) (answer, relayCounts) {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	body, err := worker.FetchStatus(ctx, address, maxAnswerBytes)
+	once := &line{address: address}
+	defer once.close()
+	body, err := once.status(ctx)
 	if err != nil {
 		return answer{err: withoutDetail(err)}, relayCounts{}
 	}

@@ -1,18 +1,16 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -26,9 +24,8 @@ import (
 
 const (
 	upgradeInterval = 2 * time.Second
-	// upgradeSoak is how long a policy still counts towards the batch after its rollout: long enough to lose
-	// Ready if no new pod leads.
-	upgradeSoak = handoverGrace + 2*pollInterval
+	// placeLimit is how long a policy can keep its place in the batch. It outlasts a Deployment's deadline of 10 minutes.
+	placeLimit = 11 * time.Minute
 )
 
 var (
@@ -36,146 +33,183 @@ var (
 		Name: "unstale_operator_upgrade_waiting_policies", Help: "Policies whose workers still have the earlier image or settings.",
 	})
 	upgradeHalted = promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{
-		Name: "unstale_operator_upgrade_halted", Help: "1 while an upgrade waits because of a policy that it rolled.",
+		Name: "unstale_operator_upgrade_halted", Help: "1 while faults of the new version hold back all the policies that an upgrade has left.",
 	})
 )
 
-// upgrade lets a new image or new settings reach Ready policies a few at a time. Its state is in the Deployments'
+// upgrade lets a new image or new settings reach Ready policies a few at a time. What it must remember is in the Deployments'
 // annotations, so it carries on after a restart. A policy that is not Ready, or is edited, does not wait for it.
 type upgrade struct {
-	cache    client.Reader
-	events   events.EventRecorder
-	wake     func(client.ObjectKey)
-	platform string
-	// batch is how many policies roll at a time; 0 is all.
-	batch    int
-	haltedBy types.UID
+	cache            client.Reader
+	events           events.EventRecorder
+	wake             func(client.ObjectKey)
+	platform         string
+	needsPullSecrets bool
+	// batchOf is how many of that many policies roll at a time; 0 is all.
+	batchOf func(policies int) int
 
-	mu       sync.Mutex
-	admitted sets.Set[types.UID]
-	// refused holds the keys of policies whose objects cannot be written. They cannot roll, and must not take
-	// up a place in the batch.
-	refused sync.Map
+	mu        sync.Mutex
+	standings map[client.ObjectKey]standing
+	// places says when each policy of the batch was let in. It is not read from Deployments, which tenants can edit.
+	places map[client.ObjectKey]time.Time
+	// turns counts the places that each namespace has had.
+	turns map[string]int
+	// blamed are the policies that have been told that they hold others back.
+	blamed sets.Set[types.UID]
 }
 
-// upgradeProgress sorts the policies that matter to an upgrade.
-type upgradeProgress struct {
-	waiting, rolling, broken []*v1alpha1.CacheConsistencyPolicy
-	// stuck are those of rolling whose new pods Kubernetes has given up on.
-	stuck []*v1alpha1.CacheConsistencyPolicy
+type standing struct {
+	uid    types.UID
+	stage  stage
+	reason string
+}
+
+func newUpgrade(settings WorkerSettings, cache client.Reader, recorder events.EventRecorder, wake func(client.ObjectKey)) *upgrade {
+	return &upgrade{
+		cache: cache, events: recorder, wake: wake,
+		platform: settings.fingerprint(), needsPullSecrets: len(settings.ImagePullSecrets) > 0, batchOf: settings.upgradeBatchOf,
+		standings: map[client.ObjectKey]standing{}, places: map[client.ObjectKey]time.Time{}, turns: map[string]int{},
+	}
 }
 
 func (u *upgrade) admits(policy *v1alpha1.CacheConsistencyPolicy) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.batch == 0 || u.admitted.Has(policy.UID)
+	_, admitted := u.places[client.ObjectKeyFromObject(policy)]
+	return admitted || u.batchOf(1) == 0
 }
 
-func (u *upgrade) noteRefusal(policy client.ObjectKey, refused bool) {
-	if refused {
-		u.refused.Store(policy, true)
-	} else {
-		u.refused.Delete(policy)
+// note takes in what a reconcile saw. After one that failed, only a first impression counts.
+func (u *upgrade) note(policy *v1alpha1.CacheConsistencyPolicy, seen observation, failed bool) stage {
+	at, reason := u.stageOf(policy, seen)
+	key := client.ObjectKeyFromObject(policy)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if _, known := u.standings[key]; seen.polled && (!failed || !known) {
+		u.standings[key] = standing{uid: policy.UID, stage: at, reason: reason}
 	}
+	return at
+}
+
+func (u *upgrade) forget(policy client.ObjectKey) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	delete(u.standings, policy)
 }
 
 // Start runs on the leading operator.
 func (u *upgrade) Start(ctx context.Context) error {
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		var policies v1alpha1.CacheConsistencyPolicyList
-		var deployments appsv1.DeploymentList
-		err := errors.Join(u.cache.List(ctx, &policies, client.UnsafeDisableDeepCopy), u.cache.List(ctx, &deployments, client.UnsafeDisableDeepCopy))
-		if err != nil {
-			ctrl.Log.Error(err, "Cannot see how far the upgrade has come")
-			return
-		}
-		progress := u.progress(policies.Items, deployments.Items, time.Now())
-		u.report(progress)
-		u.admit(progress)
-	}, upgradeInterval)
+	if u.takeOver(ctx) == nil {
+		wait.UntilWithContext(ctx, func(context.Context) { u.advance(time.Now()) }, upgradeInterval)
+	}
 	return nil
 }
 
-func (u *upgrade) progress(policies []v1alpha1.CacheConsistencyPolicy, deployments []appsv1.Deployment, now time.Time) upgradeProgress {
-	outdated, upgraded, unsettled, stuck := sets.New[types.UID](), sets.New[types.UID](), sets.New[types.UID](), sets.New[types.UID]()
-	for i := range deployments {
-		deployment := &deployments[i]
-		switch owner := metav1.GetControllerOfNoCopy(deployment); {
-		case owner == nil:
-		case deployment.Annotations[annotationPlatform] != u.platform:
-			outdated.Insert(owner.UID)
-		case deployment.Annotations[annotationUpgraded] != "":
-			upgraded.Insert(owner.UID)
-			if !hasSettled(deployment, now) {
-				unsettled.Insert(owner.UID)
-			}
-			if deploymentTrouble(deployment) != nil {
-				stuck.Insert(owner.UID)
+// takeOver waits until the policies that were there at the start have been judged, since one of them may halt the upgrade.
+func (u *upgrade) takeOver(ctx context.Context) error {
+	var first sets.Set[types.UID]
+	return wait.PollUntilContextCancel(ctx, upgradeInterval/4, true, func(ctx context.Context) (bool, error) {
+		var policies v1alpha1.CacheConsistencyPolicyList
+		if err := u.cache.List(ctx, &policies, client.UnsafeDisableDeepCopy); err != nil {
+			ctrl.Log.Error(err, "Cannot see how far the upgrade has come")
+			return false, nil
+		}
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		unjudged := sets.New[types.UID]()
+		for i := range policies.Items {
+			policy := &policies.Items[i]
+			key := client.ObjectKeyFromObject(policy)
+			if s, judged := u.standings[key]; s.stage == stageRolling {
+				u.places[key] = time.Now()
+			} else if !judged && policy.DeletionTimestamp == nil && (first == nil || first.Has(policy.UID)) {
+				unjudged.Insert(policy.UID)
 			}
 		}
-	}
-	var progress upgradeProgress
-	for i := range policies {
-		switch policy := &policies[i]; {
-		case policy.DeletionTimestamp != nil:
-		case upgraded.Has(policy.UID) && !isReady(&policy.Status):
-			progress.broken = append(progress.broken, policy)
-		case outdated.Has(policy.UID) && isReady(&policy.Status):
-			progress.waiting = append(progress.waiting, policy)
-		case unsettled.Has(policy.UID):
-			progress.rolling = append(progress.rolling, policy)
-			if stuck.Has(policy.UID) {
-				progress.stuck = append(progress.stuck, policy)
-			}
-		}
-	}
-	return progress
+		first = unjudged
+		return len(unjudged) == 0, nil
+	})
 }
 
-func hasSettled(deployment *appsv1.Deployment, now time.Time) bool {
-	return hasRolledOut(deployment) && now.Sub(conditionOf(deployment, appsv1.DeploymentProgressing).LastUpdateTime.Time) >= upgradeSoak
-}
-
-// admit fills the batch's free places in the order of names. The order is stable, so a policy whose new Deployments the cache has
-// not yet seen is chosen again, and not another one beside it.
-func (u *upgrade) admit(progress upgradeProgress) {
-	next := slices.DeleteFunc(progress.waiting, func(policy *v1alpha1.CacheConsistencyPolicy) bool {
-		_, refused := u.refused.Load(client.ObjectKeyFromObject(policy))
-		return refused
-	})
-	slices.SortFunc(next, func(a, b *v1alpha1.CacheConsistencyPolicy) int {
-		return strings.Compare(a.Namespace+"/"+a.Name, b.Namespace+"/"+b.Name)
-	})
-	free := max(u.batch-len(progress.rolling), 0)
-	if len(progress.broken) > 0 {
-		free = 0
-	}
+// advance frees the places of the policies that are done, and fills them with policies that no fault holds back.
+func (u *upgrade) advance(now time.Time) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.admitted = sets.New[types.UID]()
-	for _, policy := range next[:min(free, len(next))] {
-		u.admitted.Insert(policy.UID)
-		u.wake(client.ObjectKeyFromObject(policy))
+	results, waiting, refused := outcomes{}, []client.ObjectKey{}, 0
+	for key, s := range u.standings {
+		results.count(key.Namespace, s.stage)
+		if s.stage == stageWaiting {
+			waiting = append(waiting, key)
+		} else if s.stage == stageRefused {
+			refused++
+		}
+	}
+	haltAll, held := results.haltAll(), sets.New[string]()
+	upgradeWaiting.Set(float64(len(waiting) + refused))
+	waiting = slices.DeleteFunc(waiting, func(key client.ObjectKey) bool {
+		if haltAll || results.holdBack(key.Namespace) {
+			held.Insert(key.Namespace)
+		}
+		return held.Has(key.Namespace)
+	})
+	if len(held) > 0 && len(waiting) == 0 {
+		upgradeHalted.Set(1)
+	} else {
+		upgradeHalted.Set(0)
+	}
+	u.blame(held, haltAll)
+
+	maps.DeleteFunc(u.places, func(key client.ObjectKey, since time.Time) bool {
+		at := u.standings[key].stage
+		return now.Sub(since) > placeLimit || at != stageRolling && (at != stageWaiting || held.Has(key.Namespace))
+	})
+	u.admit(waiting, now)
+}
+
+// admit takes the namespaces in turn, so that a batch tries the new version on several tenants and none can crowd out another.
+func (u *upgrade) admit(waiting []client.ObjectKey, now time.Time) {
+	free := u.batchOf(len(u.standings)) - len(u.places)
+	if free <= 0 {
+		return
+	}
+	waiting = slices.DeleteFunc(waiting, func(key client.ObjectKey) bool { return !u.places[key].IsZero() })
+	slices.SortFunc(waiting, func(a, b client.ObjectKey) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	turns, turnOf := maps.Clone(u.turns), map[client.ObjectKey]int{}
+	for _, key := range waiting {
+		turns[key.Namespace]++
+		turnOf[key] = turns[key.Namespace]
+	}
+	slices.SortStableFunc(waiting, func(a, b client.ObjectKey) int { return cmp.Compare(turnOf[a], turnOf[b]) })
+	for _, key := range waiting[:min(free, len(waiting))] {
+		u.places[key] = now
+		u.turns[key.Namespace]++
+		u.wake(key)
 	}
 }
 
-func (u *upgrade) report(progress upgradeProgress) {
-	upgradeWaiting.Set(float64(len(progress.waiting)))
-	culprits, why := progress.broken, "This policy lost Ready after its workers were upgraded"
-	if len(culprits) == 0 && u.batch > 0 && len(progress.stuck) >= u.batch {
-		culprits, why = progress.stuck, "The upgraded workers of this policy do not start"
-	}
-	if len(progress.waiting) == 0 || len(culprits) == 0 {
-		upgradeHalted.Set(0)
-		u.haltedBy = ""
+// blame gives an Event to each policy whose fault begins to hold others back.
+func (u *upgrade) blame(held sets.Set[string], haltAll bool) {
+	before := u.blamed
+	u.blamed = sets.New[types.UID]()
+	if len(held) == 0 {
 		return
 	}
-	upgradeHalted.Set(1)
-	if slices.ContainsFunc(culprits, func(policy *v1alpha1.CacheConsistencyPolicy) bool { return policy.UID == u.haltedBy }) {
-		return
+	whom := "the other policies of its namespace"
+	if haltAll {
+		whom = "all other policies"
 	}
-	culprit := culprits[0]
-	u.haltedBy = culprit.UID
-	ctrl.Log.Info("The upgrade is halted", "why", why, "policy", client.ObjectKeyFromObject(culprit).String(), "waiting", len(progress.waiting))
-	u.events.Eventf(culprit, nil, corev1.EventTypeWarning, "UpgradeHalted", "Upgrade", "%s, so the upgrade of other policies waits for it", why)
+	for key, s := range u.standings {
+		if s.stage < stageDoubtful || !haltAll && !held.Has(key.Namespace) {
+			continue
+		}
+		if u.blamed.Insert(s.uid); before.Has(s.uid) {
+			continue
+		}
+		ctrl.Log.Info("The upgrade is halted", "policy", key.String(), "why", s.reason, "for", whom)
+		policy := &corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind, Namespace: key.Namespace, Name: key.Name, UID: s.uid}
+		u.events.Eventf(policy, nil, corev1.EventTypeWarning, "UpgradeHalted", "Upgrade",
+			"The upgraded workers of this policy fail (%s), so the upgrade of %s waits; install the earlier version, or mend the fault", clip(s.reason, 100), whom)
+	}
 }

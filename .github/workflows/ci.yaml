@@ -39,9 +39,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [e2e, test-frameworks lint-frameworks]
+        targets: [e2e, e2e-upgrade, test-frameworks lint-frameworks]
     steps:
     - uses: actions/checkout@v4
+      with:
+        fetch-depth: 0 # make e2e-upgrade builds the release
     - uses: actions/setup-go@v5
       with:
         go-version-file: go.mod

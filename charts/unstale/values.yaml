@@ -35,6 +35,7 @@ workers: {}
 #  restrictSecrets: false # send a Secret only to the addresses that it lists
 #  embedRetryWorker: false # the default of a policy's retryWorker.embedded
 #  upgradeBatch: 5        # policies rolled at a time; 0 is all
+#  upgradeBatchPercent: 0 # a share of all policies, in place of upgradeBatch
 #  nodeSelector: {}
 #  tolerations: []
 #  affinity: {}
@@ -49,3 +50,4 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  runbookURL: "" # your own copy of docs/alerts.md, for the alerts to link to

@@ -42,6 +42,7 @@ tests:
       exp_annotations:
         summary: Changes of a/slow wait for 1m 30s.
         description: Their keys are stale meanwhile. Look for a Redis master that is away, a bulk write, or a low maxDeletesPerSecond.
+        runbook_url: https://github.com/unstale/unstale/blob/main/docs/alerts.md#unstalelagging
 
 - name: dead letters alert once, and other causes of Degraded by their reason
   interval: 1m
@@ -103,7 +104,7 @@ tests:
 - name: a halted upgrade, and a forgotten dry run
   interval: 1m
   input_series:
-  - {series: unstale_operator_upgrade_halted, values: 1x20 0}
+  - {series: unstale_operator_upgrade_halted, values: 1x20 0x1430}
   - {series: 'unstale_condition{policy="dry", type="Ready", reason="DryRun"}', values: 1x1450}
   - {series: 'unstale_condition{policy="real", type="Ready", reason="Streaming"}', values: 1x1450}
   promql_expr_test:
@@ -113,3 +114,38 @@ tests:
   - expr: *firing
     eval_time: 24h5m
     exp_samples: [{labels: '{alertname="UnstaleDryRunLeftOn", severity="info", policy="dry"}', value: 1}]
+
+- name: policies that only the operator can speak for, whatever their reason does, and each with one alert
+  interval: 1m
+  input_series:
+  - {series: 'unstale_operator_policy_condition{namespace="a", policy="podless", type="Ready", reason="Starting"}', values: 0x2 stale}
+  - {series: 'unstale_operator_policy_condition{namespace="a", policy="podless", type="Ready", reason="ObjectRefused"}', values: _x3 0x20}
+  - {series: 'unstale_operator_policy_condition{namespace="a", policy="paused", type="Ready", reason="Suspended"}', values: 0x20}
+  - {series: 'unstale_operator_policy_condition{namespace="a", policy="edited", type="Ready", reason="TableMissing"}', values: 0x20}
+  - {series: 'up{namespace="a", policy="edited", component="syncer"}', values: 1x20}
+  - {series: 'unstale_condition{namespace="a", policy="edited", component="syncer", type="Ready"}', values: 1x20}
+  - {series: 'unstale_operator_policy_condition{namespace="a", policy="new", type="Ready", reason="Starting"}', values: 0x2 stale}
+  - {series: 'unstale_operator_policy_condition{namespace="a", policy="unscraped", type="Ready", reason="Streaming"}', values: 1x20}
+  - {series: 'unstale_operator_policy_condition{namespace="b", policy="podless", type="Ready", reason="Streaming"}', values: 1x20}
+  - {series: 'up{namespace="b", policy="podless", component="syncer"}', values: 1x20}
+  - {series: 'unstale_condition{namespace="b", policy="podless", component="syncer", type="Ready"}', values: 1x20}
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 6m
+    exp_samples:
+    - &podless {labels: '{alertname="UnstaleNoPods", severity="critical", namespace="a", policy="podless"}', value: 1}
+    - &paused {labels: '{alertname="UnstaleSuspended", severity="warning", namespace="a", policy="paused"}', value: 1}
+  - expr: *firing
+    eval_time: 16m
+    exp_samples: [*podless, *paused, {labels: '{alertname="UnstaleNotReady", severity="warning", namespace="a", policy="edited"}', value: 1}]
+
+- name: an operator that is gone, and not one that was replaced
+  interval: 1m
+  input_series:
+  - {series: 'unstale_operator_upgrade_halted{pod="1"}', values: 0x2 stale}
+  - {series: 'unstale_operator_upgrade_halted{pod="2"}', values: _x5 0x20 stale}
+  promql_expr_test:
+  - {expr: *firing, eval_time: 20m, exp_samples: []}
+  - expr: *firing
+    eval_time: 40m
+    exp_samples: [{labels: '{alertname="UnstaleOperatorDown", severity="warning"}', value: 1}]

@@ -21,16 +21,9 @@ func TestAPlatformsInstall(t *testing.T) {
 	s.grant("product:*")
 	const bystander = 2
 	s.cache(bystander)
-	helm := func(args ...string) {
-		t.Helper()
-		_, err := run("", testbed.Tool(t, "helm", "helm"), append(args, "--namespace", operatorHome, "--wait", "--timeout", patience.String())...)
-		require.NoError(t, err)
-	}
 	install := func(image string, args ...string) {
 		t.Helper()
-		colon := strings.LastIndex(image, ":")
-		helm(append([]string{"upgrade", "--install", "unstale", "charts/unstale", "--set", "workers.restrictSecrets=true",
-			"--set-string", "image.repository=" + image[:colon] + ",image.tag=" + image[colon+1:]}, args...)...)
+		system.installChart("charts/unstale", image, append(args, "--set", "workers.restrictSecrets=true")...)
 	}
 
 	n.step("install with Helm")
@@ -70,13 +63,7 @@ func TestAPlatformsInstall(t *testing.T) {
 	next := setting(t, "E2E_NEXT_IMAGE")
 	stopWriting := s.keepWriting()
 	install(next)
-	awaitWorkers := func() {
-		n.await("all three workers are ready with the next image", func() bool {
-			return n.kubectl("get", "pods", "-o", "jsonpath={range .items[*]}{.spec.containers[0].image} {.status.containerStatuses[0].ready};{end}") ==
-				strings.Repeat(next+" true;", 3)
-		})
-	}
-	awaitWorkers()
+	n.awaitWorkers(next, 3)
 	written := stopWriting()
 	require.Greater(t, len(written), 10)
 	for _, id := range written {
@@ -91,7 +78,7 @@ func TestAPlatformsInstall(t *testing.T) {
 	tenant.waitForReady()
 	s.requireInvalidation(1)
 	install(next)
-	awaitWorkers()
+	n.awaitWorkers(next, 3)
 
 	n.step("keys are deleted without the operator")
 	system.kubectl("scale", "deployment/unstale-operator", "--replicas=0")
@@ -100,11 +87,31 @@ func TestAPlatformsInstall(t *testing.T) {
 
 	n.step("deleting the policy needs no operator, and uninstalling leaves only the CRDs")
 	tenant.kubectl("delete", "ccp/shop")
-	helm("uninstall", "unstale")
+	system.helm("uninstall", "unstale")
 	const kinds = "deployments,replicasets,pods,configmaps,secrets,poddisruptionbudgets,serviceaccounts,leases,roles,rolebindings"
 	n.awaitNone(kinds+",clusterroles,clusterrolebindings", "--all-namespaces", "-l", ours)
 	require.ElementsMatch(t, []string{"configmap/kube-root-ca.crt", "serviceaccount/default"}, strings.Fields(system.kubectl("get", kinds, "-o", "name")))
 	n.kubectl("delete", "crd/cacheconsistencypolicies.unstale.dev", "crd/sharedsources.unstale.dev") // fails if one is gone
+}
+
+func (n namespace) helm(args ...string) {
+	n.Helper()
+	_, err := run("", testbed.Tool(n, "helm", "helm"), append(args, "--namespace", n.name, "--wait", "--timeout", patience.String())...)
+	require.NoError(n, err)
+}
+
+func (n namespace) installChart(chart, image string, args ...string) {
+	n.Helper()
+	colon := strings.LastIndex(image, ":")
+	n.helm(append([]string{"upgrade", "--install", "unstale", chart, "--set-string", "image.repository=" + image[:colon] + ",image.tag=" + image[colon+1:]}, args...)...)
+}
+
+func (n namespace) awaitWorkers(image string, count int) {
+	n.Helper()
+	n.await(fmt.Sprintf("all %d workers are ready with the image %s", count, image), func() bool {
+		return n.kubectl("get", "pods", "-o", "jsonpath={range .items[*]}{.spec.containers[0].image} {.status.containerStatuses[0].ready};{end}") ==
+			strings.Repeat(image+" true;", count)
+	})
 }
 
 // keepWriting caches and then writes one new row after another. No row is written twice, so no later change can cover

@@ -81,6 +81,7 @@ workers:
   restrictSecrets: true
   embedRetryWorker: true
   upgradeBatch: 0
+  upgradeBatchPercent: 10
   nodeSelector: {pool: cache}
   tolerations: [{key: cache, operator: Exists}]
   affinity: {nodeAffinity: {}}
@@ -90,7 +91,11 @@ workers:
 	require.Contains(t, chart, "Role a/unstale-operator")
 	require.Contains(t, chart, "RoleBinding 123/unstale-operator")
 	require.NotContains(t, chart, "ClusterRole /unstale-operator")
-	require.Contains(t, chart, "PodMonitor unstale-system/unstale")
+	for monitor, honors := range map[string]bool{"unstale": false, "unstale-operator": true} {
+		endpoints, _, _ := unstructured.NestedSlice(chart["PodMonitor unstale-system/"+monitor], "spec", "podMetricsEndpoints")
+		require.Len(t, endpoints, 1)
+		require.Equal(t, honors, endpoints[0].(map[string]any)["honorLabels"] == true, "only the operator may name a namespace")
+	}
 
 	var deployment appsv1.Deployment
 	require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(chart["Deployment unstale-system/unstale-operator"], &deployment, true))
@@ -105,6 +110,7 @@ workers:
 	require.NoError(t, err)
 	require.True(t, settings.RestrictSecrets)
 	require.True(t, settings.EmbedRetryWorker)
+	require.Equal(t, 10, settings.UpgradeBatchPercent)
 	require.Zero(t, settings.UpgradeBatch)
 	require.Equal(t, `it's "quoted": yes`, settings.PodAnnotations["note"])
 	require.Equal(t, "500m", settings.Resources.Requests.CPU.String())
@@ -117,6 +123,10 @@ func TestTheChartShipsTheAlerts(t *testing.T) {
 	var alerts map[string]any
 	require.NoError(t, yaml.Unmarshal(text, &alerts))
 	require.Equal(t, alerts, render(t, "prometheusRule: {enabled: true}")["PrometheusRule unstale-system/unstale"]["spec"], "run make generate")
+
+	moved, err := helm(t, "prometheusRule: {enabled: true, runbookURL: 'https://wiki.example.com/alerts'}")
+	require.NoError(t, err)
+	require.Equal(t, bytes.Count(text, []byte("- alert:")), bytes.Count(moved, []byte("runbook_url: https://wiki.example.com/alerts#unstale")))
 }
 
 func TestAMistypedSettingIsRefused(t *testing.T) {

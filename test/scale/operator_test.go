@@ -3,13 +3,11 @@ package scale
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,8 +38,10 @@ const (
 	policiesPerNamespace = 10
 	clients              = 8
 	newcomers            = 9
-	// restPeriod spans the interval of an idle policy's writes.
-	restPeriod = 65 * time.Second
+	// restPeriod spans two of an idle policy's writes.
+	restPeriod      = 2 * time.Minute
+	scrapeInterval  = 30 * time.Second
+	stalenessMetric = "unstale_operator_policy_staleness_seconds"
 )
 
 var sizes = flag.String("policies", "100", "how many policies, as a list with commas")
@@ -77,17 +77,14 @@ func measure(b *testing.B, count int) {
 	c.await(func() bool { return c.countDeployments() == 2*count })
 	b.ReportMetric(time.Since(began).Seconds(), "s-to-all-deployments")
 
-	c.runWorkers()
-	c.await(func() bool { return c.countReady() == count })
+	workers := c.runWorkers()
+	c.await(func() bool { return c.countExported() == count && c.countFreshSince(time.Now()) == count })
 	for last := -1.0; last < 0 || c.writes()-last > float64(count)/10; { // what follows Ready: markers and refreshed mounts
 		last = c.writes()
 		time.Sleep(3 * time.Second)
 	}
-	writes, cpu := c.writes(), c.metric(`process_cpu_seconds_total`)
-	time.Sleep(restPeriod)
-	b.ReportMetric((c.writes()-writes)/restPeriod.Seconds(), "writes/s-at-rest")
-	b.ReportMetric((c.metric(`process_cpu_seconds_total`)-cpu)/restPeriod.Seconds(), "cores-at-rest")
-	require.Equal(b, count, c.countReady())
+	c.measureRest(workers, count)
+	c.measureNews(workers, count)
 
 	var waits []time.Duration
 	for i := range newcomers {
@@ -102,18 +99,68 @@ func measure(b *testing.B, count int) {
 	b.ReportMetric(waits[newcomers/2].Seconds(), "s-new-policy-median")
 	b.ReportMetric(waits[newcomers-1].Seconds(), "s-new-policy-slowest")
 
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.operator.Pid))
-	require.NoError(b, err)
-	b.ReportMetric(c.sum(string(status), `VmHWM:`)/1024, "peak-MiB")
+	b.ReportMetric(c.peakMiB(), "peak-MiB")
+	c.stopOperator()
+	began = time.Now()
+	c.startOperator()
+	testbed.Eventually(b, "the operator listens", func() bool {
+		conn, err := net.Dial("tcp", c.metricsAddress)
+		return err == nil && conn.Close() == nil
+	})
+	c.await(func() bool { return c.countExported() == count })
+	b.ReportMetric(time.Since(began).Seconds(), "s-restart")
+	b.ReportMetric(c.peakMiB(), "restart-peak-MiB")
 	b.ReportMetric(0, "ns/op")
+}
+
+func (c *cluster) measureRest(workers *workers, count int) {
+	fmt.Println("REST")
+	workers.take()
+	began, writes, cpu := time.Now(), c.writes(), c.metric(`process_cpu_seconds_total`)
+	for range restPeriod / scrapeInterval {
+		time.Sleep(scrapeInterval)
+		c.scrape()
+	}
+	cpu, writes = c.metric(`process_cpu_seconds_total`)-cpu, c.writes()-writes
+	span := time.Since(began).Seconds()
+	polls, longestGap := workers.take()
+	c.ReportMetric(cpu/span, "cores-at-rest")
+	c.ReportMetric(writes/span, "writes/s-at-rest")
+	c.ReportMetric(float64(polls)/span, "polls/s-at-rest")
+	c.ReportMetric(longestGap.Seconds(), "s-longest-between-polls")
+	c.ReportMetric(float64(count-c.countFreshSince(began)), "not-fresh-throughout")
+}
+
+// measureNews shows that rest is not bought with a status that is late.
+func (c *cluster) measureNews(workers *workers, count int) {
+	var slowest time.Duration
+	for i := 0; i < count; i += max(count/newcomers, 1) + 1 {
+		key := client.ObjectKey{Namespace: fmt.Sprint("tenant-", i/policiesPerNamespace), Name: fmt.Sprint("shop-", i)}
+		began := time.Now()
+		workers.setStale(key.Name)
+		testbed.Eventually(c, "status says that it is not Fresh", func() bool {
+			var policy v1alpha1.CacheConsistencyPolicy
+			require.NoError(c, c.Admin.Get(c.Context(), key, &policy))
+			return meta.IsStatusConditionFalse(policy.Status.Conditions, v1alpha1.ConditionFresh)
+		})
+		slowest = max(slowest, time.Since(began))
+		require.Contains(c, c.scrape(), fmt.Sprintf("%s{namespace=%q,policy=%q} 60\n", stalenessMetric, key.Namespace, key.Name))
+	}
+	c.ReportMetric(slowest.Seconds(), "s-to-not-fresh-slowest")
+}
+
+func (c *cluster) peakMiB() float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.operator.Process.Pid))
+	require.NoError(c, err)
+	return c.sum(string(status), `VmHWM:`) / 1024
 }
 
 type cluster struct {
 	*testing.B
 	*kubebed.APIServer
-	sample     *unstructured.Unstructured
-	operator   *os.Process
-	metricsURL string
+	sample         *unstructured.Unstructured
+	operator       *exec.Cmd
+	metricsAddress string
 }
 
 func (c *cluster) startOperator() {
@@ -126,7 +173,12 @@ func (c *cluster) startOperator() {
 	command.Env = append(os.Environ(), "KUBECONFIG="+path)
 	require.NoError(c, command.Start())
 	c.Cleanup(func() { _ = command.Wait() })
-	c.operator, c.metricsURL = command.Process, "http://"+address+"/metrics"
+	c.operator, c.metricsAddress = command, address
+}
+
+func (c *cluster) stopOperator() {
+	require.NoError(c, c.operator.Process.Signal(os.Interrupt))
+	require.NoError(c, c.operator.Wait())
 }
 
 func (c *cluster) createPolicy(ctx context.Context, tenant int, name string) error {
@@ -134,29 +186,6 @@ func (c *cluster) createPolicy(ctx context.Context, tenant int, name string) err
 	policy.SetNamespace(fmt.Sprint("tenant-", tenant))
 	policy.SetName(name)
 	return c.Admin.Create(ctx, policy)
-}
-
-// runWorkers gives every Deployment a pod. One server answers for them all, as an idle leader would.
-func (c *cluster) runWorkers() {
-	server := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
-		_ = json.NewEncoder(response).Encode(v1alpha1.PolicyStatus{
-			Conditions: []metav1.Condition{
-				{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonStreaming},
-				{Type: v1alpha1.ConditionLagging, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonAsExpected},
-				{Type: v1alpha1.ConditionDegraded, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonAsExpected},
-			},
-			Lag:           &metav1.Duration{Duration: time.Duration(time.Now().Nanosecond() / 10)},
-			Checkpoint:    fmt.Sprint("binlog.000001:", time.Now().Unix()),
-			FailedDeletes: &v1alpha1.FailedDeletes{},
-		})
-	}))
-	c.Cleanup(server.Close)
-	var deployments appsv1.DeploymentList
-	require.NoError(c, c.Admin.List(c.Context(), &deployments))
-	c.each(len(deployments.Items), func(ctx context.Context, i int) error {
-		_, err := c.RunPod(ctx, &deployments.Items[i], server.Listener.Addr().(*net.TCPAddr))
-		return err
-	})
 }
 
 func (c *cluster) each(count int, do func(context.Context, int) error) {
@@ -184,28 +213,33 @@ func (c *cluster) countDeployments() int {
 	return len(page.Items) + int(*page.RemainingItemCount)
 }
 
-func (c *cluster) countReady() (ready int) {
+func (c *cluster) countFreshSince(since time.Time) (count int) {
 	var policies v1alpha1.CacheConsistencyPolicyList
 	require.NoError(c, c.Admin.List(c.Context(), &policies))
 	for _, policy := range policies.Items {
-		if meta.IsStatusConditionTrue(policy.Status.Conditions, v1alpha1.ConditionReady) {
-			ready++
+		fresh := meta.FindStatusCondition(policy.Status.Conditions, v1alpha1.ConditionFresh)
+		if fresh != nil && fresh.Status == metav1.ConditionTrue && !fresh.LastTransitionTime.After(since) {
+			count++
 		}
 	}
-	return ready
+	return count
 }
+
+func (c *cluster) countExported() int { return strings.Count(c.scrape(), "\n"+stalenessMetric+"{") }
 
 func (c *cluster) writes() float64 {
 	return c.metric(`rest_client_requests_total\{.*method="(?:POST|PUT|PATCH|DELETE)".*\}`)
 }
 
-func (c *cluster) metric(series string) float64 {
-	response, err := http.Get(c.metricsURL)
+func (c *cluster) metric(series string) float64 { return c.sum(c.scrape(), series) }
+
+func (c *cluster) scrape() string {
+	response, err := http.Get("http://" + c.metricsAddress + "/metrics")
 	require.NoError(c, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	require.NoError(c, err)
-	return c.sum(string(text), series)
+	return string(text)
 }
 
 // sum adds up the numbers that follow a pattern at the start of a line.

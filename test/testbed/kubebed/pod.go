@@ -23,9 +23,14 @@ func (s *APIServer) RunPod(ctx context.Context, deployment *appsv1.Deployment, a
 	if err := s.Admin.Create(ctx, pod); err != nil {
 		return nil, err
 	}
+	var conditions []corev1.PodCondition
+	for _, kind := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled} {
+		conditions = append(conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue})
+	}
 	return pod, s.SetPodStatus(ctx, pod, corev1.PodStatus{
-		Phase: corev1.PodRunning,
-		PodIP: address.IP.String(),
+		Phase:      corev1.PodRunning,
+		Conditions: conditions,
+		PodIP:      address.IP.String(),
 		ContainerStatuses: []corev1.ContainerStatus{{
 			Name:  container.Name,
 			Ready: true,

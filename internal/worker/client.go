@@ -46,11 +46,6 @@ func Through(dial func(ctx context.Context, port string) (net.Conn, error), port
 // Close ends the connections that are kept.
 func (c Client) Close() { c.HTTP.CloseIdleConnections() }
 
-// FetchStatus returns the body of /status at an address, if that has at most maxBytes.
-func FetchStatus(ctx context.Context, address string, maxBytes int) ([]byte, error) {
-	return At(address).Fetch(ctx, "/status", maxBytes)
-}
-
 // Status is what the worker reports.
 func (c Client) Status(ctx context.Context) (status v1alpha1.PolicyStatus, err error) {
 	body, err := c.Fetch(ctx, "/status", maxStatusBytes)

@@ -94,6 +94,7 @@ func (f fixture) run(t *testing.T, flavor testbed.Flavor) {
 	}
 	switch {
 	case f.MaySweep:
+	case *throughRelay && causes(status) == "": // The relay remembers what a restart or a purge takes from a policy of its own.
 	case f.Cause == "" || slices.Contains(f.Exact, flavor):
 		assert.Empty(t, causes(status), "a rule was swept or missed")
 	default:

@@ -16,7 +16,7 @@ const (
 )
 
 // MaxMessageBytes bounds the JSON either way. Most of it is a set of GTIDs.
-const MaxMessageBytes = 1 << 20
+const MaxMessageBytes = 256 << 10
 
 // Refusal is the body of any status but 200. With 503 it is from a relay that does not lead, and another should be tried.
 type Refusal struct {

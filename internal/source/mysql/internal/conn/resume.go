@@ -10,6 +10,7 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/source/mysql/internal/gtid"
+	"github.com/unstale/unstale/internal/wait"
 )
 
 const (
@@ -91,7 +92,12 @@ func purged(saved Position) string {
 	return fmt.Sprintf("the binlog after %s was purged, is damaged, or was written under another gtid_mode", saved)
 }
 
+// binlogs asks one at a time, so that a relay's resuming members leave a connection for the heads of the others.
 func (s *Server) binlogs(ctx context.Context) (result, error) {
+	if err := wait.Send(ctx, s.listing, struct{}{}); err != nil {
+		return result{}, err
+	}
+	defer s.listing.Unlock()
 	return useEither(ctx, s.heads, s.barriers, func(ctx context.Context, c *conn) (result, error) {
 		return c.queryWithin(ctx, longestQuery, "SHOW BINARY LOGS") // It opens every file.
 	})

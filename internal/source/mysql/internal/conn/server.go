@@ -56,6 +56,7 @@ type Server struct {
 	replicas                                            []*replica
 	upstream                                            upstream
 
+	listing  wait.Mutex
 	lastHead atomic.Pointer[sampledHead]
 
 	stopUpkeep context.CancelFunc
@@ -74,7 +75,7 @@ func Connect(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) 
 }
 
 func (s *Server) connect(ctx context.Context, spec v1alpha1.MySQL, store credentials.Store) (*Server, error) {
-	s.endpoint, s.upstream.turn = endpoint{address: spec.Address, spec: spec, store: store}, wait.NewMutex()
+	s.endpoint, s.upstream.turn, s.listing = endpoint{address: spec.Address, spec: spec, store: store}, wait.NewMutex(), wait.NewMutex()
 	first, err := s.endpoint.dial(ctx)
 	if err != nil {
 		return nil, err

@@ -63,14 +63,14 @@ func (b *boundaries) search(file string, offset uint64) (start uint64, next int)
 
 // vet says whether the server may be asked to read from a position. The position that it returns has no anchor but one that
 // tells nothing of rows or SQL.
-func (b *boundaries) vet(ctx context.Context, p conn.Position) (vetted conn.Position, ok bool, err error) {
+func (b *boundaries) vet(ctx context.Context, tenant string, p conn.Position) (vetted conn.Position, ok bool, err error) {
 	if p.Server != b.server.Info().ID || p.File == "" {
 		p.File, p.Offset, p.Anchor = "", 0, conn.Anchor{}
 		return p, true, nil
 	}
 	if anchor := uint64(p.Anchor.Offset); anchor > conn.FirstOffset {
 		// An event that is not there at all is a sign of another history.
-		found, isAnchor, err := b.eventAt(ctx, p.File, anchor+1, func(start, _ uint64) bool { return start == anchor })
+		found, isAnchor, err := b.eventAt(ctx, tenant, p.File, anchor+1, func(start, _ uint64) bool { return start == anchor })
 		if !found {
 			return p, false, err
 		}
@@ -81,17 +81,17 @@ func (b *boundaries) vet(ctx context.Context, p conn.Position) (vetted conn.Posi
 	if p.Offset == conn.FirstOffset || b.server.ByGTID(p) {
 		return p, true, nil
 	}
-	found, _, err := b.eventAt(ctx, p.File, p.Offset, func(_, end uint64) bool { return end == p.Offset })
+	found, _, err := b.eventAt(ctx, tenant, p.File, p.Offset, func(_, end uint64) bool { return end == p.Offset })
 	return p, found, err
 }
 
 // eventAt tests the first event that ends at or after an offset. It reads in turns, and goes on from what it has noted.
-func (b *boundaries) eventAt(ctx context.Context, file string, offset uint64, test func(start, end uint64) bool) (found, isAnchor bool, err error) {
+func (b *boundaries) eventAt(ctx context.Context, tenant, file string, offset uint64, test func(start, end uint64) bool) (found, isAnchor bool, err error) {
 	if offset <= conn.FirstOffset {
 		return false, false, nil
 	}
 	for again := true; again && err == nil; {
-		release, err := b.streams.take(ctx)
+		release, err := b.streams.take(ctx, tenant)
 		if err != nil {
 			return false, false, err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/problem"
+	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source"
 	"github.com/unstale/unstale/internal/source/mysql/internal/binlog"
 	"github.com/unstale/unstale/internal/source/mysql/internal/conn"
@@ -64,7 +65,7 @@ func (h *Hub) Answer(ctx context.Context, databases []string, q conn.Question) (
 	case conn.AskLoggedEnd:
 		answer.Position, err = h.server.LoggedEnd(ctx)
 	case conn.AskResume:
-		answer.Position, answer.Gap, err = h.resume(ctx, h.server.Named(q.Saved), q.LosslessFailover)
+		answer.Position, answer.Gap, err = h.resume(ctx, newGrant(databases, h.dialect).tenant(), h.server.Named(q.Saved), q.LosslessFailover)
 		return answer, err
 	case conn.AskUpstream:
 		upstream, err := h.server.Upstream(ctx)
@@ -88,17 +89,17 @@ func (h *Hub) Answer(ctx context.Context, databases []string, q conn.Question) (
 	return answer, err
 }
 
-func (h *Hub) resume(ctx context.Context, saved conn.Position, lossless bool) (from conn.Position, gap string, err error) {
+func (h *Hub) resume(ctx context.Context, tenant string, saved conn.Position, lossless bool) (from conn.Position, gap string, err error) {
 	if _, exact := h.server.ExactPlan(saved); exact {
 		if _, anchor, found := h.ring.find(binlog.Place{File: saved.File, Offset: saved.Offset}); found && anchor == saved.Anchor {
 			return saved, "", nil
 		}
 	}
-	vetted, ok, err := h.boundaries.vet(ctx, saved)
+	vetted, ok, err := h.boundaries.vet(ctx, tenant, saved)
 	if err != nil {
 		return from, "", err
 	}
-	release, err := h.streams.take(ctx)
+	release, err := h.streams.take(ctx, tenant)
 	if err != nil {
 		return from, "", err
 	}
@@ -111,27 +112,39 @@ func (h *Hub) resume(ctx context.Context, saved conn.Position, lossless bool) (f
 
 // checkGranted refuses databases whose changes or foreign keys the relay would miss. keys may be nil.
 func (h *Hub) checkGranted(ctx context.Context, g grant, keys *outsideKeys) error {
-	logged := slices.Clone(g.databases)
+	needed := slices.Clone(g.databases)
 	if keys != nil && !h.server.Info().LogsCascades {
 		for name := range keys.reach {
-			logged = append(logged, name.Database)
+			needed = append(needed, name.Database)
 		}
 	}
-	if err := h.server.CheckLogged(ctx, logged); err != nil {
+	slices.Sort(needed)
+	needed = slices.Compact(needed)
+	err := h.server.CheckLogged(ctx, needed)
+	for i := 0; err == nil && i < len(needed); i++ {
+		err = h.server.CheckSeesAll(ctx, needed[i])
+	}
+	if err != nil {
 		return fmt.Errorf("serve the databases %q: %w", g.databases, err)
-	}
-	for _, database := range g.databases {
-		if err := h.server.CheckSeesAll(ctx, database); err != nil {
-			return fmt.Errorf("serve the databases %q: %w", g.databases, err)
-		}
 	}
 	return nil
 }
 
+// loadKeys takes one connection for each tenant, since a locked table can hold that for seconds.
+func (h *Hub) loadKeys(ctx context.Context, g grant, redefined []row.TableName) (*outsideKeys, error) {
+	stored, _ := h.loading.LoadOrStore(g.tenant(), wait.NewMutex())
+	loading := stored.(wait.Mutex)
+	if err := wait.Send(ctx, loading, struct{}{}); err != nil {
+		return nil, err
+	}
+	defer loading.Unlock()
+	return loadOutsideKeys(ctx, h.server, g, redefined)
+}
+
 // Feed writes a member's stream until ctx ends or write fails. It checks no terms.
 func (h *Hub) Feed(ctx context.Context, databases []string, s conn.Subscription, write func(chunk []byte) error) error {
-	f := &feed{hub: h, member: s.Member, from: s.From, chunks: make(chan []byte, 2), woken: wait.NewSignal()}
-	f.server, f.grant = h.server, newGrant(databases, h.dialect)
+	f := &feed{member: s.Member, from: s.From, chunks: make(chan []byte, 2), woken: wait.NewSignal()}
+	f.hub, f.server, f.grant = h, h.server, newGrant(databases, h.dialect)
 	f.sent, f.sentUpTo, f.concerned = s.Received.Events, binlog.Place{File: s.Received.File, Offset: s.Received.Offset}, s.Received.Events > 0
 	defer h.feeds.add(f)()
 	ctx, cancel := context.WithCancel(ctx)

@@ -24,7 +24,7 @@ func (f *feed) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	release, err := f.hub.streams.take(ctx)
+	release, err := f.hub.streams.take(ctx, f.grant.tenant())
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (f *feed) catchUp(ctx context.Context) error {
 	if _, current := f.inRing(); current {
 		return nil
 	}
-	err = binlog.Read(ctx, f.server, from, &recorder{sink: &catchUpStream{feed: f, ctx: ctx, sentBefore: f.sent}, dialect: f.hub.dialect})
+	err = binlog.Read(ctx, f.server, from, &recorder{sink: &catchUpStream{feed: f, ctx: ctx, opened: time.Now(), sentBefore: f.sent}, dialect: f.hub.dialect})
 	if errors.Is(err, errLeave) || errors.Is(err, errSlow) {
 		return nil
 	}
@@ -44,7 +44,7 @@ func (f *feed) position(ctx context.Context) (conn.Position, error) {
 	if f.cursor != nil {
 		return f.cursor.Done(), nil
 	}
-	vetted, ok, err := f.hub.boundaries.vet(ctx, f.from)
+	vetted, ok, err := f.hub.boundaries.vet(ctx, f.grant.tenant(), f.from)
 	if err == nil && !ok {
 		err = forMember{problem.Passing(v1alpha1.ReasonSourceUnreachable, "%s", conn.Rewound(f.from))}
 	}
@@ -58,8 +58,9 @@ type catchUpStream struct {
 
 	ctx        context.Context
 	sentBefore int
-	// gaining is when the stream first brought the member further. A turn counts from then, so that each is of use.
-	gaining time.Time
+	// gaining is when the stream first brought the member further. A turn counts from then, and lasts at least as long as the
+	// way there, or a long transaction would be read again and again.
+	opened, gaining time.Time
 	// midEvent says that a rows event has been sent only in part.
 	midEvent bool
 	records  int
@@ -99,7 +100,7 @@ func (s *catchUpStream) idle() error {
 }
 
 func (s *catchUpStream) isTurnOver() bool {
-	return !s.midEvent && !s.gaining.IsZero() && s.hub.streams.isWanted() && time.Since(s.gaining) > turn
+	return !s.midEvent && !s.gaining.IsZero() && s.hub.streams.isWanted() && time.Since(s.gaining) > max(turn, s.gaining.Sub(s.opened))
 }
 
 func (s *catchUpStream) isStalled(waited time.Duration) bool {

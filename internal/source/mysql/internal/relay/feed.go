@@ -12,14 +12,17 @@ import (
 	"github.com/unstale/unstale/internal/wait"
 )
 
-// keysLife bounds how long a foreign key goes unnoticed that was made without a trace in the binlog.
-const keysLife = 5 * time.Minute
+const (
+	// keysLife bounds how long a foreign key goes unnoticed that was made without a trace in the binlog.
+	keysLife = 5 * time.Minute
+	// refreshLimit bounds how long a member's changes wait for a look at its keys.
+	refreshLimit = time.Second
+)
 
 // feed is one stream to a member. It reads the ring while it can, and a catch-up stream while it must.
 type feed struct {
 	filter
 
-	hub    *Hub
 	member string
 	// from is where the member asked to begin. It counts until the filter has a cursor.
 	from   conn.Position
@@ -37,9 +40,6 @@ type feed struct {
 
 func (f *feed) run(ctx context.Context) error {
 	if _, err := f.reloadKeys(ctx, nil, false); err != nil {
-		return err
-	}
-	if err := f.hub.checkGranted(ctx, f.grant, f.outside.Load()); err != nil {
 		return err
 	}
 	f.keysRead = time.Now()
@@ -105,10 +105,9 @@ func (f *feed) followRing(ctx context.Context, next uint64) error {
 			continue
 		}
 		if time.Since(f.keysRead) > keysLife && !f.began {
-			missed, _ := f.reloadKeys(ctx, nil, false) // The keys that are known will do until the next time.
-			f.tellPosition()
-			f.cascade(missed)
-			f.keysRead = time.Now()
+			if err := f.refreshKeys(ctx); err != nil {
+				return err
+			}
 		}
 		if err := f.flush(ctx, nil); err != nil {
 			return err
@@ -121,6 +120,20 @@ func (f *feed) followRing(ctx context.Context, next uint64) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+func (f *feed) refreshKeys(ctx context.Context) error {
+	f.keysRead = time.Now()
+	limited, cancel := context.WithTimeout(ctx, refreshLimit)
+	defer cancel()
+	now, err := f.hub.loadKeys(limited, f.grant, nil)
+	if err != nil {
+		return ctx.Err() // The keys that are known will do until the next time.
+	}
+	missed, err := f.adoptKeys(ctx, now, false)
+	f.tellPosition()
+	f.cascade(missed)
+	return err
 }
 
 func (f *feed) isConcerned(databases map[string]bool) bool {

@@ -22,6 +22,7 @@ const unconfined = "the source logged a statement that the relay does not unders
 
 // filter turns records into the frames for one member. It is all that stands between a member and the others' data.
 type filter struct {
+	hub     *Hub
 	server  *conn.Server
 	grant   grant
 	outside atomic.Pointer[outsideKeys]
@@ -72,7 +73,8 @@ func (f *filter) take(ctx context.Context, r *record) error {
 		f.rows(r)
 	case r.statement != nil:
 		return f.statement(ctx, r)
-	case f.sent == 0 || f.began: // A stream opens with events that end no transaction.
+	// A stream opens with events that end no transaction. One past what the member has means that a crash took that transaction away.
+	case f.sent == 0 || f.began || before(f.sentUpTo, r.step.To):
 		return f.commit(r.step)
 	}
 	return nil
@@ -170,6 +172,7 @@ func (f *filter) statement(ctx context.Context, r *record) error {
 		} else {
 			f.out.Unknown(unconfined)
 		}
+		f.cascade(f.outside.Load().reachOf(confined.Parsed))
 	}
 	return nil
 }
@@ -177,12 +180,23 @@ func (f *filter) statement(ctx context.Context, r *record) error {
 // reloadKeys gives what may have happened along keys that the relay did not know when it passed the changes so far. ended says
 // that some key may have ended, before the keys were last read.
 func (f *filter) reloadKeys(ctx context.Context, redefined []row.TableName, ended bool) (missed []wire.Cascade, err error) {
-	now, err := loadOutsideKeys(ctx, f.server, f.grant, redefined)
+	now, err := f.hub.loadKeys(ctx, f.grant, redefined)
 	if err != nil {
 		return nil, err
 	}
+	return f.adoptKeys(ctx, now, ended)
+}
+
+func (f *filter) adoptKeys(ctx context.Context, now *outsideKeys, ended bool) (missed []wire.Cascade, err error) {
+	before := f.outside.Load()
+	changed := !reflect.DeepEqual(before, now)
+	if changed {
+		if err := f.hub.checkGranted(ctx, f.grant, now); err != nil {
+			return nil, err
+		}
+	}
 	f.routes = nil
-	if before := f.outside.Swap(now); before != nil && (ended || !reflect.DeepEqual(before, now)) {
+	if f.outside.Store(now); before != nil && (ended || changed) {
 		return sorted(slices.Concat(before.all(), now.all())), nil
 	}
 	return nil, nil

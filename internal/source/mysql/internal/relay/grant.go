@@ -2,6 +2,7 @@ package relay
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/source/mysql/internal/binlog"
@@ -27,6 +28,9 @@ func newGrant(databases []string, dialect statement.Dialect) grant {
 	g.databases = slices.Compact(g.databases)
 	return g
 }
+
+// tenant is the same for all members with these databases.
+func (g grant) tenant() string { return strings.Join(g.databases, "\x00") }
 
 func (g grant) has(name row.TableName) bool {
 	_, found := slices.BinarySearch(g.databases, g.dialect.Fold(name).Database)

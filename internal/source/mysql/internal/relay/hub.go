@@ -35,12 +35,14 @@ type Hub struct {
 	streams    streams
 	boundaries boundaries
 	feeds      feeds
+	// loading has a wait.Mutex for each tenant.
+	loading sync.Map
 }
 
 // NewHub returns a Hub that must be Run. address is the server's, for members that have none.
 func NewHub(server *conn.Server, address string, catchUpStreams int) *Hub {
 	h := &Hub{server: server, address: address, dialect: schema.DialectOf(server)}
-	h.ring.limit, h.streams.open = ringBytes, make(chan struct{}, catchUpStreams)
+	h.ring.limit, h.streams.limit = ringBytes, catchUpStreams
 	h.boundaries.server, h.boundaries.streams = server, &h.streams
 	return h
 }
@@ -111,7 +113,8 @@ func (h *Hub) Counts() Counts {
 			behind[f.member] = true
 		}
 	})
-	return Counts{Members: len(members), Behind: len(behind), Streams: 1 + len(h.streams.open)}
+	catchUps, _ := h.streams.count()
+	return Counts{Members: len(members), Behind: len(behind), Streams: 1 + catchUps}
 }
 
 // ConnectionProblem says why the last new connection failed, or is nil.

@@ -140,6 +140,21 @@ func (k *outsideKeys) isTouchedBy(redefined []row.TableName) bool {
 	return slices.Contains(redefined, row.TableName{})
 }
 
+// reachOf gives what a write that is logged as text may do. It can leave a member's databases by one key and return by another.
+func (k *outsideKeys) reachOf(s statement.Statement) (cascades []wire.Cascade) {
+	write, _ := s.(statement.Write)
+	for _, name := range write.Tables {
+		r := k.reach[name]
+		if r != nil && write.Deletes {
+			cascades = append(cascades, r.ofDelete...)
+		}
+		if r != nil && len(write.Assigns) > 0 {
+			cascades = append(cascades, r.ofUpdate...)
+		}
+	}
+	return sorted(cascades)
+}
+
 // all gives every cascade that the keys can cause.
 func (k *outsideKeys) all() (cascades []wire.Cascade) {
 	for r := range maps.Values(k.reach) {

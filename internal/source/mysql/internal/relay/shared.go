@@ -17,6 +17,8 @@ type sharedStream struct {
 	touched   map[string]bool
 	lastTable *rowimage.TableMap
 	everyone  bool
+	// midTransaction keeps both past a publish, since the same members wait for the commit.
+	midTransaction bool
 }
 
 func (s *sharedStream) begin(c *binlog.Cursor)        { s.cursor = c }
@@ -34,7 +36,7 @@ func (s *sharedStream) take(r *record) error {
 		s.everyone = true
 		s.publish()
 	}
-	switch {
+	switch s.midTransaction = !r.isCommit(); {
 	case r.isCommit():
 		s.done = r.step.To
 	case r.table == nil:
@@ -58,6 +60,8 @@ func (s *sharedStream) publish() {
 			f.woken.Raise()
 		}
 	})
-	clear(s.touched)
-	s.everyone, s.lastTable = false, nil
+	if !s.midTransaction {
+		clear(s.touched)
+		s.everyone, s.lastTable = false, nil
+	}
 }

@@ -2,28 +2,73 @@ package relay
 
 import (
 	"context"
-	"sync/atomic"
+	"slices"
+	"sync"
 	"time"
-
-	"github.com/unstale/unstale/internal/wait"
 )
 
 // turn is how long a member keeps a catch-up stream while another waits for one.
 const turn = 500 * time.Millisecond
 
-// streams bounds the binlog streams beside the shared one. Those who wait are served in order.
+// streams bounds the binlog streams beside the shared one. Tenants take turns, however many members each has waiting.
 type streams struct {
-	open    chan struct{}
-	waiting atomic.Int32
+	limit int
+
+	mu    sync.Mutex
+	open  int
+	queue []*waiter
 }
 
-func (s *streams) take(ctx context.Context) (release func(), err error) {
-	s.waiting.Add(1)
-	defer s.waiting.Add(-1)
-	if wait.Send(ctx, s.open, struct{}{}) != nil {
-		return nil, context.Cause(ctx)
+type waiter struct {
+	tenant string
+	served chan struct{}
+}
+
+func (s *streams) take(ctx context.Context, tenant string) (release func(), err error) {
+	w := &waiter{tenant, make(chan struct{})}
+	s.change(func() { s.queue = append(s.queue, w) })
+	release = func() { s.change(func() { s.open-- }) }
+	select {
+	case <-w.served:
+		return release, nil
+	case <-ctx.Done():
 	}
-	return func() { <-s.open }, nil
+	s.change(func() {
+		if i := slices.Index(s.queue, w); i >= 0 {
+			s.queue = slices.Delete(s.queue, i, i+1)
+		} else {
+			s.open--
+		}
+	})
+	return nil, context.Cause(ctx)
 }
 
-func (s *streams) isWanted() bool { return s.waiting.Load() > 0 && len(s.open) == cap(s.open) }
+// change makes an edit, and then hands out the free streams. A tenant that is served goes to the back of the queue with all its waiters.
+func (s *streams) change(edit func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for edit(); s.open < s.limit && len(s.queue) > 0; s.open++ {
+		next := s.queue[0]
+		close(next.served)
+		var others, own []*waiter
+		for _, w := range s.queue[1:] {
+			if w.tenant == next.tenant {
+				own = append(own, w)
+			} else {
+				others = append(others, w)
+			}
+		}
+		s.queue = append(others, own...)
+	}
+}
+
+func (s *streams) count() (open, waiting int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.open, len(s.queue)
+}
+
+func (s *streams) isWanted() bool {
+	_, waiting := s.count()
+	return waiting > 0
+}

@@ -26,7 +26,7 @@ const (
 	maxPodsTried = 3
 )
 
-// noWorker says why no worker has begun a command.
+// noWorker says why no worker has answered a command, which can still be asked elsewhere: it has changed nothing, and will print nothing twice.
 type noWorker struct{ cause error }
 
 func (n noWorker) Error() string { return "no worker could be asked: " + n.cause.Error() }
@@ -109,16 +109,20 @@ func askPod(ctx context.Context, pod kube.Pod, q question, take func(reply) erro
 	if q.Explain != nil && q.Explain.Follow {
 		kind = commandport.Lasting
 	}
+	repeatable := q.isReadOnly()
 	err = commandport.Run(ctx, port, kind, q, func(r reply) error {
 		if r.Error != "" {
 			return errors.New(r.Error)
 		}
+		repeatable = repeatable && kind == commandport.Lasting
 		return take(r)
 	})
-	if _, refused := errors.AsType[commandport.Refusal](err); refused {
+	_, refused := errors.AsType[commandport.Refusal](err)
+	_, interrupted := errors.AsType[commandport.Interruption](err)
+	if refused || interrupted && repeatable && ctx.Err() == nil {
 		return noWorker{inPod(pod, err)}
 	}
-	if _, interrupted := errors.AsType[commandport.Interruption](err); interrupted {
+	if interrupted {
 		return fmt.Errorf("pod %s did not finish the command: %w; run it again, or with --via direct", pod.Name, err)
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/unstale/unstale/internal/inspect/explain"
 	"github.com/unstale/unstale/internal/policy"
+	"github.com/unstale/unstale/internal/retry"
 )
 
 // question is the part of a command that needs the policy's servers. It is answered here or in a worker's pod, by the same
@@ -30,6 +31,10 @@ type reply struct {
 }
 
 var errUnknownQuestion = errors.New("the worker does not know this command; use the unstale of the operator's release, or --via direct")
+
+func (q question) isReadOnly() bool {
+	return q.DeadLetters == nil || q.DeadLetters.Decision == retry.Keep
+}
 
 func (q question) answer(ctx context.Context, p *policy.Policy, tell func(reply) error) error {
 	switch {

@@ -57,7 +57,6 @@ func (f *askFlags) register(command *cobra.Command, flags *pflag.FlagSet) {
 	f.via.register(command, flags, "read its Secrets, and dial its servers")
 }
 
-// ask takes the direct way only if no worker has begun the command, so that nothing is done twice.
 func (f *askFlags) ask(ctx context.Context, q question, load loader, take func(reply) error) error {
 	unasked := errors.New("--via is direct; leave that out")
 	switch {

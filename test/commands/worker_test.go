@@ -3,6 +3,7 @@ package commands
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -113,10 +114,23 @@ func TestCommandsReachTheWorkerThroughTheAPIServer(t *testing.T) {
 	admin := c.user("admin", may("*", "*", "*"))
 	require.Contains(t, admin.run(badNews, "check", "shop"), "TableMissing")
 	require.Contains(t, ann.run(badNews, "check", "shop"), "takes no commands")
+	removeOlder()
+
+	t.Log("so it is when a worker breaks off, unless the command may have changed something")
+	failing := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, request *http.Request) {
+		if request.URL.Path != commandport.Route {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprintf(reply, `{"port": %s}`, testbed.Port(request.Host))
+	}))
+	defer failing.Close()
+	removeFailing := c.addPod(failing.Listener.Addr().String())
+	require.Contains(t, admin.run(badNews, "check", "shop"), "TableMissing")
+	require.Contains(t, admin.run(failed, "dead-letters", "drop", "shop", "--rule", "product"), "did not finish the command")
 	c.edit(func(spec *v1alpha1.PolicySpec) {
 		spec.Suspend, spec.Source.Shared = true, &v1alpha1.Shared{Name: "main"}
 	})
-	removeOlder()
+	removeFailing()
 	removeSyncer()
 	require.Equal(t, "No dead letters.\n", admin.run(fine, "dead-letters", "list", "shop"))
 	require.Regexp(t, "only the policy's pod has the token.*suspended", admin.run(failed, "check", "shop"))

@@ -35,8 +35,9 @@ test: build ## Test on real servers and in the simulation, in minutes. PACKAGES 
 
 .PHONY: test-all
 test-all: export SERVERS := all
-test-all: test test-race ## Also run every case on every server, and the mutants. Fails unless it can get every server.
+test-all: test test-race ## Also run every case on every server and through a relay, and the mutants. Fails unless it can get every server.
 	hack/test.sh ./test/cases -every-server
+	hack/test.sh ./test/cases -relay
 	hack/test.sh -run '$(MUTANT_TESTS)' ./test/faults ./test/simulation
 
 .PHONY: test-race
@@ -96,6 +97,11 @@ bench: build ## Measure speed beside Canal and Debezium, memory, takeover, preci
 	@hack/tools.sh mysql8.0 mysql8.4 mysql9.6 mariadb redis8 $(BROKERS)
 	go build -o bin/baseline ./test/bench/baseline
 	go run ./test/bench $(ARGS)
+
+.PHONY: bench-shared
+bench-shared: build ## Measure 50 members on one relay, beside a policy that reads the binlog itself.
+	@hack/tools.sh mysql8.4 redis8
+	go run ./test/bench -only shared $(ARGS)
 
 .PHONY: soak
 soak: soak-simulation soak-servers soak-queries ## Run the three that follow. ARGS="-seed N" repeats their schedules.

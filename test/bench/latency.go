@@ -45,11 +45,8 @@ func (l *lab) latency() {
 
 // compareLatency times each change from when its client sends COMMIT until Redis announces the delete.
 func (l *lab) compareLatency(contenders []contender) {
-	l.durable(true)
+	defer l.announceDeletes()()
 	server := l.single.masters[0]
-	server.Do(l.t, "CONFIG", "SET", "notify-keyspace-events", "Eg")
-	defer server.Do(l.t, "CONFIG", "SET", "notify-keyspace-events", "")
-
 	figures := mediansOf(func() (figures []float64) {
 		for _, c := range contenders {
 			l.empty(l.single)
@@ -60,9 +57,9 @@ func (l *lab) compareLatency(contenders []contender) {
 			l.sql("UPDATE product SET stock = stock + 1 WHERE id = " + strings.TrimPrefix(ready, "product:"))
 			l.awaitGone(ready)
 			l.fill(l.single, "product:", commits)
-			delays, rate := l.timeCommits(server)
+			delays, rate := l.timeCommits(commitsPerSecond, "product:")
 			stop()
-			figures = append(figures, quantile(delays, 0.5), quantile(delays, 0.99), rate)
+			figures = append(figures, quantile(delays[0], 0.5), quantile(delays[0], 0.99), rate)
 		}
 		return figures
 	})
@@ -80,9 +77,15 @@ func (l *lab) awaitGone(key string) {
 	}
 }
 
-// timeCommits returns each commit's delay in milliseconds, and the rate of commits that was reached.
-func (l *lab) timeCommits(server *testbed.Redis) (delays []float64, rate float64) {
-	deletes := server.Client.Subscribe(ctx, "__keyevent@0__:del")
+func (l *lab) announceDeletes() (stop func()) {
+	l.single.masters[0].Do(l.t, "CONFIG", "SET", "notify-keyspace-events", "Eg")
+	return func() { l.single.masters[0].Do(l.t, "CONFIG", "SET", "notify-keyspace-events", "") }
+}
+
+// timeCommits returns, for the keys of each prefix, each commit's delay in milliseconds, and the rate of commits that was reached.
+func (l *lab) timeCommits(pace int, prefixes ...string) (delays [][]float64, rate float64) {
+	l.durable(true)
+	deletes := l.single.masters[0].Client.Subscribe(ctx, "__keyevent@0__:del")
 	defer deletes.Close()
 	_, err := deletes.Receive(ctx)
 	require.NoError(l.t, err)
@@ -95,7 +98,7 @@ func (l *lab) timeCommits(server *testbed.Redis) (delays []float64, rate float64
 	for writer := range writers {
 		group.Go(func() error {
 			for id := writer + 1; id <= commits; id += writers {
-				time.Sleep(time.Until(began.Add(time.Duration(id) * time.Second / commitsPerSecond)))
+				time.Sleep(time.Until(began.Add(time.Duration(id) * time.Second / time.Duration(pace))))
 				tx, err := db.Begin()
 				if err != nil {
 					return err
@@ -111,11 +114,17 @@ func (l *lab) timeCommits(server *testbed.Redis) (delays []float64, rate float64
 			return nil
 		})
 	}
-	for len(delays) < commits {
+	for range prefixes {
+		delays = append(delays, make([]float64, commits))
+	}
+	for left := len(prefixes) * commits; left > 0; {
 		message, err := deletes.ReceiveMessage(ctx)
 		require.NoError(l.t, err)
-		if id, err := strconv.Atoi(strings.TrimPrefix(message.Payload, "product:")); err == nil {
-			delays = append(delays, float64(int64(time.Since(began))-sent[id].Load())/1e6)
+		for i, prefix := range prefixes {
+			if id, err := strconv.Atoi(strings.TrimPrefix(message.Payload, prefix)); err == nil {
+				delays[i][id-1] = float64(int64(time.Since(began))-sent[id].Load()) / 1e6
+				left--
+			}
 		}
 	}
 	require.NoError(l.t, group.Wait())

@@ -97,6 +97,9 @@ func (w *world) run(rounds []round, total *tally) error {
 
 func (w *world) play(r round, total *tally) error {
 	w.dice = rand.New(rand.NewPCG(r.seed, 0))
+	if w.viaRelay {
+		w.leadingRelay = w.shared.Leader(w.t)
+	}
 	w.warm()
 	if w.checker.sparesItems.Store(r.sparesItems()); r.sparesItems() {
 		total.sparedRounds++

@@ -33,7 +33,7 @@ func plan(c config, seed uint64, faults int) (rounds []round) {
 	name := fnv.New64()
 	name.Write([]byte(c.String()))
 	dice := rand.New(rand.NewPCG(seed, name.Sum64()))
-	all := slices.DeleteFunc(slices.Concat(workerFaults, mysqlFaults, replicaFaults, tableFaults, redisFaults, brokerFaults, logFaults), func(f fault) bool {
+	all := slices.DeleteFunc(slices.Concat(workerFaults, mysqlFaults, replicaFaults, tableFaults, redisFaults, brokerFaults, logFaults, relayFaults), func(f fault) bool {
 		return f.fits != nil && !f.fits(c) || c.publisher != "" && breaksPublisher(f)
 	})
 	var deck []fault

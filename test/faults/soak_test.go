@@ -35,17 +35,23 @@ func TestSoak(t *testing.T) {
 		{redis: v1alpha1.RedisSentinel, mysql: testbed.MariaDB, workload: refreshed, busy: true},
 		{redis: v1alpha1.RedisCluster, mysql: testbed.MySQL84, workload: leased, busy: true},
 	}
+	relayed := []config{
+		{redis: v1alpha1.RedisStandalone, mysql: testbed.MySQL84, viaRelay: true, failover: lossy, workload: plain},
+		{redis: v1alpha1.RedisStandalone, mysql: testbed.MariaDB, viaRelay: true, failover: lossless, workload: refreshed},
+		{redis: v1alpha1.RedisCluster, mysql: testbed.MySQL80, viaRelay: true, workload: leased},
+	}
 	seed := cmp.Or(*seedFlag, rand.Uint64N(1e9)+1)
 	t.Logf("seed %d", seed)
 	rerun := fmt.Sprintf(`make soak-servers ARGS="-faults %d -run %%s -seed %%d"`, *faultsFlag)
 	tallies := slices.Concat(
 		runSideBySide(t, seed, *faultsFlag*9/10/len(configs)+1, rerun, configs...),
 		runSideBySide(t, seed, *faultsFlag/10/len(busy)+1, rerun, busy...),
+		runSideBySide(t, seed, *faultsFlag/10, rerun, relayed...),
 		runSideBySide(t, seed, *faultsFlag/20+1, rerun, brokerConfigs...),
 	)
 
 	fmt.Println("| Configuration | Source | Faults | Rounds | Swept | Spared | Writes a second | Values compared | Values stored | Longest stale |")
-	for i, c := range slices.Concat(configs, busy, brokerConfigs) {
+	for i, c := range slices.Concat(configs, busy, relayed, brokerConfigs) {
 		sum := tallies[i]
 		if len(sum.rates) == 0 {
 			continue // -run has left it out

@@ -97,7 +97,12 @@ func (w *world) source() *testbed.MySQL {
 }
 
 func (w *world) alterAccount(change, undo string) func() {
-	alter := func(how string) { w.source().Exec(w.t, "", "SET sql_log_bin = 0; ALTER USER "+testbed.User+" "+how) }
+	alter := func(how string) {
+		w.source().Exec(w.t, "", "SET sql_log_bin = 0; ALTER USER "+testbed.User+" "+how)
+		if w.viaRelay {
+			w.source().Exec(w.t, "", "SET sql_log_bin = 0; ALTER USER "+member+" "+how)
+		}
+	}
 	alter(change)
 	return func() { alter(undo) }
 }

@@ -44,7 +44,9 @@ type config struct {
 	failover failover
 	// viaReplica makes unstale read a replica's binlog, while the application uses the primary.
 	viaReplica bool
-	workload   workload
+	// viaRelay makes the policy a member of a SharedSource, whose relay has a standby.
+	viaRelay bool
+	workload workload
 	// busy adds writers that commit over 500 times a second.
 	busy bool
 	// binary is the program under test, if not the usual one.
@@ -69,6 +71,9 @@ func (c config) String() string {
 	}
 	if c.viaReplica {
 		name += "-replica"
+	}
+	if c.viaRelay {
+		name += "-relay"
 	}
 	if c.busy {
 		name += "-busy"
@@ -98,7 +103,12 @@ type world struct {
 	topic      string
 	publishing *testbed.Process
 
+	shared *testbed.SharedSource
+	// leadingRelay is the one that led when the round began.
+	leadingRelay *testbed.Relay
+
 	mysqlLink, brokerLink *testbed.Proxy
+	relayLinks            []*testbed.Proxy
 	// redisLinks has one for each worker, so that a leader can be cut off alone. Only a standalone Redis has them.
 	redisLinks [2]*testbed.Proxy
 	workers    [2]*testbed.Unstale
@@ -123,6 +133,7 @@ func newWorld(t *testing.T, c config) *world {
 		w.binary = testbed.Binary(t)
 	}
 	w.startMySQL()
+	w.startRelays()
 	w.cache = startCache(t, c.redis)
 	if c.rabbit {
 		w.broker = testbed.StartRabbitMQ(t)
@@ -211,6 +222,13 @@ func (w *world) policy(worker int) string {
 	}
 	if w.publisher != "" {
 		spec.Source.Stream = w.logs.Stream(w.publisher, w.database, w.topic)
+	}
+	if w.viaRelay {
+		spec.Source.MySQL.SecretRef, spec.Source.MySQL.LosslessFailover = account(member, member, testbed.Password), false
+		w.shared.Join(member, &spec, secrets)
+		for i, link := range w.relayLinks {
+			spec.Source.Shared.Addresses[i] = link.Address
+		}
 	}
 	return testbed.PolicyYAML(w.t, spec, secrets)
 }

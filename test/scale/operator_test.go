@@ -114,7 +114,6 @@ func measure(b *testing.B, count int) {
 }
 
 func (c *cluster) measureRest(workers *workers, count int) {
-	fmt.Println("REST")
 	workers.take()
 	began, writes, cpu := time.Now(), c.writes(), c.metric(`process_cpu_seconds_total`)
 	for range restPeriod / scrapeInterval {

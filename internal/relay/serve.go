@@ -39,11 +39,11 @@ func (r *Relay) serve(ctx context.Context, listener net.Listener) error {
 	routes.Handle("POST "+shared.AskRoute, admitting(r, r.answer))
 	routes.Handle("POST "+shared.FollowRoute, admitting(r, r.follow))
 	server := &http.Server{
-		Handler: routes, BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: routes, BaseContext: func(net.Listener) context.Context { return ctx }, ConnContext: withSocket,
 		ReadHeaderTimeout: requestTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
 		ErrorLog: log.New(io.Discard, "", 0), // It has a line for each failed handshake, and members report those themselves.
 	}
-	if listener = netutil.LimitListener(listener, maxConnections); !r.source.Spec.PlainText {
+	if listener = (sockets{netutil.LimitListener(listener, maxConnections)}); !r.source.Spec.PlainText {
 		listener = tls.NewListener(listener, &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: r.certificate, DynamicRecordSizingDisabled: true})
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
@@ -165,8 +165,10 @@ func (r *Relay) follow(c call, s mysql.Subscription) error {
 			return ctx.Err()
 		}
 		r.metrics.sent.Add(float64(len(chunk)))
-		_, err := c.reply.Write(chunk)
-		return errors.Join(err, control.Flush())
+		return socketOf(ctx).gather(func() error {
+			_, err := c.reply.Write(chunk)
+			return errors.Join(err, control.Flush())
+		})
 	})
 	if err != nil && ctx.Err() == nil {
 		r.noteFailure(c.who, err)

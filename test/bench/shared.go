@@ -38,7 +38,8 @@ func (l *lab) shared() {
 		s.source.Grant(tenant(i), tenant(i))
 	}
 	s.relay = s.source.StartRelay(l.t)
-	defer s.relay.Kill(l.t)
+	standby := s.source.StartRelay(l.t)
+	defer standby.Kill(l.t)
 
 	s.catchUpAlone("bulk", products/1000, bulkUpdate)
 	s.catchUpAlone("one-row transactions", products, oneRowUpdate)
@@ -50,6 +51,7 @@ func (l *lab) shared() {
 		defer all[i].Kill(l.t)
 	}
 	s.relay.AwaitCurrent(l.t, members)
+	s.takeOver(standby)
 	s.traffic(all)
 	s.addedLatency()
 	fmt.Printf("the relay's peak memory %.0f MiB\n", l.number(l.procFields(s.relay.PID(), "status", "VmHWM:")[0])/1024)
@@ -74,6 +76,19 @@ func (s *sharing) catchUpAlone(name string, transactions int, update string) {
 		return s.catchUp(s.single, rewind, "product:", products, func() *testbed.Process { return testbed.StartUnstale(s.t, policy).Process })
 	})
 	fmt.Printf("catching up, %-21s own binlog %7.0f rows/s, member %7.0f rows/s (%.0f%%)\n", name+":", rates[0], rates[1], 100*rates[1]/rates[0])
+}
+
+// takeOver times from the leading relay's death until a member has deleted the key of a new change.
+func (s *sharing) takeOver(standby *testbed.Relay) {
+	s.fill(s.single, "product:", 1)
+	began := time.Now()
+	s.relay.Kill(s.t)
+	s.sql("UPDATE product SET stock = stock + 1 WHERE id = 1")
+	s.awaitGone("product:1")
+	_, size := s.mysql.Head(s.t)
+	fmt.Printf("takeover after SIGKILL %.2f s, with a binlog file of %d MB\n", time.Since(began).Seconds(), size/1e6)
+	s.relay = standby
+	s.relay.AwaitCurrent(s.t, members)
 }
 
 // traffic holds all that MySQL sends to the relay and the members against the binlog, while every member's rows change.

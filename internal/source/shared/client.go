@@ -1,6 +1,7 @@
 package shared
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/tls"
@@ -39,11 +40,20 @@ type client struct {
 	current   atomic.Uint32
 }
 
+// readAhead spares TLS a system call for each record.
+type readAhead struct {
+	net.Conn
+
+	buffered *bufio.Reader
+}
+
+func (r readAhead) Read(p []byte) (int, error) { return r.buffered.Read(p) }
+
 func newClient(to route) *client {
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	c := &client{route: to}
 	c.transport = &http.Transport{
-		DialContext: dialer.DialContext, DisableCompression: true, IdleConnTimeout: 30 * time.Second, ReadBufferSize: 32 << 10,
+		DialContext: dialer.DialContext, DisableCompression: true, IdleConnTimeout: 30 * time.Second,
 		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			config, err := to.tls(address)
 			if err != nil {
@@ -55,7 +65,7 @@ func newClient(to route) *client {
 			if err != nil {
 				return nil, err
 			}
-			secured := tls.Client(socket, config)
+			secured := tls.Client(readAhead{socket, bufio.NewReaderSize(socket, 128<<10)}, config)
 			if err := secured.HandshakeContext(ctx); err != nil {
 				_ = socket.Close()
 				return nil, err

@@ -141,7 +141,7 @@ func (h *Hub) loadKeys(ctx context.Context, g grant, redefined []row.TableName) 
 	return loadOutsideKeys(ctx, h.server, g, redefined)
 }
 
-// Feed writes a member's stream until ctx ends or write fails. It checks no terms.
+// Feed writes a member's stream until ctx ends or write fails. It checks no terms. A chunk is valid only during write.
 func (h *Hub) Feed(ctx context.Context, databases []string, s conn.Subscription, write func(chunk []byte) error) error {
 	f := &feed{member: s.Member, from: s.From, chunks: make(chan []byte, 2), woken: wait.NewSignal()}
 	f.hub, f.server, f.grant = h, h.server, newGrant(databases, h.dialect)
@@ -174,5 +174,6 @@ func (h *Hub) Feed(ctx context.Context, databases []string, s conn.Subscription,
 		if err := write(chunk); err != nil {
 			return nil // The member has gone.
 		}
+		wire.Recycle(chunk)
 	}
 }

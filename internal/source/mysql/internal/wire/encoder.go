@@ -32,8 +32,9 @@ func (e *Encoder) Len() int { return len(e.frames) }
 
 // Chunk takes the frames so far.
 func (e *Encoder) Chunk() []byte {
-	chunk := binary.LittleEndian.AppendUint32(make([]byte, 0, lengthSize+len(e.frames)), uint32(len(e.frames)))
-	chunk = append(chunk, e.frames...)
+	chunk := newChunk(lengthSize + len(e.frames))
+	binary.LittleEndian.PutUint32(chunk, uint32(len(e.frames)))
+	copy(chunk[lengthSize:], e.frames)
 	if e.frames = e.frames[:0]; cap(e.frames) > 4*MaxPart {
 		e.frames = nil
 	}

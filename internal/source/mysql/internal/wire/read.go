@@ -22,6 +22,8 @@ const (
 	// patience is how long streams may keep breaking before Read gives up.
 	patience    = 5 * time.Second
 	reopenPause = 50 * time.Millisecond
+	// chunksAhead is how many chunks wait for the handler, and how many it takes in a row, since each Idle closes a batch.
+	chunksAhead = 8
 )
 
 var errSilent = fmt.Errorf("no change and no heartbeat in %s", silenceTimeout)
@@ -76,7 +78,7 @@ func (d *decoder) stream(ctx context.Context, server *conn.Server, from conn.Pos
 		return broken{err}
 	}
 	defer body.Close()
-	chunks := make(chan []byte, 2)
+	chunks := make(chan []byte, chunksAhead)
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	defer cancel(nil)
@@ -84,14 +86,17 @@ func (d *decoder) stream(ctx context.Context, server *conn.Server, from conn.Pos
 		defer close(chunks)
 		cancel(readChunks(ctx, body, chunks, func() { cancel(errSilent) }))
 	})
-	for d.beginStream(); ; {
-		if d.cursor != nil {
+	d.beginStream()
+	for inARow := 0; ; inARow++ {
+		if d.cursor != nil && (len(chunks) == 0 || inARow >= chunksAhead) {
+			inARow = 0
 			if err := d.handler.Idle(); err != nil {
 				return err
 			}
 		}
 		select {
 		case <-woken:
+			inARow = chunksAhead
 		case chunk, open := <-chunks:
 			if !open {
 				return broken{problem.Passing(v1alpha1.ReasonRelayUnreachable, "lost the relay: %w", context.Cause(ctx))}
@@ -102,6 +107,7 @@ func (d *decoder) stream(ctx context.Context, server *conn.Server, from conn.Pos
 			if err := d.chunk(chunk); err != nil {
 				return err
 			}
+			Recycle(chunk)
 		}
 	}
 }
@@ -118,7 +124,7 @@ func readChunks(ctx context.Context, body io.Reader, chunks chan<- []byte, giveU
 		if size > maxChunk {
 			return errMalformed
 		}
-		chunk := make([]byte, size)
+		chunk := newChunk(int(size))
 		if _, err := io.ReadFull(body, chunk); err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func sourceOf(policy *v1alpha1.CacheConsistencyPolicy) (key client.ObjectKey, me
 	if shared == nil || len(shared.Addresses) > 0 {
 		return key, false
 	}
-	return client.ObjectKey{Namespace: cmp.Or(shared.Namespace, policy.Namespace), Name: string(shared.Name)}, true
+	return client.ObjectKey{Namespace: cmp.Or(shared.Namespace, policy.Namespace), Name: shared.Name}, true
 }
 
 // join gives a member's syncer the way to its relay, and a token that is good for nothing else. A suspended policy needs

@@ -58,7 +58,7 @@ func (s WorkerSettings) forRelays() WorkerSettings {
 func (s WorkerSettings) relayDeployment(source *v1alpha1.SharedSource, certificate string) *appsv1.Deployment {
 	spec := source.Spec
 	if needsCertificate(source) {
-		spec.CertSecretRef = &v1alpha1.ObjectRef{Name: v1alpha1.ObjectName(certificateSecretName(source, certificate))}
+		spec.CertSecretRef = &v1alpha1.ObjectRef{Name: certificateSecretName(source, certificate)}
 	}
 	template := s.barePod(source, relay, spec.Relay.Resources, map[string]string{
 		annotationSharedSource: source.Name,

@@ -42,7 +42,7 @@ func TestASharedSourceBecomesARelay(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, loaded.Spec.Grants)
 	require.True(t, loaded.RestrictsSecrets())
-	require.Equal(t, []string{"secrets/" + string(loaded.Spec.CertSecretRef.Name), "secrets/outside", "secrets/replication", "configmaps/ca"}, optionalMounts(pod.Spec))
+	require.Equal(t, []string{"secrets/" + loaded.Spec.CertSecretRef.Name, "secrets/outside", "secrets/replication", "configmaps/ca"}, optionalMounts(pod.Spec))
 
 	service := await(n, "main-relay", "exists", exists[*corev1.Service])
 	budget := await(n, "main-relay", "exists", exists[*policyv1.PodDisruptionBudget])

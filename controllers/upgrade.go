@@ -138,10 +138,12 @@ func (u *upgrade) advance(now time.Time) {
 	results, waiting, refused := outcomes{}, []client.ObjectKey{}, 0
 	for key, s := range u.standings {
 		results.count(key.Namespace, s.stage)
-		if s.stage == stageWaiting {
+		switch s.stage {
+		case stageWaiting:
 			waiting = append(waiting, key)
-		} else if s.stage == stageRefused {
+		case stageRefused:
 			refused++
+		default:
 		}
 	}
 	haltAll, held := results.haltAll(), sets.New[string]()

@@ -14,10 +14,11 @@ import (
 const (
 	// RelayPort is where members reach a relay.
 	RelayPort = 8443
-	// AccessFile, in a relay's LiveDir, holds an Access as JSON.
+	// AccessFile holds an Access as JSON, in a relay's LiveDir.
 	AccessFile = "access.json"
-	// TokenDir holds TokenFile, the token with which a member proves its namespace.
-	TokenDir  = "relay"
+	// TokenDir holds TokenFile.
+	TokenDir = "relay"
+	// TokenFile has the token with which a member proves its namespace.
 	TokenFile = "token"
 )
 

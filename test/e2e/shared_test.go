@@ -36,8 +36,9 @@ type member struct {
 }
 
 func TestTwoTenantsOnOneSharedSource(t *testing.T) {
-	data, servers := newNamespace(t, "unstale-e2e-data"), startServers(t)
-	byName, bySelector := newMember(servers, "shop"), newMember(servers.withNewRedis(), "blog")
+	noPassword := []string{"--protected-mode", "no"}
+	data, servers := newNamespace(t, "unstale-e2e-data"), startServers(t, noPassword...)
+	byName, bySelector := newMember(servers, "shop"), newMember(servers.withNewRedis(noPassword...), "blog")
 	members := []member{byName, bySelector}
 	installFromKustomize(t)
 	t.Cleanup(func() {

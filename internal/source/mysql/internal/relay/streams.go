@@ -58,7 +58,7 @@ func (s *streams) change(edit func()) {
 				others = append(others, w)
 			}
 		}
-		s.queue = append(others, own...)
+		s.queue = slices.Concat(others, own)
 	}
 }
 

@@ -4058,6 +4058,11 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.name
+        - name: POD_MEMORY_LIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
         image: localhost/unstale:0.1.0
         imagePullPolicy: IfNotPresent
         livenessProbe:

@@ -2,6 +2,8 @@ package controllers
 
 import (
 	"context"
+	"crypto/sha256"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -53,7 +55,7 @@ func ask(ctx context.Context, line *line) answer {
 	if err != nil {
 		return answer{err: withoutDetail(err)}
 	}
-	report, err := parseReport(body)
+	report, err := line.reports.parse(body)
 	return answer{report: report, err: err}
 }
 
@@ -71,21 +73,42 @@ func withoutDetail(err error) error {
 	return errNotAStatus
 }
 
-// parseReport knows no field but the conditions, so a figure that is added to the API reaches status with no change here.
-func parseReport(body []byte) (*v1alpha1.PolicyStatus, error) {
-	report := &v1alpha1.PolicyStatus{}
-	if json.Unmarshal(body, report) != nil {
+// reports reads the answers of one worker. Most of an answer is its conditions, which seldom change, so reports share those.
+type reports struct {
+	conditionsSum [sha256.Size]byte
+	conditions    []metav1.Condition
+}
+
+// parse knows no field but the conditions, so a figure that is added to the API reaches status with no change here.
+func (r *reports) parse(body []byte) (*v1alpha1.PolicyStatus, error) {
+	sent := struct {
+		*v1alpha1.PolicyStatus
+		Conditions stdjson.RawMessage `json:"conditions"`
+	}{PolicyStatus: &v1alpha1.PolicyStatus{}}
+	if json.Unmarshal(body, &sent) != nil {
 		return nil, errNotAStatus
 	}
-	bound(reflect.ValueOf(report))
-	for i := range report.Conditions {
-		report.Conditions[i].LastTransitionTime = metav1.Unix(1, 0) // the operator keeps the times of transitions itself
+	if sum := sha256.Sum256(sent.Conditions); sum != r.conditionsSum {
+		conditions, ok := parseConditions(sent.Conditions)
+		if !ok {
+			return nil, errNotAStatus
+		}
+		r.conditionsSum, r.conditions = sum, conditions
 	}
-	faults := metavalidation.ValidateConditions(report.Conditions, nil)
-	if len(faults) > 0 || meta.FindStatusCondition(report.Conditions, v1alpha1.ConditionReady) == nil {
-		return nil, errNotAStatus
+	bound(reflect.ValueOf(sent.PolicyStatus))
+	sent.PolicyStatus.Conditions = r.conditions
+	return sent.PolicyStatus, nil
+}
+
+func parseConditions(text []byte) (conditions []metav1.Condition, ok bool) {
+	if json.Unmarshal(text, &conditions) != nil {
+		return nil, false
 	}
-	return report, nil
+	bound(reflect.ValueOf(&conditions))
+	for i := range conditions {
+		conditions[i].LastTransitionTime = metav1.Unix(1, 0) // the operator keeps the times of transitions itself
+	}
+	return conditions, len(metavalidation.ValidateConditions(conditions, nil)) == 0 && meta.FindStatusCondition(conditions, v1alpha1.ConditionReady) != nil
 }
 
 // bound cuts the texts and lists in a decoded value, and makes the texts safe for a terminal.

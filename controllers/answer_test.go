@@ -28,10 +28,10 @@ func TestRubbishIsNoReport(t *testing.T) {
 		`{"conditions":[{"type":"Ready","status":"Perhaps","reason":"Streaming"}]}`,
 		`{"conditions":[{"type":"Ready","status":"False","reason":"two words"}]}`,
 	} {
-		_, err := parseReport([]byte(body))
+		_, err := new(reports).parse([]byte(body))
 		require.ErrorIs(t, err, errNotAStatus, "%.60s", body)
 	}
-	_, err := parseReport([]byte(`{"conditions":[` + ready + `],"aFieldOfALaterVersion":1}`))
+	_, err := new(reports).parse([]byte(`{"conditions":[` + ready + `],"aFieldOfALaterVersion":1}`))
 	require.NoError(t, err)
 }
 
@@ -61,7 +61,7 @@ func TestAReportIsBoundedAndSafeToPrint(t *testing.T) {
 	status := streaming()
 	status.Checkpoint = "\x1b[2J" + strings.Repeat("é", 10_000)
 	status.Misses = make([]v1alpha1.Miss, 1000)
-	report, err := parseReport(toJSON(status))
+	report, err := new(reports).parse(toJSON(status))
 	require.NoError(t, err)
 	require.Len(t, report.Misses, maxListItems)
 	require.Equal(t, " [2J"+strings.Repeat("é", maxTextBytes/2-2)+"…", report.Checkpoint)

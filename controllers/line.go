@@ -24,6 +24,7 @@ var readers = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
 type line struct {
 	address string
 	conn    net.Conn
+	reports reports
 }
 
 // status returns the body of /status. It uses no proxy and follows no redirect.

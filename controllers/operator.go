@@ -15,12 +15,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/unstale/unstale/api/v1alpha1"
@@ -97,7 +99,7 @@ func (r *reconciler) register(ctx context.Context, manager ctrl.Manager) error {
 		manager.Add(r.upgrade),
 		ctrl.NewControllerManagedBy(manager).
 			WithOptions(controller.Options{MaxConcurrentReconciles: concurrentReconciles, SkipNameValidation: new(true)}).
-			For(&v1alpha1.CacheConsistencyPolicy{}).
+			For(&v1alpha1.CacheConsistencyPolicy{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: changesMoreThanFigures})).
 			Owns(&appsv1.Deployment{}).
 			Owns(&corev1.ConfigMap{}).
 			Owns(&policyv1.PodDisruptionBudget{}).

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 )
@@ -44,6 +45,13 @@ func restUntil(stored, next v1alpha1.PolicyStatus, seen observation) time.Time {
 		return due
 	}
 	return seen.now.Add(idleWriteInterval)
+}
+
+// changesMoreThanFigures spares the reconcile that each routine write of status would cause.
+func changesMoreThanFigures(update event.UpdateEvent) bool {
+	a, b := update.ObjectOld.(*v1alpha1.CacheConsistencyPolicy), update.ObjectNew.(*v1alpha1.CacheConsistencyPolicy)
+	return a.UID != b.UID || a.Generation != b.Generation || !a.DeletionTimestamp.Equal(b.DeletionTimestamp) ||
+		!maps.Equal(a.Annotations, b.Annotations) || !maps.Equal(a.Labels, b.Labels) || !sameVerdict(a.Status, b.Status)
 }
 
 // sameVerdict compares what people and tools wait for, which is written at once.

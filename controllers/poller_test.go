@@ -43,7 +43,7 @@ func TestOnlyNoiseLetsAPolicyRest(t *testing.T) {
 	roundOf := func(change func(*v1alpha1.PolicyStatus)) *round {
 		status := withStaleness(0, worker.Fresh(5*time.Second))
 		change(&status)
-		report, err := parseReport(toJSON(status))
+		report, err := new(reports).parse(toJSON(status))
 		require.NoError(t, err)
 		return &round{answers: answers{"pod": {report: report}}}
 	}

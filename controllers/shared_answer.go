@@ -43,7 +43,7 @@ func askRelay(ctx context.Context, address string) (answer, relayCounts) {
 	if err != nil {
 		return answer{err: withoutDetail(err)}, relayCounts{}
 	}
-	report, err := parseReport(body)
+	report, err := once.reports.parse(body)
 	var counts relayCounts
 	if err != nil || json.Unmarshal(body, &counts) != nil {
 		return answer{err: errNotAStatus}, relayCounts{}

@@ -36,6 +36,8 @@ spec:
           valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - name: POD_MEMORY_LIMIT
+          valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
         ports:
         - {name: http, containerPort: 8080}
         - {name: health, containerPort: 8081}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
+	"strconv"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -20,13 +22,18 @@ func newOperatorCommand() *cobra.Command {
 		Use:   "operator",
 		Short: "Run the Kubernetes operator",
 		Long: "Run the Kubernetes operator, which gives each policy its workers and writes its status.\n" +
-			"In a pod it needs POD_NAMESPACE and POD_NAME; elsewhere it uses KUBECONFIG.",
+			"In a pod it needs POD_NAMESPACE and POD_NAME; elsewhere it uses KUBECONFIG.\n" +
+			"With POD_MEMORY_LIMIT, in bytes, it collects garbage in time to stay within that.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.Workers, err = controllers.ParseWorkerSettings(workerSettings); err != nil {
 				return err
 			}
 			options.Self.Namespace, options.Self.Name = os.Getenv("POD_NAMESPACE"), os.Getenv("POD_NAME")
+			// The last fifth is for the program's own pages, and the kernel's for a socket to each worker.
+			if limit, err := strconv.ParseInt(os.Getenv("POD_MEMORY_LIMIT"), 10, 64); err == nil && limit > 0 {
+				debug.SetMemoryLimit(min(limit/5*4, debug.SetMemoryLimit(-1)))
+			}
 			log := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), nil))
 			ctrl.SetLogger(log)
 			klog.SetLogger(log)

@@ -169,7 +169,7 @@ func (c *cluster) startOperator() {
 	require.NoError(c, os.WriteFile(path, kubeconfig, 0o600))
 	command := exec.CommandContext(c.Context(), testbed.Binary(c), "operator",
 		"--worker-settings=image: localhost/unstale", "--metrics-listen="+address, "--health-listen=0")
-	command.Env = append(os.Environ(), "KUBECONFIG="+path)
+	command.Env = append(os.Environ(), "KUBECONFIG="+path, fmt.Sprint("POD_MEMORY_LIMIT=", 512<<20)) // as the chart has it
 	require.NoError(c, command.Start())
 	c.Cleanup(func() { _ = command.Wait() })
 	c.operator, c.metricsAddress = command, address

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,6 +20,9 @@ import (
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/test/testbed"
 )
+
+// registerTypes writes the shared scheme once, since the clients of earlier servers may be reading it.
+var registerTypes = sync.OnceValue(func() error { return v1alpha1.AddToScheme(scheme.Scheme) })
 
 // APIServer has the CRD and the operator's RBAC, and no controllers.
 type APIServer struct {
@@ -49,7 +53,7 @@ func Start(t testbed.T) *APIServer {
 	config, err := environment.Start()
 	t.Cleanup(func() { require.NoError(t, environment.Stop()) })
 	require.NoError(t, err)
-	require.NoError(t, v1alpha1.AddToScheme(scheme.Scheme))
+	require.NoError(t, registerTypes())
 
 	server := &APIServer{environment: environment}
 	server.Admin, err = client.New(config, client.Options{})

@@ -28,6 +28,8 @@ var (
 	ErrNotFound = errors.New("cacheaside: not found")
 	// ErrNotInvalidated says that Redis may still hold the old value. The write itself is done and must not be repeated.
 	ErrNotInvalidated = errors.New("cacheaside: the key was not invalidated")
+	// ErrNotFresh tells OnError that MaxStaleness has sent a read to its loader. Get never returns it.
+	ErrNotFresh = errors.New("the cache is not trusted")
 )
 
 // Options configure a Cache. The zero value works.
@@ -50,6 +52,9 @@ type Options struct {
 	LeaseTTL time.Duration
 	// MaxUncachedLoads bounds the loads that run at once without a lease, as all do while Redis is away. The default is 16.
 	MaxUncachedLoads int
+	// MaxStaleness, if set, makes Get load without the cache while unstale cannot show that it has handled every change older than
+	// this, as when it is dead, frozen or sweeping. It needs StateID, and leases on the Rule. The least is 1 second.
+	MaxStaleness time.Duration
 
 	// Marshal and Unmarshal turn values into bytes and back. By default a string or a []byte is stored as it is, and
 	// anything else as JSON.
@@ -105,6 +110,10 @@ func (o *Options) check() error {
 		return fmt.Errorf("RefreshAhead is %s; it must not be negative", o.RefreshAhead)
 	case o.LeaseTTL < 10*time.Millisecond:
 		return fmt.Errorf("LeaseTTL is %s; it must be at least 10ms", o.LeaseTTL)
+	case o.MaxStaleness != 0 && o.MaxStaleness < time.Second:
+		return fmt.Errorf("MaxStaleness is %s; it must be at least 1s, or 0 for no bound", o.MaxStaleness)
+	case o.MaxStaleness != 0 && o.StateID == "":
+		return errors.New("MaxStaleness needs a policy; set StateID and Rule")
 	case o.MaxUncachedLoads < 1:
 		return fmt.Errorf("MaxUncachedLoads is %d; it must be at least 1", o.MaxUncachedLoads)
 	}

@@ -30,7 +30,7 @@ func (c *Cache[V]) get(ctx context.Context, s *settings, key string, load func(c
 	switch {
 	case expiring:
 		data, err = r.refresh(ctx, data)
-	case errors.Is(err, redis.Nil) && s.Filter && c.denied(ctx, key):
+	case errors.Is(err, redis.Nil) && s.Filter && c.filterKeepsBound() && c.denied(ctx, key):
 		err = ErrNotFound
 	case errors.Is(err, redis.Nil):
 		data, err = r.miss(ctx)
@@ -73,6 +73,9 @@ func (r *read[V]) ahead() time.Duration {
 
 // look is the one round trip of a hit.
 func (r *read[V]) look(ctx context.Context) (data string, expiring bool, err error) {
+	if r.options.MaxStaleness > 0 {
+		return r.lookIfFresh(ctx)
+	}
 	if r.options.RefreshAhead == 0 {
 		data, err = r.redis.Get(ctx, r.name).Result()
 		return data, false, err
@@ -124,12 +127,12 @@ func (r *read[V]) attempt(ctx context.Context, ahead time.Duration) (data, holde
 	defer r.fills.Delete(l.token)
 	defer close(f.done)
 
-	text, isValue, err := l.claim(ctx, ahead)
+	found, text, err := l.claim(ctx, ahead, r.bound())
 	switch {
 	case err != nil:
 		r.report(ctx, "taking a lease", err)
 		return "", unknownHolder, nil
-	case isValue:
+	case found == foundValue:
 		return text, "", nil
 	case text == absent:
 		return "", "", ErrNotFound

@@ -3,12 +3,14 @@ package cacheaside
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/unstale/unstale/internal/contract/keyspace"
+	"github.com/unstale/unstale/internal/contract/lua"
 	"github.com/unstale/unstale/internal/wait"
 )
 
@@ -19,34 +21,21 @@ const absent = "absent"
 // cleanupTimeout bounds the steps that must be tried although the caller has given up.
 const cleanupTimeout = 5 * time.Second
 
-// The first key of these scripts is the lease and the second its key. The first argument is the token.
 var (
-	// claimScript takes a second look at the key, and then the lease if that is free. A value counts as missing when it has
-	// less than ARGV[3] milliseconds left and nobody is loading it. A script that is sent twice finds its own token.
-	claimScript = redis.NewScript(`
-local holder, value = redis.call('GET', KEYS[1]), redis.call('GET', KEYS[2])
-if value and holder ~= ARGV[1] then
-  local left = redis.call('PTTL', KEYS[2])
-  if holder or left < 0 or left >= tonumber(ARGV[3]) then return {'value', value} end
-end
-if not holder then redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
-return {'lease', holder or ARGV[1]}`)
-
-	storeScript = redis.NewScript(ifHeld + `
-redis.call('SET', KEYS[2], ARGV[2], 'PX', ARGV[3])
-return redis.call('DEL', KEYS[1])`)
-
-	// storeAbsentScript removes the value that a refresh ahead was to replace.
-	storeAbsentScript = redis.NewScript(ifHeld + `
-redis.call('UNLINK', KEYS[1], KEYS[2])
-if ARGV[2] ~= '0' then redis.call('SET', KEYS[1], '` + absent + `', 'PX', ARGV[2]) end
-return 1`)
-
-	renewScript   = redis.NewScript(ifHeld + `return redis.call('PEXPIRE', KEYS[1], ARGV[2])`)
-	releaseScript = redis.NewScript(ifHeld + `return redis.call('DEL', KEYS[1])`)
+	claimScript       = redis.NewScript(lua.Claim)
+	storeScript       = redis.NewScript(lua.Store)
+	storeAbsentScript = redis.NewScript(lua.StoreAbsent)
+	renewScript       = redis.NewScript(lua.Renew)
+	releaseScript     = redis.NewScript(lua.Release)
 )
 
-const ifHeld = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end\n"
+// What claimScript can find.
+const (
+	foundValue     = "value"
+	foundExpiring  = "expiring"
+	foundNothing   = "miss"
+	foundUntrusted = "untrusted"
+)
 
 // lease is one attempt to hold the right to write a key. Its token is never used again.
 type lease struct {
@@ -59,13 +48,18 @@ func (c *Cache[V]) newLease(key string) lease {
 	return lease{redis: c.redis, name: keyspace.Lease(key), key: key, token: rand.Text(), ttl: c.options.LeaseTTL}
 }
 
-// claim returns the key's value, or else what the lease holds: this token, another, or absent.
-func (l lease) claim(ctx context.Context, ahead time.Duration) (text string, isValue bool, err error) {
-	reply, err := claimScript.Run(ctx, l.redis, []string{l.name, l.key}, l.token, l.ttl.Milliseconds(), ahead.Milliseconds()).StringSlice()
-	if err != nil {
-		return "", false, err
+// claim runs claimScript. The text is the key's value, or else what the lease holds: this token, another, or absent. A lease with no
+// token only looks. A key that the bound does not trust gives ErrNotFresh.
+func (l lease) claim(ctx context.Context, ahead time.Duration, bound []any) (found, text string, err error) {
+	arguments := append([]any{l.token, l.ttl.Milliseconds(), ahead.Milliseconds(), 0}, bound...)
+	reply, err := claimScript.Run(ctx, l.redis, []string{l.name, l.key}, arguments...).StringSlice()
+	switch {
+	case err != nil:
+		return "", "", err
+	case reply[0] == foundUntrusted:
+		return "", "", fmt.Errorf("%w: %s", ErrNotFresh, reply[1])
 	}
-	return reply[1], reply[0] == "value", nil
+	return reply[0], reply[1], nil
 }
 
 // seize takes the lease from whoever has it.

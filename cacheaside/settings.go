@@ -23,6 +23,7 @@ type settings struct {
 	ttl            time.Duration
 	jitterPercent  int
 	queueElsewhere bool
+	masters        contract.Masters
 	asked          time.Time
 }
 
@@ -80,7 +81,7 @@ func (c *Cache[V]) overlay(ctx context.Context, s *settings) error {
 	if !ok {
 		return fmt.Errorf("the policy has no rule %q; set Rule to the name of one", c.options.Rule)
 	}
-	s.Rule, s.queueElsewhere = rule, policy.QueueElsewhere
+	s.Rule, s.queueElsewhere, s.masters = rule, policy.QueueElsewhere, policy.Masters
 	if ttl := policy.TTL; ttl != nil {
 		s.ttl, s.jitterPercent = time.Duration(ttl.BaseMillis)*time.Millisecond, ttl.JitterPercent
 	}

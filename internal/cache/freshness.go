@@ -46,6 +46,18 @@ func (c *masterClock) add(theirs time.Time) {
 	c.readings = append(c.readings, clockReading{theirs, time.Now()})
 }
 
+// Masters tells clients where each master of a Cluster holds its record. It is nil for any other Redis.
+func (t *Target) Masters() (masters contract.Masters) {
+	if !t.clustered() {
+		return nil
+	}
+	for _, slots := range t.layout.Load().slots {
+		masters = append(masters, contract.Master{Slots: slots, Freshness: t.masterKey(slots.checkpointSlot(), contract.FreshnessName)})
+	}
+	slices.SortFunc(masters, func(a, b contract.Master) int { return a.Slots[0][0] - b.Slots[0][0] })
+	return masters
+}
+
 // RecordFreshness writes a contract.Freshness to each master that is not in debt. watermarks gives each rule's time by our
 // clock. A failure leaves the last record, which then ages.
 func (t *Target) RecordFreshness(ctx context.Context, bound time.Duration, watermarks func() map[string]time.Time) {

@@ -15,7 +15,7 @@ func (t *Target) KeepWarm(ctx context.Context, further ...string) {
 	warmers := map[*Shard]*redisclient.Warmer{}
 	for ok := true; ok; ok = wait.Tick(ctx, redisclient.WarmInterval) {
 		current := t.layout.Load()
-		keys := append([]string{contract.SettingsKey(t.stateID), keyspace.State(t.stateID, lockName)}, further...)
+		keys := append([]string{contract.SettingsKey(t.stateID), contract.PoliciesKey, keyspace.State(t.stateID, lockName)}, further...)
 		if t.hidden.found.Load() {
 			keys = append(keys, t.spreadKeys("shard")...)
 		}

@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +28,8 @@ func requireVerdicts(t *testing.T, set *rules.Set, tables []*row.Table, ours, am
 
 func TestPlaceholdersMatchByType(t *testing.T) {
 	const md5 = "a1d0c6e83f027327d8461063f4ac58a6"
+	// The patterns for clients check neither a number's range nor the order of a SET.
+	takenInByClients := list{"k:-0", "k:2147483648", "k:18446744073709551616", "k:2024-13-01", "k:z,x"}
 	for template, c := range map[string]struct{ ours, ambiguous, foreign list }{
 		"k:#{int}":          {list{"k:0", "k:-2147483648", "k:2147483647"}, nil, list{"k:", "k:cart:ab", "k:1:x", "k:01", "k:-0", "k:+1", "k:1_0", "k:2147483648", "xk:1"}},
 		"k:#{unsigned}":     {list{"k:18446744073709551615"}, nil, list{"k:-1", "k:18446744073709551616"}},
@@ -64,6 +67,16 @@ func TestPlaceholdersMatchByType(t *testing.T) {
 			owner := keys(template)
 			owner.Sweep.OwnsPattern = true
 			requireVerdicts(t, compiled(t, owner), []*row.Table{everyType}, append(c.ours, c.ambiguous...), nil, c.foreign)
+
+			leased := keys(template)
+			leased.Leases = true
+			set := compiled(t, leased)
+			patterns := set.Patterns([]*row.Table{everyType})
+			for _, key := range slices.Concat(c.ours, c.ambiguous, c.foreign) {
+				if !slices.Contains(takenInByClients, key) {
+					require.Equal(t, patterns.Match(set.Rules()[0], key), clientsVerdict(t, patterns, key), "%.80q", key)
+				}
+			}
 		})
 	}
 }

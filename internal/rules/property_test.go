@@ -111,6 +111,7 @@ func TestASweepFindsEveryKeyThatARuleProduces(t *testing.T) {
 	cases := rapid.Custom(func(t *rapid.T) func(*testing.T) {
 		rule := keys(drawTemplate(t), "k[1]:other:#{int}")
 		rule.Sweep.OwnsPattern = rapid.Bool().Draw(t, "ownsPattern")
+		rule.Leases = true
 		rows := rapid.SliceOfN(rapid.Custom(drawRow), 4, 4).Draw(t, "rows")
 		return func(t *testing.T) {
 			set := compiled(t, rule)
@@ -125,6 +126,7 @@ func TestASweepFindsEveryKeyThatARuleProduces(t *testing.T) {
 						found := verdict == rules.Ours || verdict == rules.Ambiguous && !rule.Sweep.OwnsPattern
 						require.True(t, found, "%q gave %q, which is %s", rule.Keys[0], key, verdict)
 						require.True(t, pattern.MatchGlob(pattern.GlobOf(patterns.Prefixes(swept)), key))
+						require.GreaterOrEqual(t, clientsVerdict(t, patterns, key), verdict, "%q gave %q", rule.Keys[0], key)
 					}
 					_, owned := typed.Owner(key)
 					require.True(t, owned)

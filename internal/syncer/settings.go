@@ -2,7 +2,7 @@ package syncer
 
 import (
 	"context"
-	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/unstale/unstale/api/v1alpha1"
@@ -10,6 +10,7 @@ import (
 	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/rules"
+	"github.com/unstale/unstale/internal/syncer/stream"
 	"github.com/unstale/unstale/internal/wait"
 )
 
@@ -17,11 +18,15 @@ import (
 const settingsInterval = 2 * time.Second
 
 // keepSettings keeps the settings that clients need in Redis, until ctx ends.
-func keepSettings(ctx context.Context, target *cache.Target, p *policy.Policy, set *rules.Set) {
-	text, _ := json.Marshal(settingsOf(&p.Spec, set)) // numbers, booleans and names cannot fail
+func keepSettings(ctx context.Context, target *cache.Target, p *policy.Policy, set *rules.Set, definitions *stream.Definitions) {
+	settings := settingsOf(&p.Spec, set)
+	leased := slices.ContainsFunc(set.Rules(), func(rule *rules.Rule) bool { return rule.Leases })
 	for ok := true; ok; ok = wait.Tick(ctx, settingsInterval) {
+		if leased {
+			settings.Keys, settings.Masters = definitions.LeasedKeys(), target.Masters()
+		}
 		// A Redis that refuses this write also refuses the checkpoint, and that failure is reported.
-		_ = target.SetOwnKey(ctx, contract.SettingsKey(p.StateID()), text)
+		_ = target.PublishSettings(ctx, settings)
 	}
 }
 

@@ -161,7 +161,7 @@ func (t *term) run(ctx context.Context, examine func(context.Context) []v1alpha1
 	group.Go(func() { t.progress.KeepRepairing(leading) })
 	group.Go(func() { t.progress.KeepAcknowledging(leading, t.policy.Spec.DryRun) })
 	group.Go(func() { t.target.KeepWarm(leading, existence.Keys(t.policy.StateID(), t.rules.Rules())...) })
-	group.Go(func() { keepSettings(leading, t.target, t.policy, t.rules) })
+	group.Go(func() { keepSettings(leading, t.target, t.policy, t.rules, t.definitions) })
 	group.Go(func() {
 		resign(t.sampler.Run(leading, func(head source.Position) {
 			t.freshness.Sampled()

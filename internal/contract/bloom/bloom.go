@@ -7,6 +7,7 @@ package bloom
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -15,6 +16,10 @@ import (
 
 // bitsPerKey and the scripts' seven probes let through 0.8% of absent keys.
 const bitsPerKey = 10
+
+// Trust is how long one renewal lets clients believe the filter when it says that a key has no row. So it is also the longest that
+// the filter can deny a row which has been committed.
+const Trust = 5 * time.Second
 
 // Key names a rule's filter. The name holds the format's version.
 func Key(stateID, rule string) string { return keyspace.State(stateID, "filter:v1:"+rule) }

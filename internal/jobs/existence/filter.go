@@ -21,9 +21,6 @@ import (
 )
 
 const (
-	// trustSpan is how long one renewal lets clients believe the filter when it says that a key has no row. So it is also the
-	// longest that the filter can deny a row which has been committed.
-	trustSpan     = 5 * time.Second
 	renewInterval = 500 * time.Millisecond
 	// After a failure the pause before the next build doubles, so that a lasting one does not keep the source scanning.
 	firstPause = time.Second
@@ -102,7 +99,7 @@ func (f *filter) add(ctx context.Context, table *row.Table, rows []row.Row) erro
 }
 
 // renewTrust keeps extending the time until which clients may trust the filter. Each round reads Redis's clock, waits until the
-// filter has every row that was committed before that moment, and then extends the trust to trustSpan after it.
+// filter has every row that was committed before that moment, and then extends the trust to bloom.Trust after it.
 func (f *filter) renewTrust(ctx context.Context) error {
 	built := f.steps
 	for ok := true; ok; ok = wait.Sleep(ctx, renewInterval) {
@@ -121,7 +118,7 @@ func (f *filter) renewTrust(ctx context.Context) error {
 		if f.Target.Owes(f.key) {
 			continue
 		}
-		if _, err := f.step(ctx, bloom.Step{After: f.steps, TrustedUntil: since + trustSpan.Milliseconds()}); err != nil {
+		if _, err := f.step(ctx, bloom.Step{After: f.steps, TrustedUntil: since + bloom.Trust.Milliseconds()}); err != nil {
 			return err
 		}
 	}

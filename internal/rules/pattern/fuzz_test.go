@@ -25,6 +25,7 @@ func FuzzGlob(f *testing.F) {
 		}
 		fits := pattern.MatchGlob(glob, key)
 		require.Equal(t, fits, overlap(pattern.OutlineOfGlob(glob), pattern.OutlineOf(pattern.Literal(key))))
+		require.Equal(t, fits, pattern.Fits(pattern.OfGlob(glob), key))
 		require.Equal(t, glob == key, pattern.MatchGlob(pattern.EscapeGlob(glob), key))
 		if fits && pattern.MatchGlob(other, key) {
 			require.True(t, overlap(pattern.OutlineOfGlob(glob), pattern.OutlineOfGlob(other)))

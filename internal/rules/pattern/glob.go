@@ -59,6 +59,33 @@ func MatchGlob[Key string | []byte](glob string, key Key) bool {
 	return strings.TrimLeft(glob[g:], "*") == ""
 }
 
+// OfGlob is the shape of the keys that fit a glob.
+func OfGlob(glob string) Shape {
+	var parts Sequence
+	for glob != "" {
+		var alphabet []byte
+		var width int
+		for c := range 256 {
+			var ok bool
+			if width, ok = matchByte(glob, byte(c)); ok {
+				alphabet = append(alphabet, byte(c))
+			}
+		}
+		switch {
+		case glob[0] == '*':
+			parts = append(parts, AnyText)
+		case len(alphabet) == 0:
+			return OneOf{}
+		case len(alphabet) == 1:
+			parts = append(parts, Literal(alphabet))
+		default:
+			parts = append(parts, Run{string(alphabet), 1, 1})
+		}
+		glob = glob[width:]
+	}
+	return parts
+}
+
 // matchByte tests c against the first element of glob, and returns that element's width.
 func matchByte(glob string, c byte) (width int, ok bool) {
 	switch {

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
@@ -26,6 +27,7 @@ type definitionsAt struct {
 	neighbours func() map[[2]uint16]bool
 	patterns   func() *rules.Patterns
 	sharing    func() [][]int
+	leasedKeys func() []contract.KeyPattern
 }
 
 // NewDefinitions returns Definitions that must be Set before any other use.
@@ -38,11 +40,12 @@ func (d *Definitions) Set(schema source.Schema) {
 		for _, rule := range d.rules.Rules() {
 			misfits = append(misfits, rule.Check(schema.Tables()))
 		}
+		patterns := sync.OnceValue(func() *rules.Patterns { return d.rules.Patterns(schema.Tables()) })
 		d.current.Store(&definitionsAt{
-			schema: schema, misfits: misfits,
+			schema: schema, misfits: misfits, patterns: patterns,
 			neighbours: sync.OnceValue(func() map[[2]uint16]bool { return d.neighbours(schema.Tables()) }),
 			sharing:    sync.OnceValue(func() [][]int { return d.rules.Sharing(schema.Tables()) }),
-			patterns:   sync.OnceValue(func() *rules.Patterns { return d.rules.Patterns(schema.Tables()) }),
+			leasedKeys: sync.OnceValue(func() []contract.KeyPattern { return patterns().LeasedKeys() }),
 		})
 	}
 }
@@ -87,3 +90,6 @@ func (d *Definitions) Sharing() [][]int { return d.current.Load().sharing() }
 
 // MustStay says whether a key is a counter or a tag set, which nothing may delete.
 func (d *Definitions) MustStay(key string) bool { return d.current.Load().patterns().MustStay(key) }
+
+// LeasedKeys tells clients which keys are those of the rules with leases.
+func (d *Definitions) LeasedKeys() []contract.KeyPattern { return d.current.Load().leasedKeys() }

@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [brokers, e2e, frameworks, record, release, soak, upgrade]
+  build-tags: [brokers, clients, e2e, frameworks, record, release, soak, upgrade]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, gocritic, intrange, misspell, nolintlint, revive, unconvert, usestdlibvars]

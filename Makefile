@@ -12,6 +12,7 @@ PACKAGES ?= ./...
 FUZZTIME ?= 15s
 POLICIES ?= 1000,5000
 BROKERS := rocketmq pulsar kafka rabbitmq canal debezium
+CLIENT_TOOLS := mysql8.4 redis8 jdk django5 django6
 # make test leaves these to make test-all.
 MUTANT_TESTS := ^TestCheckerCatches|^TestMutants
 FAULT_TESTS := ^TestShortSchedule
@@ -62,6 +63,16 @@ test-upgrade: build ## Hand a running policy from each release to this build, an
 test-frameworks: build ## Run the samples against Debian's Django, Rails and Laravel. Installing them takes root.
 	@hack/tools.sh frameworks mariadb redis8
 	go test -count=1 -tags frameworks ./test/frameworks
+
+.PHONY: test-clients
+test-clients: build ## Install the Spring and Django clients outside the checkout, and run applications on them.
+	@hack/tools.sh $(CLIENT_TOOLS)
+	go test -count=1 -timeout 20m -parallel=3 -tags clients ./test/clients $(ARGS)
+
+.PHONY: bench-clients
+bench-clients: build ## Measure a hit in each client, beside the stock backend.
+	@hack/tools.sh $(CLIENT_TOOLS)
+	go test -tags clients ./test/clients -run '^$$' -bench . -benchtime 1x -timeout 30m
 
 .PHONY: test-broker-paths
 test-broker-paths: build ## Run Canal and Debezium through real brokers, and the retry queue in RocketMQ and Pulsar.
@@ -161,7 +172,7 @@ check-generated: ## Fail if make generate changes anything.
 lint: export GOMEMLIMIT := 6GiB
 lint: ## Run go vet, golangci-lint, shellcheck and actionlint.
 	@hack/tools.sh golangci-lint shellcheck actionlint
-	go vet -tags brokers,e2e,frameworks,record,release,soak,upgrade ./...
+	go vet -tags brokers,clients,e2e,frameworks,record,release,soak,upgrade ./...
 	"$(TOOLS)/golangci-lint/bin/golangci-lint" run ./...
 	find . -name '*.sh' -exec "$(TOOLS)/shellcheck/bin/shellcheck" .ci/run {} +
 	"$(TOOLS)/actionlint/bin/actionlint" -shellcheck "$(TOOLS)/shellcheck/bin/shellcheck" .github/workflows/*.yaml

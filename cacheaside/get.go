@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/wait"
@@ -202,11 +203,18 @@ func (r *read[V]) await(ctx context.Context, token string) *fill {
 	return nil
 }
 
+// turnIn marks the context of a loader that counts towards one cache's MaxUncachedLoads.
+type turnIn struct{ uncached *semaphore.Weighted }
+
 func (r *read[V]) loadUncached(ctx context.Context) (string, error) {
-	if err := r.uncached.Acquire(ctx, 1); err != nil {
-		return "", err
+	// A Get within a loader shares that loader's turn. With all turns taken by loaders that wait, none would end.
+	if turn := (turnIn{r.uncached}); ctx.Value(turn) == nil {
+		if err := r.uncached.Acquire(ctx, 1); err != nil {
+			return "", err
+		}
+		defer r.uncached.Release(1)
+		ctx = context.WithValue(ctx, turn, true)
 	}
-	defer r.uncached.Release(1)
 	return r.loadEncoded(ctx)
 }
 

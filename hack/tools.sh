@@ -5,7 +5,8 @@
 #   hack/tools.sh NAME,NAME    # any one of them; prints which
 #
 # It takes the first way that serves: programs on PATH, conda-forge, Debian packages, Go. Debian packages are only
-# unpacked, so no root is needed and no service is started. A toolset of Maven coordinates is java and javac, with those jars.
+# unpacked, so no root is needed and no service is started. A toolset of Maven coordinates is java and javac, with those jars,
+# and one of PyPI packages is a virtual environment.
 set -euo pipefail
 
 hack=$(cd "$(dirname "$0")" && pwd)
@@ -21,11 +22,12 @@ read_toolset() {
   local line
   line=$(sed -E 's/ *\| */|/g' "$hack/toolsets.txt" | awk -F '|' -v name="$1" '$1 == name')
   [[ $line ]] || { say "hack/toolsets.txt has no toolset $1"; exit 2; }
-  IFS='|' read -r name programs version conda debian golang maven <<<"$line"
+  IFS='|' read -r name programs version conda debian golang maven pypi <<<"$line"
   read -ra programs <<<"$programs"
   read -ra conda <<<"$conda"
   read -ra debian <<<"$debian"
   read -ra maven <<<"$maven"
+  read -ra pypi <<<"$pypi"
   dir=$cache/tools/$name
   log=$cache/tools/$name.log
 }
@@ -36,6 +38,7 @@ is_complete() {
     [[ -x $dir/bin/$program ]] || return
   done
   ((${#maven[@]} == 0)) || cmp -s <(pom) "$dir/pom.xml" || return
+  ((${#pypi[@]} == 0)) || cmp -s <(printf '%s\n' "${pypi[@]}") "$dir/requirements.txt" || return
   [[ -z $version || $("$dir/bin/${programs[0]}" --version 2>&1) =~ $version ]]
 }
 
@@ -50,7 +53,7 @@ wrap() {
 }
 
 from_path() {
-  ((${#maven[@]} == 0)) || return
+  ((${#maven[@]} + ${#pypi[@]} == 0)) || return
   local program IFS=:
   for program in "${programs[@]}"; do
     wrap "$program" "${program_dirs[0]}:$PATH:${program_dirs[*]}" || return
@@ -132,6 +135,13 @@ from_maven() {
   done
 }
 
+from_pypi() {
+  ((${#pypi[@]})) && "$hack/tools.sh" python || return
+  say "Getting $name from PyPI"
+  { "$cache/tools/python/bin/python3" -m venv "$dir" && "$dir/bin/pip" install --quiet "${pypi[@]}"; } >>"$log" 2>&1 || return
+  printf '%s\n' "${pypi[@]}" >"$dir/requirements.txt"
+}
+
 # try WAY holds the toolset's lock, so that parallel runs do not install over each other.
 try() (
   exec 9>"$dir.lock"
@@ -147,7 +157,7 @@ try() (
 get_programs() {
   local way candidate
   # The first round installs nothing: it finds one that is there already.
-  for way in false from_path from_conda from_debian from_go from_maven; do
+  for way in false from_path from_conda from_debian from_go from_maven from_pypi; do
     for candidate; do
       read_toolset "$candidate"
       try "$way" || continue

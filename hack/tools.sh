@@ -33,7 +33,7 @@ read_toolset() {
 is_complete() {
   local program
   for program in "${programs[@]}"; do
-    [[ -x $dir/bin/$program ]] || return
+    [[ -x $dir/bin/${program##*/} ]] || return
   done
   ((${#maven[@]} == 0)) || cmp -s <(pom) "$dir/pom.xml" || return
   [[ -z $version || $("$dir/bin/${programs[0]}" --version 2>&1) =~ $version ]]
@@ -92,6 +92,7 @@ from_debian() {
   setup=$(printf 'export LD_LIBRARY_PATH=%q' "${libraries[*]}")
   for program in "${programs[@]}"; do
     case $program in
+      /*) mkdir -p "$dir/bin" && ln -s "$root$program" "$dir/bin/" && continue ;;
       mysqld | mariadbd | mariadb-install-db) basedir=--basedir=$root/usr ;;
       *) basedir= ;;
     esac

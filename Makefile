@@ -59,9 +59,9 @@ test-upgrade: build ## Hand a running policy from each release to this build, an
 	go test -count=1 -parallel=4 -tags upgrade ./test/compat -run ChangesHands
 
 .PHONY: test-frameworks
-test-frameworks: build ## Run the samples against Debian's Django, Rails and Laravel. Installing them takes root.
-	@hack/tools.sh frameworks mariadb redis8
-	go test -count=1 -tags frameworks ./test/frameworks
+test-frameworks: build ## Run the samples against the real frameworks. Installing Debian's Django, Rails and Laravel takes root.
+	@hack/tools.sh frameworks wordpress mybatis mariadb redis8
+	go test -count=1 -parallel=4 -tags frameworks ./test/frameworks
 
 .PHONY: test-broker-paths
 test-broker-paths: build ## Run Canal and Debezium through real brokers, and the retry queue in RocketMQ and Pulsar.
@@ -75,9 +75,9 @@ test-brokers: test-broker-paths ## Also kill, cut off and empty each broker unde
 	go test -count=1 -timeout 1h -tags brokers ./test/faults -run '^TestEachBrokerFault$$' $(ARGS)
 
 .PHONY: lint-java
-lint-java: ## Lint the Java that runs Canal and Debezium. The tests compile it, with warnings as errors.
+lint-java: ## Lint the Java that runs Canal, Debezium and the frameworks. The tests compile it, with warnings as errors.
 	@hack/tools.sh checkstyle
-	"$(TOOLS)/checkstyle/bin/java" -Dorg.checkstyle.google.severity=error com.puppycrawl.tools.checkstyle.Main -c /google_checks.xml test/testbed/brokerbed/java
+	"$(TOOLS)/checkstyle/bin/java" -Dorg.checkstyle.google.severity=error com.puppycrawl.tools.checkstyle.Main -c /google_checks.xml test/testbed/brokerbed/java test/frameworks/testdata
 
 .PHONY: lint-frameworks
 lint-frameworks: ## Lint the Python, Ruby and PHP of test-frameworks.

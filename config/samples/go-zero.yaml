@@ -18,4 +18,6 @@ spec:
     keys:
     - "cache:userAccount:id:#{id}"
     - "cache:userAccount:mobile:#{mobile}"
+    - "cache:userAccount:email:{#{email} true}" # a column that can be NULL, as Go prints a sql.NullString
     - "cache:userAccount:tenantId:name:#{tenant_id}:#{name}"
+    sweep: {ownsPattern: true} # a name can have a colon

@@ -18,3 +18,6 @@ spec:
     keys:
     - com.example.shop.UserMapper
     - com.example.shop.OrderMapper # its statements join users
+  - name: orders
+    table: orders
+    keys: [com.example.shop.OrderMapper]

@@ -32,7 +32,8 @@ var wordPressChanges = []struct{ name, stale, sql string }{
 		INSERT INTO wp_term_taxonomy (term_taxonomy_id, term_id, taxonomy) VALUES (148, 48, 'category')`},
 	{"give a term a parent", "child-terms hierarchy", `UPDATE wp_term_taxonomy SET parent = 40 WHERE term_id = 48;
 		DELETE FROM wp_options WHERE option_name = 'category_children'`},
-	{"rewrite the hierarchy", "child-terms hierarchy", "UPDATE wp_options SET option_value = 'a:0:{}' WHERE option_name = 'category_children'"},
+	{"nest a term deeper", "term-parents", "UPDATE wp_term_taxonomy SET parent = 48 WHERE term_id = 1"},
+	{"drop the stored hierarchy later", "child-terms hierarchy", "DELETE FROM wp_options WHERE option_name = 'category_children'"},
 	{"tag a post", "tags", "INSERT INTO wp_term_relationships (object_id, term_taxonomy_id) VALUES (10, 143)"},
 	{"give a post a custom term", "regions", "INSERT INTO wp_term_relationships (object_id, term_taxonomy_id) VALUES (10, 145)"},
 	{"move a post to another category", "categories posts-by-term", "UPDATE wp_term_relationships SET term_taxonomy_id = 142 WHERE term_taxonomy_id = 140"},

@@ -53,6 +53,7 @@ return [
     'term-by-slug' => fn () => get_term_by('slug', 'fruit', 'category')->term_id ?? null,
     'used-terms' => fn () => $terms(['hide_empty' => true]),
     'child-terms' => fn () => $terms(['child_of' => 40]),
+    'term-parents' => fn () => get_ancestors(1, 'category'),
     'hierarchy' => fn () => get_term_children(40, 'category'),
     'categories' => fn () => $termsOf(10, 'category'),
     'tags' => fn () => $termsOf(10, 'post_tag'),

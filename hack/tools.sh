@@ -35,7 +35,7 @@ read_toolset() {
 is_complete() {
   local program
   for program in "${programs[@]}"; do
-    [[ -x $dir/bin/$program ]] || return
+    [[ -x $dir/bin/${program##*/} ]] || return
   done
   ((${#maven[@]} == 0)) || cmp -s <(pom) "$dir/pom.xml" || return
   ((${#pypi[@]} == 0)) || cmp -s <(printf '%s\n' "${pypi[@]}") "$dir/requirements.txt" || return
@@ -95,6 +95,7 @@ from_debian() {
   setup=$(printf 'export LD_LIBRARY_PATH=%q' "${libraries[*]}")
   for program in "${programs[@]}"; do
     case $program in
+      /*) mkdir -p "$dir/bin" && ln -s "$root$program" "$dir/bin/" && continue ;;
       mysqld | mariadbd | mariadb-install-db) basedir=--basedir=$root/usr ;;
       *) basedir= ;;
     esac

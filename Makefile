@@ -61,7 +61,7 @@ test-upgrade: build ## Hand a running policy from each release to this build, an
 
 .PHONY: test-frameworks
 test-frameworks: build ## Run the samples against the real frameworks. Installing Debian's Django, Rails and Laravel takes root.
-	@hack/tools.sh frameworks wordpress mybatis mariadb redis8
+	@hack/tools.sh frameworks django5 django6 wordpress mybatis mariadb redis8
 	go test -count=1 -parallel=4 -tags frameworks ./test/frameworks
 
 .PHONY: test-clients
@@ -86,15 +86,21 @@ test-brokers: test-broker-paths ## Also kill, cut off and empty each broker unde
 	go test -count=1 -timeout 1h -tags brokers ./test/faults -run '^TestEachBrokerFault$$' $(ARGS)
 
 .PHONY: lint-java
-lint-java: ## Lint the Java that runs Canal, Debezium and the frameworks. The tests compile it, with warnings as errors.
+lint-java: ## Lint the Spring client and the Java of the tests. Both are compiled with warnings as errors.
 	@hack/tools.sh checkstyle
-	"$(TOOLS)/checkstyle/bin/java" -Dorg.checkstyle.google.severity=error com.puppycrawl.tools.checkstyle.Main -c /google_checks.xml test/testbed/brokerbed/java test/frameworks/testdata
+	"$(TOOLS)/checkstyle/bin/java" -Dorg.checkstyle.google.severity=error com.puppycrawl.tools.checkstyle.Main -c /google_checks.xml \
+		clients/spring/src test/clients/testdata test/frameworks/testdata test/testbed/brokerbed/java
+
+.PHONY: lint-python
+lint-python: ## Lint and type-check the Django client and the Python of the tests.
+	@hack/tools.sh python-lint
+	"$(TOOLS)/python-lint/bin/ruff" check --no-cache --config clients/django/pyproject.toml clients/django test
+	"$(TOOLS)/python-lint/bin/mypy" --strict --cache-dir=/dev/null --config-file clients/django/pyproject.toml \
+		clients/django/src test/clients/testdata test/frameworks/testdata
 
 .PHONY: lint-frameworks
-lint-frameworks: ## Lint the Python, Ruby and PHP of test-frameworks.
-	@hack/tools.sh python-linters script-linters
-	"$(TOOLS)/python-linters/bin/ruff" check --no-cache test/frameworks
-	"$(TOOLS)/python-linters/bin/mypy" --strict --ignore-missing-imports --cache-dir=/dev/null test/frameworks/testdata
+lint-frameworks: lint-python ## Also lint the Ruby and PHP of test-frameworks.
+	@hack/tools.sh script-linters
 	rubocop --cache false --disable-pending-cops test/frameworks
 	phpcs --standard=PSR12 test/frameworks
 

@@ -239,6 +239,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	for name, options := range map[string]cacheaside.Options{
 		"Rule": {StateID: "shop"}, "TTL": {TTL: 600}, "JitterPercent": {JitterPercent: 100}, "RefreshAhead": {RefreshAhead: -1},
 		"LeaseTTL": {LeaseTTL: 2}, "MaxUncachedLoads": {MaxUncachedLoads: -1}, "Unmarshal": {Marshal: func(any) ([]byte, error) { return nil, nil }},
+		"MaxStaleness is 2ns": {StateID: "shop", Rule: "item", MaxStaleness: 2}, "MaxStaleness needs a policy": {MaxStaleness: time.Second},
 	} {
 		_, err := cacheaside.New[int](nil, options)
 		require.ErrorContains(t, err, name)

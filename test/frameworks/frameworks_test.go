@@ -19,12 +19,16 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestFrameworksReadWhatSQLWrote(t *testing.T) {
-	for _, framework := range []struct{ sample, table, interpreter, script string }{
-		{"django", "auth_user", "/usr/bin/python3", "django_app.py"},
-		{"rails", "users", "/usr/bin/ruby", "rails_app.rb"},
-		{"laravel", "users", "/usr/bin/php", "laravel_app.php"},
+	t.Parallel()
+	for _, framework := range []struct{ name, sample, table, interpreter, script string }{
+		{"Debian's Django", "django", "auth_user", "/usr/bin/python3", "django_app.py"},
+		{"Django 5", "django", "auth_user", testbed.Tool(t, "django5", "python"), "django_app.py"},
+		{"Django 6", "django", "auth_user", testbed.Tool(t, "django6", "python"), "django_app.py"},
+		{"Rails", "rails", "users", "/usr/bin/ruby", "rails_app.rb"},
+		{"Laravel", "laravel", "users", "/usr/bin/php", "laravel_app.php"},
 	} {
-		t.Run(framework.sample, func(t *testing.T) {
+		t.Run(framework.name, func(t *testing.T) {
+			t.Parallel()
 			mysql, redis := testbed.SharedMySQL(t, testbed.MariaDB), testbed.StartRedis(t)
 			database := mysql.Database(t)
 			sql := func(statements string) {

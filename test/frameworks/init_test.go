@@ -15,11 +15,12 @@ import (
 )
 
 func TestInitCheckAndRunNeedNoHandEditForDjango(t *testing.T) {
+	t.Parallel()
 	mysql, redis := testbed.SharedMySQL(t, testbed.MariaDB), testbed.StartRedis(t)
 	database := mysql.Database(t)
 	mysql.Exec(t, "", "CREATE USER django IDENTIFIED BY 'django'; GRANT ALL ON "+database+".* TO django")
 	django := func(action string) []string {
-		return run(t, []string{"/usr/bin/python3", "testdata/django_site.py", action},
+		return run(t, []string{testbed.Tool(t, "django6", "python"), "testdata/django_site.py", action},
 			"DB_PORT="+testbed.Port(mysql.Address), "DB_NAME="+database, "REDIS_PORT="+testbed.Port(redis.Address))
 	}
 	django("install")

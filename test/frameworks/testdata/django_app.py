@@ -4,11 +4,13 @@ import os
 import sys
 
 import django
+import pymysql
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.cache import cache
 from django.template import Context, Engine
 
+pymysql.install_as_MySQLdb()
 settings.configure(
     INSTALLED_APPS=["django.contrib.contenttypes", "django.contrib.auth"],
     DATABASES={

@@ -4,6 +4,7 @@ import os
 import sys
 
 import django
+import pymysql
 from django.apps import apps
 from django.conf import settings
 from django.contrib.sessions.backends.cache import SessionStore
@@ -11,6 +12,7 @@ from django.core.cache import cache
 from django.core.management import call_command
 from django.template import Context, Engine
 
+pymysql.install_as_MySQLdb()
 settings.configure(
     SECRET_KEY="test",
     INSTALLED_APPS=["django.contrib.contenttypes", "django.contrib.auth"],

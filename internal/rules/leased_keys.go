@@ -41,11 +41,8 @@ func (p *Patterns) LeasedKeys() []contract.KeyPattern {
 			}
 		}
 	}
-	switch {
-	case len(ambiguous) > 0:
-		return slices.Concat(spared, ours, others, ambiguous)
-	case len(ours) > 0:
-		return slices.Concat(spared, ours)
+	if len(ambiguous) == 0 {
+		others = nil
 	}
-	return nil
+	return slices.Concat(spared, ours, others, ambiguous)
 }

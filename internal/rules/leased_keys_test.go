@@ -55,7 +55,3 @@ func TestThePatternsOfTheVectorsAreThoseThatTheSyncerPublishes(t *testing.T) {
 		require.Equal(t, want.Ambiguous, found.Ambiguous, "%q", want.Key)
 	}
 }
-
-func TestAPolicyWithoutLeasesPublishesNoPatterns(t *testing.T) {
-	require.Empty(t, compiled(t, keys("k:#{name}")).Patterns([]*row.Table{everyType}).LeasedKeys())
-}

@@ -3,6 +3,7 @@
 package clients_test
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -42,6 +43,7 @@ type options struct {
 	stock           bool
 	bound           time.Duration
 	loads           int
+	leaseTTL        time.Duration
 	fillAfterCommit bool
 	// digits stores a version so that all languages can read it.
 	digits bool
@@ -49,8 +51,8 @@ type options struct {
 	springCache string
 }
 
-// leaseTTL is long, so that a fill is never refused for a slow machine.
-const leaseTTL = 2 * testbed.Patience
+// life is that of a lease. It is long by default, so that a fill is never refused for a slow machine.
+func (o options) life() time.Duration { return cmp.Or(o.leaseTTL, 2*testbed.Patience) }
 
 // starter starts one kind of application.
 type starter func(testing.TB, *shop, options) *app

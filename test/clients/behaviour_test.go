@@ -26,6 +26,7 @@ func TestFillsAndWrites(t *testing.T) {
 				"the policy's TTL and jitter hold":   s.testTTL,
 				"other keys pass through":            s.testOtherKeys,
 				"a write with no miss deletes":       s.testWriteWithNoMiss,
+				"an ambiguous key is nobody's":       s.testAmbiguousKeys,
 				"an eviction takes the lease":        s.testEvictions,
 				"the second of two readers is quiet": s.testTwoReaders,
 				"a failed load gives up its lease":   s.testFailedLoad,
@@ -83,14 +84,26 @@ func (s *shop) testWriteWithNoMiss(t *testing.T, a *app) {
 	a.do(t, "put", k)
 	require.False(t, s.holds(k.inRedis()))
 	require.Equal(t, before+1, a.fills(t, "no_miss"))
+}
 
-	// tag:login:7 may be the key of the tag login:7, so its fill takes a lease. It may be somebody else's, so its write is kept.
+// tag:login:7 may be the key of the tag login:7, so its fill takes a lease. It may be somebody else's, so its write is kept.
+func (s *shop) testAmbiguousKeys(t *testing.T, a *app) {
 	ambiguous := s.newKey(t, "tag:login")
 	finish := a.stall(t, "get", ambiguous)
 	require.True(t, s.holds(keyspace.Lease(ambiguous.inRedis())))
 	finish()
+	require.InDelta(t, 5, s.redis.TTL(ctx, ambiguous.inRedis()).Val().Minutes(), 2, "it has its caller's TTL")
 	a.do(t, "put", ambiguous)
 	testbed.Eventually(t, "the write is stored", func() bool { return a.do(t, "get", ambiguous) == "777" })
+
+	for action, want := range map[string]string{"added": "false", "heedless": "0"} {
+		k := s.newKey(t, "tag:login")
+		finish = a.stall(t, action, k)
+		a.do(t, "put", k)
+		testbed.Eventually(t, "the write is stored", func() bool { return s.holds(k.inRedis()) })
+		require.Equal(t, want, finish())
+		require.Equal(t, action == "added", s.holds(k.inRedis()), "/%s has not replaced the later value", action)
+	}
 }
 
 func (s *shop) testEvictions(t *testing.T, a *app) {
@@ -167,5 +180,20 @@ func TestFillAfterCommit(t *testing.T) {
 			finish()
 			require.False(t, s.holds(k.inRedis()), "a slow reader in /%s", action)
 		}
+	})
+}
+
+// A thread that only looked may write the key hours later. That write is no fill, and must not leave the old value.
+func TestAWriteLongAfterAMissDeletes(t *testing.T) {
+	t.Parallel()
+	s := standaloneShop(t).run(t, deletingOnce)
+	const life = 100 * time.Millisecond
+	each(t, startAll(t, s, options{leaseTTL: life}, spring(boot3, "jedis"), nativeDjangos[1]), func(t *testing.T, a *app) {
+		k := s.newKey(t, "item")
+		finish := a.stall(t, "by_hand", k)
+		time.Sleep(life) // the client goes by its own clock
+		require.NoError(t, s.redis.Set(ctx, k.inRedis(), "old", 0).Err())
+		finish()
+		require.False(t, s.holds(k.inRedis()))
 	})
 }

@@ -19,9 +19,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/contract/vectors"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 var (
@@ -150,6 +152,18 @@ func TestWithoutSettingsABoundTrustsNoKey(t *testing.T) {
 			require.True(t, unbounded.hits("get", k))
 			require.False(t, bounded.hits("get", k))
 			require.Contains(t, unbounded.logs(), cause)
+			s.raiseAll(t)
+			require.Equal(t, "1", bounded.do(t, "get", k))
+			testbed.Eventually(t, "the write is kept, as the key may be anybody's", func() bool { return unbounded.do(t, "get", k) == "1" })
 		}
 	}
+}
+
+func TestAPolicyWithoutLeasesIsNamed(t *testing.T) {
+	t.Parallel()
+	s := standaloneShop(t).run(t, deletingOnce, func(spec *v1alpha1.PolicySpec) { spec.Rules = spec.Rules[2:] })
+	each(t, startAll(t, s, options{bound: bound}, spring(boot4, "jedis"), nativeDjangos[1]), func(t *testing.T, a *app) {
+		s.filled(t, a, "get", "note")
+		require.Contains(t, a.logs(), "set leases: true")
+	})
 }

@@ -51,7 +51,7 @@ func (d django) cache(s *shop, o options) dict {
 	if o.stock {
 		return cache
 	}
-	unstale := dict{"LEASE_TTL": leaseTTL.Seconds(), "FILL_AFTER_COMMIT": o.fillAfterCommit}
+	unstale := dict{"LEASE_TTL": o.life().Seconds(), "FILL_AFTER_COMMIT": o.fillAfterCommit}
 	if o.bound > 0 {
 		unstale["MAX_STALENESS"] = o.bound.Seconds()
 	}

@@ -19,7 +19,7 @@ import (
 // goApp has only the action get, and runs within the test.
 func goApp(t testing.TB, s *shop, o options) *app {
 	cache, err := cacheaside.New[string](s.redis, cacheaside.Options{
-		StateID: stateID, Rule: "item", LeaseTTL: leaseTTL, MaxStaleness: o.bound, MaxUncachedLoads: o.loads,
+		StateID: stateID, Rule: "item", LeaseTTL: o.life(), MaxStaleness: o.bound, MaxUncachedLoads: o.loads,
 	})
 	require.NoError(t, err)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -48,7 +48,7 @@ func springFlags(o options) []string {
 		flags[2] = "shop.cache=digits"
 	}
 	if !o.stock {
-		flags = append(flags, "unstale.policy="+stateID, fmt.Sprint("unstale.lease-ttl=", leaseTTL.Seconds()),
+		flags = append(flags, "unstale.policy="+stateID, fmt.Sprintf("unstale.lease-ttl=%dms", o.life().Milliseconds()),
 			fmt.Sprint("unstale.fill-after-commit=", o.fillAfterCommit))
 	}
 	if o.bound > 0 {

@@ -64,6 +64,25 @@ func TestAFutureWithoutSyncIsNeverStored(t *testing.T) {
 	})
 }
 
+func TestAnEvictionOnTheDriversEventLoopDoesNotHang(t *testing.T) {
+	t.Parallel()
+	s := standaloneShop(t).run(t, deletingOnce)
+	a := spring(boot4, "lettuce")(t, s, options{})
+	k := s.filled(t, a, "get", "item")
+	a.do(t, "evict_on_event_loop", k)
+	testbed.Eventually(t, "the key is gone", func() bool { return !s.holds(k.inRedis()) })
+}
+
+func TestUntrustedLoadsThatCannotWaitDoNot(t *testing.T) {
+	t.Parallel()
+	s := abandonedShop(t)
+	a, k := spring(boot4, "lettuce")(t, s, options{bound: bound, loads: 1}), s.newKey(t, "item")
+	require.Equal(t, "0", a.do(t, "future_nested", k))
+	finish := a.stall(t, "get", k)
+	require.Equal(t, "0", a.do(t, "get", k, "transaction", "committed"))
+	finish()
+}
+
 func TestAHitRenewsAKeyWithATimeToIdle(t *testing.T) {
 	t.Parallel()
 	s := standaloneShop(t).run(t, deletingOnce)

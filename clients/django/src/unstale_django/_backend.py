@@ -91,9 +91,11 @@ class LeasedCache(BaseCache, abc.ABC):
             return value
         name = self._name(key, version)
         leased = name in self._leases.open_misses()
-        if not callable(default) and name not in earlier:
+        if leased and not callable(default) and name not in earlier:
             # The default was computed before the lease was taken.
             self._leases.abandon([name])
+            count(Outcome.NO_MISS)
+            return default
         try:
             value = default() if callable(default) else default
             self.add(key, value, timeout, version)
@@ -135,29 +137,30 @@ class LeasedCache(BaseCache, abc.ABC):
         if missing := self._leased((key for key in keys if key not in found), version):
             found |= self._decoded(missing, self._leases.miss)
         if found and self._leases.open_misses():
-            self._leases.abandon(self._name(key, version) for key in found)
+            self._leases.hit([self._name(key, version) for key in found])
         return found
 
     def _write(self, data: Mapping[Any, Any], timeout: Any, version: int | None, replaces: bool) -> tuple[dict[Any, Any], bool]:
         """Return the entries that are left for the stock backend, and whether any other was stored."""
         seconds = self.default_timeout if timeout is DEFAULT_TIMEOUT else timeout
-        millis = 0 if seconds is None else int(seconds * 1000)
+        millis = 0 if seconds is None else int(float(seconds) * 1000)
         names = {key: self._name(key, version) for key in data}
         if seconds is not None and millis <= 0:
             # That is how Django spells a delete.
             self._leases.abandon(names.values())
             self._revoke(data if replaces else (), version)
             return dict(data), False
+        unsure = self._leases.end_unfillable(names.values())
         misses = self._leases.open_misses()
         unasked = self._leased((key for key in data if names[key] not in misses), version)
         # Nothing shows when the value of a write with no miss was read, so it is not stored.
-        dropped = {key for key, (_, owner) in unasked.items() if not owner.ambiguous}
+        dropped = {key for key, (name, owner) in unasked.items() if not owner.ambiguous or name in unsure}
         for _ in dropped:
             count(Outcome.NO_MISS)
         if dropped and replaces:
             self.delete_many(dropped, version)
         fills = {name: self._encode(data[key]) for key, name in names.items() if name in misses}
-        stored = bool(fills and self._leases.fill(fills, millis))
+        stored = bool(fills and self._leases.fill(fills, millis, replaces))
         return {key: value for key, value in data.items() if names[key] not in fills and key not in dropped}, stored
 
     def _revoke(self, keys: Iterable[Any], version: int | None, prefix: str | None = None) -> None:

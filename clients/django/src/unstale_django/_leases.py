@@ -2,6 +2,7 @@
 
 import functools
 import secrets
+import time
 from collections.abc import Callable, Iterable, Mapping
 
 from redis import Redis, RedisError
@@ -12,7 +13,7 @@ from ._names import copy_of, lease_of, slot_of
 from ._options import Options
 from ._outcomes import Outcome, count, warn, warn_of_failure
 from ._permits import Permits
-from ._policies import Policies
+from ._policies import UNKNOWN, Policies
 from ._scripts import CLAIM, RELEASE, STORE
 from ._settings import Owner
 
@@ -65,11 +66,29 @@ class Leases:
             self._permits.acquire(uncached)
         return values
 
-    def fill(self, values: Mapping[bytes, bytes | int], millis: int) -> set[bytes]:
+    def end_unfillable(self, keys: Iterable[bytes]) -> set[bytes]:
+        """End the open misses of which a write need not be the fill. Return the keys that such a write must delete."""
+        misses, overdue = self.open_misses(), time.monotonic() - self._options.lease_ttl
+        asked = {key: misses[key] for key in keys if key in misses}
+        unknown = {key for key, miss in asked.items() if miss.owner is UNKNOWN}
+        late = {key for key, miss in asked.items() if miss.began < overdue} - unknown
+        if late:
+            warn("a value was not cached, because its miss was over LEASE_TTL ago; if loads take that long, raise LEASE_TTL")
+        unsure = late | {key for key, miss in asked.items() if miss.overtaken} - unknown
+        self.abandon(unknown | unsure)
+        return unsure
+
+    def hit(self, keys: Iterable[bytes]) -> None:
+        """End earlier misses. That of an ambiguous key is only marked, or the next write would be stored with no lease."""
+        misses = self._take(keys)
+        self._release(misses)
+        self._misses.remember({key: Miss(miss.owner, overtaken=True) for key, miss in misses.items() if miss.owner.ambiguous})
+
+    def fill(self, values: Mapping[bytes, bytes | int], millis: int, replaces: bool) -> set[bytes]:
         """Store values of open misses, where their leases still hold. millis is 0 for no expiry. Return the keys stored."""
         misses, stored = self._take(values), set[bytes]()
         if schedule := _transactions.scheduler(self._options.fill_after_commit):
-            schedule(lambda: stored.update(self._store(misses, values, millis)))
+            schedule(lambda: stored.update(self._store(misses, values, millis, replaces)))
         else:
             for miss in misses.values():
                 count(miss.outcome if not miss.token else Outcome.IN_TRANSACTION)
@@ -124,10 +143,14 @@ class Leases:
         slot = slot_of(key)
         return owner.settings.freshness_key(slot), owner.rule, slot, int(self._options.max_staleness * 1000)
 
-    def _store(self, misses: Mapping[bytes, Miss], values: Mapping[bytes, bytes | int], millis: int) -> set[bytes]:
+    def _store(
+        self, misses: Mapping[bytes, Miss], values: Mapping[bytes, bytes | int], millis: int, replaces: bool
+    ) -> set[bytes]:
         held = {key: miss for key, miss in misses.items() if miss.outcome is Outcome.STORED}
         outcomes = {key: miss.outcome for key, miss in misses.items()}
-        calls = [(key, (miss.token, values[key], miss.owner.settings.draw_ttl(millis))) for key, miss in held.items()]
+        calls = [
+            (key, (miss.token, values[key], miss.owner.draw_ttl(millis), "" if replaces else "NX")) for key, miss in held.items()
+        ]
         try:
             if calls:
                 replies = STORE.run(self._primary(), calls)

@@ -3,6 +3,7 @@
 import contextvars
 import dataclasses
 import itertools
+import time
 from collections.abc import Iterable, Mapping
 
 from ._outcomes import Outcome
@@ -18,6 +19,9 @@ class Miss:
     token: str = ""
     # What becomes of the fill, as things stand.
     outcome: Outcome = Outcome.REFUSED
+    began: float = dataclasses.field(default_factory=time.monotonic)
+    # Set once the caller has seen a value after all.
+    overtaken: bool = False
 
 
 class Misses:

@@ -16,8 +16,11 @@ class Owner:
     settings: "Settings"
     rule: str
     copies: int = 0
-    # An ambiguous key may be somebody else's too, so a write of it is never turned into a delete.
+    # An ambiguous key may be somebody else's too, so it keeps its caller's timeout, and a write with no miss is stored.
     ambiguous: bool = False
+
+    def draw_ttl(self, callers_millis: int) -> int:
+        return callers_millis if self.ambiguous else self.settings.draw_ttl(callers_millis)
 
 
 class Settings:
@@ -28,7 +31,7 @@ class Settings:
             raise ValueError(f"they have format {stored.get('format')}, not {_FORMAT}; use the client of the syncer's release")
         rules, patterns = stored["rules"], stored.get("keys", [])
         if not patterns and any(rule.get("leases") for rule in rules.values()):
-            raise ValueError("they do not say which keys have leases; upgrade unstale, and give the rule keys to delete")
+            raise ValueError("they do not say which keys have leases; upgrade unstale")
         self.state_id, self.text = state_id, text
         self._ttl, self._masters = stored.get("ttl"), stored.get("masters", [])
         self._keys = re.compile("|".join(f"({pattern['regexp']})" for pattern in patterns).encode(), re.DOTALL)
@@ -38,6 +41,9 @@ class Settings:
             else None
             for pattern in patterns
         ]
+
+    def has_leases(self) -> bool:
+        return any(self._owners)
 
     def owner_of(self, key: bytes) -> Owner | None:
         found = len(key) <= _LONGEST_KEY and self._keys.fullmatch(key)

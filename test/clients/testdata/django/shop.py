@@ -55,6 +55,15 @@ def twice(key: str, load: Load) -> Any:
     return value
 
 
+def heedless(key: str, load: Load) -> Any:
+    """Set what was loaded, although another reader has filled the key since."""
+    cache.get(key)
+    value = load()
+    cache.get(key)
+    cache.set(key, value)
+    return value
+
+
 def many(key: str, load: Load) -> Any:
     keys = [key, "shop::item:0", "no-rule"]
     found = cache.get_many(keys)
@@ -115,6 +124,9 @@ ACTIONS: dict[str, Callable[[str, Load], Any]] = {
     "get": get,
     "add": add,
     "twice": twice,
+    "by_hand": get,
+    "heedless": heedless,
+    "added": lambda key, load: str(cache.get(key) is None and cache.add(key, load())).lower(),
     "many": many,
     "get_or_set": lambda key, load: cache.get_or_set(key, load),
     "computed_first": lambda key, load: cache.get_or_set(key, load()),

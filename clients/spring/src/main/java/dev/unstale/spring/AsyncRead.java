@@ -1,10 +1,7 @@
 package dev.unstale.spring;
 
-import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -13,18 +10,17 @@ import java.util.function.Supplier;
  * The miss of one {@code sync = true} method that returns a future. No thread is held while it
  * waits. The method runs on a thread of the starter's, and so outside its caller's transaction.
  *
- * @param encode gives the bytes and the life of a value that was loaded
+ * @param nested says that the caller is a load that has a permit already
  */
 record AsyncRead<T>(
     Unstale unstale,
     Leases leases,
     Entry entry,
+    boolean nested,
     Consumer<Outcome> count,
     Supplier<CompletableFuture<T>> loader,
-    Function<T, Encoded> encode,
+    Function<T, Fill> encode,
     Function<byte[], T> decode) {
-
-  record Encoded(byte[] value, Duration ttl) {}
 
   CompletableFuture<T> start() {
     CompletableFuture<T> result = new CompletableFuture<>();
@@ -34,7 +30,7 @@ record AsyncRead<T>(
 
   private void attempt(CompletableFuture<T> result, Backoff backoff) {
     Claim claim = leases.claim(entry, true);
-    boolean needsPermit = claim.uncached() && unstale.bounded();
+    boolean needsPermit = claim.uncached() && unstale.bounded() && !nested;
     if (claim.value() != null) {
       result.complete(decode.apply(claim.value()));
     } else if (claim.busy() && backoff.within(leases.patience())) {
@@ -54,50 +50,50 @@ record AsyncRead<T>(
   }
 
   private void load(CompletableFuture<T> result, Claim claim, boolean hasPermit) {
-    Miss miss = new Miss(leases, claim, count);
-    BiConsumer<T, Throwable> finish =
-        (value, failure) -> {
-          try {
-            if (failure == null) {
-              Encoded encoded = encode.apply(value);
-              miss.store(encoded.value, encoded.ttl);
-            }
-          } finally {
-            miss.abandon();
-          }
-          if (failure == null) {
-            result.complete(value);
-          } else {
-            result.completeExceptionally(failure);
-          }
-        };
-    // thenCompose turns what the loader throws into a failed future.
-    CompletableFuture.completedFuture(null)
-        .thenCompose(unused -> loader.get())
+    CompletableFuture<T> loaded = callLoader(hasPermit || nested);
+    // A future that never completes must not keep its permit, or its renewals.
+    loaded
+        .copy()
+        .orTimeout(leases.patience().toNanos(), TimeUnit.NANOSECONDS)
         .whenComplete(
             (value, failure) -> {
+              Leases.stopRenewing(claim);
               if (hasPermit) {
                 unstale.permits().release();
               }
-              if (!inBackground(result, () -> finish.accept(value, failure))) {
-                Leases.stopRenewing(claim);
-              }
             });
+    loaded.whenComplete(
+        (value, failure) -> inBackground(result, () -> finish(result, claim, loaded)));
+  }
+
+  private CompletableFuture<T> callLoader(boolean hasPermit) {
+    try (Call call = Call.begin()) {
+      if (hasPermit) {
+        call.holdPermit(() -> {});
+      }
+      // thenCompose turns what the loader throws into a failed future.
+      return CompletableFuture.completedFuture(null).thenCompose(unused -> loader.get());
+    }
+  }
+
+  private void finish(CompletableFuture<T> result, Claim claim, CompletableFuture<T> loaded) {
+    Miss miss = new Miss(leases, claim, count);
+    try {
+      miss.store(encode.apply(loaded.join()));
+    } finally {
+      miss.abandon();
+    }
+    result.complete(loaded.join());
   }
 
   /** Redis is called with blocking, which must not happen on a driver's event loop. */
-  private boolean inBackground(CompletableFuture<T> result, Runnable step) {
-    try {
-      CompletableFuture.runAsync(step, unstale.workers())
-          .exceptionally(
-              failure -> {
-                result.completeExceptionally(failure);
-                return null;
-              });
-      return true;
-    } catch (RejectedExecutionException e) {
-      result.completeExceptionally(e);
-      return false;
-    }
+  private void inBackground(CompletableFuture<T> result, Runnable step) {
+    CompletableFuture.completedFuture(null)
+        .thenRunAsync(step, unstale.workers())
+        .exceptionally(
+            failure -> {
+              result.completeExceptionally(failure);
+              return null;
+            });
   }
 }

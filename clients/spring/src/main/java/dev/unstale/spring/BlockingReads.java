@@ -36,7 +36,9 @@ final class BlockingReads {
       if (claim.value() != null) {
         return claim.value();
       }
-      if (claim.uncached() && unstale.bounded() && call.ends() && !call.hasPermit()) {
+      // Nor does it wait for a permit, whose holders may be waiting for its connection.
+      boolean capped = unstale.bounded() && call.ends() && !inTransaction;
+      if (capped && claim.uncached() && !call.hasPermit()) {
         takePermit(call);
       }
     } catch (InterruptedException e) {
@@ -61,7 +63,11 @@ final class BlockingReads {
   void hit(Entry entry) {
     Miss earlier = take(entry);
     if (earlier != null) {
-      earlier.abandon();
+      earlier.overtake();
+      if (entry.owner().ambiguous()) {
+        // With no miss to its name, that put would be stored.
+        Call.current().remember(leases, entry.key(), earlier);
+      }
     }
   }
 
@@ -80,7 +86,7 @@ final class BlockingReads {
     if (!unstale.permits().tryAcquire(Unstale.PERMIT_PATIENCE.toNanos(), TimeUnit.NANOSECONDS)) {
       throw Unstale.overloaded();
     }
-    call.holdPermitOf(unstale.permits());
+    call.holdPermit(unstale.permits()::release);
   }
 
   private void remember(Call call, Claim claim, boolean inTransaction, Consumer<Outcome> count) {

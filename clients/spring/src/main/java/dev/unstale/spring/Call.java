@@ -3,7 +3,6 @@ package dev.unstale.spring;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.concurrent.Semaphore;
 
 /**
  * One call of a cached method, with the misses that it has yet to fill. Calls nest on a thread.
@@ -21,8 +20,8 @@ final class Call implements AutoCloseable {
   private final Call caller;
   private final Map<Key, Miss> misses = new LinkedHashMap<>();
 
-  /** Set if this call has taken a permit to load. */
-  private Semaphore permits;
+  /** Set if this call has a permit to load. */
+  private Runnable returnPermit;
 
   private Call(Call caller) {
     this.caller = caller;
@@ -41,8 +40,8 @@ final class Call implements AutoCloseable {
   @Override
   public void close() {
     CURRENT.set(caller);
-    if (permits != null) {
-      permits.release();
+    if (returnPermit != null) {
+      returnPermit.run();
     }
     misses.values().forEach(Miss::abandon);
   }
@@ -57,11 +56,11 @@ final class Call implements AutoCloseable {
 
   /** Loads that nest share one permit, or they could all wait for each other. */
   boolean hasPermit() {
-    return permits != null || ends() && caller.hasPermit();
+    return returnPermit != null || ends() && caller.hasPermit();
   }
 
-  void holdPermitOf(Semaphore permits) {
-    this.permits = permits;
+  void holdPermit(Runnable returnPermit) {
+    this.returnPermit = returnPermit;
   }
 
   void remember(Leases leases, String key, Miss miss) {

@@ -22,6 +22,7 @@ final class LeasedCache extends RedisCache {
     if (entry == null) {
       return super.retrieve(key, loader);
     }
+    boolean nested = Call.current().hasPermit();
     return retrieve(key)
         .thenCompose(
             hit ->
@@ -29,14 +30,15 @@ final class LeasedCache extends RedisCache {
                     ? CompletableFuture.completedFuture((T) hit.get())
                     : writer.load(
                         entry,
+                        nested,
                         loader,
                         value -> encode(key, value),
                         bytes -> (T) fromStoreValue(deserializeCacheValue(bytes))));
   }
 
-  private AsyncRead.Encoded encode(Object key, Object value) {
+  private Fill encode(Object key, Object value) {
     Object stored = toStoreValue(value);
     Duration ttl = getCacheConfiguration().getTtlFunction().getTimeToLive(key, stored);
-    return new AsyncRead.Encoded(serializeCacheValue(stored), ttl);
+    return new Fill(serializeCacheValue(stored), ttl, true);
   }
 }

@@ -2,7 +2,6 @@ package dev.unstale.spring;
 
 import dev.unstale.spring.Settings.Owner;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
@@ -56,10 +55,7 @@ final class LeasedCacheWriter implements RedisCacheWriter {
       byte[] value = read(entry, true);
       if (value == null) {
         value = load.get();
-        Miss miss = reads.take(entry);
-        if (miss != null) {
-          miss.fill(value, ttl);
-        }
+        put(cache, key, value, ttl);
       }
       return value;
     }
@@ -74,27 +70,20 @@ final class LeasedCacheWriter implements RedisCacheWriter {
     if (unstale.bounded()) {
       return CompletableFuture.supplyAsync(() -> look(entry), unstale.workers());
     }
-    // The put that follows a miss blocks, so it must not run on the driver's event loop.
-    return stock
-        .retrieve(cache, Names.bytes(entry.name()), idleOf(entry))
-        .thenCompose(
-            value ->
-                value != null
-                    ? CompletableFuture.completedFuture(value)
-                    : CompletableFuture.supplyAsync(() -> null, unstale.workers()));
+    return stock.retrieve(cache, Names.bytes(entry.name()), idleOf(entry));
   }
 
   @Override
   public void put(String cache, byte[] key, byte[] value, Duration ttl) {
     Entry entry = entry(cache, key, null);
     Miss miss = entry == null ? null : reads.take(entry);
-    if (miss != null) {
-      miss.fill(value, ttl);
-    } else if (entry == null || entry.owner().ambiguous()) {
+    if (passesThrough(entry, miss)) {
       stock.put(cache, key, value, ttl);
+    } else if (miss != null && !miss.unsure()) {
+      miss.fill(new Fill(value, ttl, true));
     } else {
       unstale.count(Outcome.NO_MISS);
-      leases.invalidate(entry);
+      unstale.offEventLoop(() -> leases.invalidate(entry));
     }
   }
 
@@ -102,14 +91,21 @@ final class LeasedCacheWriter implements RedisCacheWriter {
   public byte[] putIfAbsent(String cache, byte[] key, byte[] value, Duration ttl) {
     Entry entry = entry(cache, key, null);
     Miss miss = entry == null ? null : reads.take(entry);
-    if (miss != null) {
-      return miss.fill(value, ttl) ? null : leases.look(entry).value();
-    }
-    if (entry == null || entry.owner().ambiguous()) {
+    if (passesThrough(entry, miss)) {
       return stock.putIfAbsent(cache, key, value, ttl);
     }
-    unstale.count(Outcome.NO_MISS);
+    if (miss == null) {
+      unstale.count(Outcome.NO_MISS);
+    } else if (miss.fill(new Fill(value, ttl, false))) {
+      return null;
+    }
     return leases.look(entry).value();
+  }
+
+  private static boolean passesThrough(Entry entry, Miss miss) {
+    return entry == null
+        || entry.owner() == Policy.UNKNOWN
+        || miss == null && entry.owner().ambiguous();
   }
 
   /** Nothing links this to its miss, and by key alone a slow reader could use a later lease. */
@@ -128,14 +124,17 @@ final class LeasedCacheWriter implements RedisCacheWriter {
     if (entry == null) {
       stock.remove(cache, key);
     } else {
-      delete(entry);
+      unstale.offEventLoop(() -> delete(entry));
     }
   }
 
   @Override
   public void clean(String cache, byte[] glob) {
-    cleanLeasesAndCopies(cache, glob);
-    stock.clean(cache, glob);
+    unstale.offEventLoop(
+        () -> {
+          cleanLeasesAndCopies(cache, glob);
+          stock.clean(cache, glob);
+        });
   }
 
   // The next five override methods of Spring Data 4.
@@ -191,17 +190,20 @@ final class LeasedCacheWriter implements RedisCacheWriter {
     if (owner == null) {
       return null;
     }
-    String name = Names.copy(key, ThreadLocalRandom.current().nextInt(owner.copies() + 1));
-    long idleMillis = idle == null ? 0 : owner.settings().drawTtlMillis(idle);
-    return new Entry(cache, key, name, owner, idleMillis);
+    // A put of an ambiguous key does not reach its copies.
+    int copy = owner.ambiguous() ? 0 : ThreadLocalRandom.current().nextInt(owner.copies() + 1);
+    long idleMillis = idle == null ? 0 : owner.drawTtlMillis(idle);
+    return new Entry(cache, key, Names.copy(key, copy), owner, idleMillis);
   }
 
   <T> CompletableFuture<T> load(
       Entry entry,
+      boolean nested,
       Supplier<CompletableFuture<T>> loader,
-      Function<T, AsyncRead.Encoded> encode,
+      Function<T, Fill> encode,
       Function<byte[], T> decode) {
-    return new AsyncRead<>(unstale, leases, entry, counter(entry), loader, encode, decode).start();
+    Consumer<Outcome> count = counter(entry);
+    return new AsyncRead<>(unstale, leases, entry, nested, count, loader, encode, decode).start();
   }
 
   private byte[] read(Entry entry, boolean patient) {
@@ -246,10 +248,8 @@ final class LeasedCacheWriter implements RedisCacheWriter {
 
   /** Leases go first, or a reader could store between the scans. */
   private void cleanLeasesAndCopies(String cache, byte[] glob) {
-    if (policy.hasLeases()) {
-      for (String prefix : List.of(Names.LEASE_PREFIX, Names.COPY_PREFIX)) {
-        StockWriter.cleanNow(stock, cache, Names.bytes(prefix + "*}:" + Names.of(glob)));
-      }
+    for (String prefix : policy.prefixes()) {
+      StockWriter.cleanNow(stock, cache, Names.bytes(prefix + "*}:" + Names.of(glob)));
     }
   }
 

@@ -32,6 +32,10 @@ final class Leases {
     this.timer = timer;
   }
 
+  Duration life() {
+    return properties.leaseTtl();
+  }
+
   Duration patience() {
     return properties.leaseTtl().multipliedBy(PATIENCE_IN_LIVES);
   }
@@ -97,14 +101,14 @@ final class Leases {
   }
 
   /** Stores the value if the claim's lease still holds. */
-  Outcome store(Claim claim, byte[] value, Duration ttl) {
+  Outcome store(Claim claim, Fill fill) {
     if (claim.token() == null) {
       return claim.outcome();
     }
     stopRenewing(claim);
-    long millis = claim.entry().owner().settings().drawTtlMillis(ttl);
-    Long stored =
-        quietly("storing a value", Script.STORE, claim.entry(), claim.token(), value, millis);
+    long millis = claim.entry().owner().drawTtlMillis(fill.ttl());
+    Object[] arguments = {claim.token(), fill.value(), millis, fill.replaces() ? "" : "NX"};
+    Long stored = quietly("storing a value", Script.STORE, claim.entry(), arguments);
     return stored == null ? Outcome.FAILED : stored == 1 ? Outcome.STORED : Outcome.REFUSED;
   }
 

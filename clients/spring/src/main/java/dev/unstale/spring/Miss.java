@@ -1,6 +1,5 @@
 package dev.unstale.spring;
 
-import java.time.Duration;
 import java.util.function.Consumer;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -14,7 +13,10 @@ class Miss {
   private final Leases leases;
   private final Claim claim;
   private final Consumer<Outcome> count;
+  private final boolean byHand = !Call.current().ends();
+  private final long began = System.nanoTime();
   private boolean ended;
+  private boolean overtaken;
 
   Miss(Leases leases, Claim claim, Consumer<Outcome> count) {
     this.leases = leases;
@@ -22,21 +24,32 @@ class Miss {
     this.count = count;
   }
 
+  /** Notes that the caller has seen a value after all. */
+  final void overtake() {
+    abandon();
+    overtaken = true;
+  }
+
+  /** Says that a put need not be this miss's fill, and may be the application's own write. */
+  final boolean unsure() {
+    return overtaken || byHand && System.nanoTime() - began > leases.life().toNanos();
+  }
+
   /** Returns whether the value was stored. */
-  boolean fill(byte[] value, Duration ttl) {
+  boolean fill(Fill fill) {
     if (TransactionSynchronizationManager.isActualTransactionActive()) {
       skip();
       return false;
     }
-    return store(value, ttl);
+    return store(fill);
   }
 
-  final boolean store(byte[] value, Duration ttl) {
+  final boolean store(Fill fill) {
     if (ended) {
       return false;
     }
     ended = true;
-    Outcome outcome = leases.store(claim, value, ttl);
+    Outcome outcome = leases.store(claim, fill);
     count.accept(outcome);
     return outcome == Outcome.STORED;
   }

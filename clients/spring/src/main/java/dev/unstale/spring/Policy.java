@@ -4,6 +4,7 @@ import com.google.gson.JsonParseException;
 import dev.unstale.spring.Settings.Owner;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -16,8 +17,8 @@ final class Policy {
   private static final int SECONDS_BETWEEN_ASKS = 5;
   private static final int SECONDS_WHILE_UNKNOWN = 1;
 
-  /** No freshness record has this rule, so its keys are never trusted. */
-  private static final Owner UNKNOWN =
+  /** No freshness record has this rule, so its keys are never trusted. Their puts are stored. */
+  static final Owner UNKNOWN =
       new Owner(new Settings("", "{\"format\":1,\"rules\":{}}"), "", 0, true);
 
   private final UnstaleProperties properties;
@@ -47,9 +48,15 @@ final class Policy {
     return properties.maxStaleness() == null ? null : UNKNOWN;
   }
 
-  boolean hasLeases() {
+  /** Returns how the names begin that stand beside the policy's keys. Leases come first. */
+  List<String> prefixes() {
     Settings settings = settings();
-    return settings != null && settings.hasLeases();
+    if (settings == null || !settings.hasLeases()) {
+      return List.of();
+    }
+    return settings.hasCopies()
+        ? List.of(Names.LEASE_PREFIX, Names.COPY_PREFIX)
+        : List.of(Names.LEASE_PREFIX);
   }
 
   /** The first ask is left to the first use, by which time the connection factory has started. */
@@ -72,6 +79,12 @@ final class Policy {
       if (stored != null && !Arrays.equals(stored, text)) {
         known = new Settings(name, new String(stored, StandardCharsets.UTF_8));
         text = stored;
+      }
+      if (known != null && !known.hasLeases()) {
+        Warnings.log(
+            "no rule of the policy '%s' has keys with leases, so no key takes a lease or is"
+                + " bounded; set leases: true on its rules",
+            name);
       } else if (known == null) {
         Warnings.log(
             "this Redis has no settings of the policy '%s', so no key takes a lease; check that"

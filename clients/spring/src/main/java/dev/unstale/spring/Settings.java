@@ -15,10 +15,21 @@ final class Settings {
   private static final int LONGEST_KEY = 4096;
 
   /**
-   * The rule with leases that a key belongs to. An ambiguous key may be somebody else's too, so a
-   * write of it is never turned into a delete.
+   * The rule with leases that a key belongs to. An ambiguous key may be somebody else's too, so it
+   * keeps its cache's TTL, and a put with no miss is stored.
    */
-  record Owner(Settings settings, String rule, int copies, boolean ambiguous) {}
+  record Owner(Settings settings, String rule, int copies, boolean ambiguous) {
+    /** The policy's TTL with its jitter, or else the cache's. 0 is no expiry. */
+    long drawTtlMillis(Duration caches) {
+      Ttl ttl = settings.ttl;
+      if (ttl == null || ambiguous) {
+        return caches == null || caches.isNegative() ? 0 : caches.toMillis();
+      }
+      long spread = ttl.baseMillis * ttl.jitterPercent / 100;
+      long jitter = ThreadLocalRandom.current().nextLong(-spread, spread + 1);
+      return Math.max(ttl.baseMillis + jitter, 1);
+    }
+  }
 
   private record Stored(
       int format, Ttl ttl, Map<String, Rule> rules, List<Keys> keys, List<Master> masters) {}
@@ -45,8 +56,7 @@ final class Settings {
       throw new JsonParseException("their format is not 1; use the client of the syncer's release");
     }
     if (stored.keys == null && stored.rules.values().stream().anyMatch(Rule::leases)) {
-      throw new JsonParseException(
-          "they do not say which keys have leases; upgrade unstale, and give the rule keys");
+      throw new JsonParseException("they do not say which keys have leases; upgrade unstale");
     }
     this.stateId = stateId;
     ttl = stored.ttl;
@@ -66,7 +76,11 @@ final class Settings {
   }
 
   boolean hasLeases() {
-    return !matchers.isEmpty();
+    return matchers.stream().anyMatch(matcher -> matcher.owner != null);
+  }
+
+  boolean hasCopies() {
+    return matchers.stream().anyMatch(matcher -> matcher.owner != null && matcher.owner.copies > 0);
   }
 
   /** Returns null for a key of no rule with leases. */
@@ -79,15 +93,6 @@ final class Settings {
       }
     }
     return null;
-  }
-
-  /** Returns a value's life: the policy's with its jitter, or else the cache's. 0 is no expiry. */
-  long drawTtlMillis(Duration fallback) {
-    if (ttl == null) {
-      return fallback == null || fallback.isNegative() ? 0 : fallback.toMillis();
-    }
-    long spread = ttl.baseMillis * ttl.jitterPercent / 100;
-    return Math.max(ttl.baseMillis + ThreadLocalRandom.current().nextLong(-spread, spread + 1), 1);
   }
 
   String freshnessKey(int slot) {

@@ -1,7 +1,6 @@
 package dev.unstale.spring;
 
 import java.sql.Connection;
-import java.time.Duration;
 import java.util.Objects;
 import java.util.function.Consumer;
 import org.springframework.transaction.support.TransactionSynchronization;
@@ -14,8 +13,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 final class TransactionMiss extends Miss implements TransactionSynchronization {
   private final Consumer<Miss> forget;
   private boolean mayStore;
-  private byte[] value;
-  private Duration ttl;
+  private Fill fill;
 
   TransactionMiss(Leases leases, Claim claim, Consumer<Outcome> count, Consumer<Miss> forget) {
     super(leases, claim, count);
@@ -32,14 +30,13 @@ final class TransactionMiss extends Miss implements TransactionSynchronization {
   }
 
   @Override
-  boolean fill(byte[] value, Duration ttl) {
+  boolean fill(Fill fill) {
     // While this transaction is suspended, the value is another's.
     mayStore &=
         TransactionSynchronizationManager.isSynchronizationActive()
             && TransactionSynchronizationManager.getSynchronizations().contains(this);
     if (mayStore) {
-      this.value = value;
-      this.ttl = ttl;
+      this.fill = fill;
     } else {
       skip();
     }
@@ -54,10 +51,10 @@ final class TransactionMiss extends Miss implements TransactionSynchronization {
   @Override
   public void afterCompletion(int status) {
     forget.accept(this);
-    if (value == null) {
+    if (fill == null) {
       abandon();
     } else if (mayStore && status == STATUS_COMMITTED) {
-      store(value, ttl);
+      store(fill);
     } else {
       skip();
     }

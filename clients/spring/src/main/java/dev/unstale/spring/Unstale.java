@@ -16,12 +16,16 @@ import org.springframework.data.redis.cache.RedisCacheManager;
 import org.springframework.data.redis.cache.RedisCacheWriter;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import org.springframework.util.ClassUtils;
 
 /** The starter's bean. It gives cache managers their leases, and counts their fills. */
 public final class Unstale implements AutoCloseable {
   /** How long a reader waits for its turn to load while the cache is not trusted. */
   static final Duration PERMIT_PATIENCE = Duration.ofSeconds(30);
 
+  private static final String NETTY = "io.netty.util.concurrent.FastThreadLocalThread";
+  private static final Class<?> NETTY_THREAD =
+      ClassUtils.isPresent(NETTY, null) ? ClassUtils.resolveClassName(NETTY, null) : null;
   private static final int WORKERS = 8;
   private static final int MOST_WAITING_STEPS = 10_000;
 
@@ -48,8 +52,8 @@ public final class Unstale implements AutoCloseable {
   }
 
   /**
-   * Returns a manager to use in place of the given one. The starter does this for every bean, so
-   * call it only for a manager that is none, such as a part of a CompositeCacheManager.
+   * Returns a manager to use in place of the given one. Call this only for a manager that the
+   * starter cannot find, as within a CacheManager or a CacheResolver of your own.
    */
   public RedisCacheManager withLeases(RedisCacheManager manager) {
     RedisCacheManager leased = replace(manager);
@@ -87,6 +91,25 @@ public final class Unstale implements AutoCloseable {
           "a value was not cached, because it was read inside a transaction; read it outside, or"
               + " set unstale.fill-after-commit");
     }
+  }
+
+  /**
+   * Runs a step that blocks. On one of Netty's threads it could wait for a reply that this very
+   * thread must read, so there it goes to the background, as Spring Data 4's own writes do.
+   */
+  void offEventLoop(Runnable step) {
+    if (NETTY_THREAD == null || !NETTY_THREAD.isInstance(Thread.currentThread())) {
+      step.run();
+      return;
+    }
+    workers.execute(
+        () -> {
+          try {
+            step.run();
+          } catch (RuntimeException e) {
+            Warnings.failure("removing a key", e);
+          }
+        });
   }
 
   static QueryTimeoutException overloaded() {

@@ -72,8 +72,9 @@ class VectorsTest {
 
   @Test
   void ttl() {
+    Owner owner = settings.ownerOf("item:1");
     LongSummaryStatistics drawn =
-        LongStream.generate(() -> settings.drawTtlMillis(null)).limit(1000).summaryStatistics();
+        LongStream.generate(() -> owner.drawTtlMillis(null)).limit(1000).summaryStatistics();
     assertEquals(vectors.settings.shortestTtlMillis, drawn.getMin());
     assertEquals(vectors.settings.longestTtlMillis, drawn.getMax());
   }

@@ -56,6 +56,11 @@ class Items {
   @CacheEvict(key = "#p0", beforeInvocation = true)
   void evictFirst(String key) {}
 
+  @CacheEvict(key = "#p0")
+  CompletableFuture<String> evictWhenDone(String key, Supplier<CompletableFuture<String>> write) {
+    return write.get();
+  }
+
   @CacheEvict(allEntries = true)
   void clear() {}
 

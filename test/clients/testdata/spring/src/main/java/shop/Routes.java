@@ -1,6 +1,7 @@
 package shop;
 
 import com.sun.net.httpserver.HttpServer;
+import io.lettuce.core.api.async.RedisAsyncCommands;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -9,10 +10,13 @@ import java.io.UncheckedIOException;
 import java.net.URI;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.cache.Cache;
 import org.springframework.cache.CacheManager;
+import org.springframework.data.redis.connection.RedisConnection;
+import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.stereotype.Component;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -25,6 +29,7 @@ final class Routes implements AutoCloseable {
   private final Items items;
   private final Users users;
   private final Cache cache;
+  private final RedisConnectionFactory redis;
   private final JdbcTemplate database;
   private final PlatformTransactionManager transactions;
   private final MeterRegistry meters = new SimpleMeterRegistry();
@@ -34,6 +39,7 @@ final class Routes implements AutoCloseable {
       Items items,
       Users users,
       CacheManager caches,
+      RedisConnectionFactory redis,
       JdbcTemplate database,
       PlatformTransactionManager transactions,
       List<MeterBinder> binders,
@@ -42,6 +48,7 @@ final class Routes implements AutoCloseable {
     this.items = items;
     this.users = users;
     this.cache = caches.getCache("shop");
+    this.redis = redis;
     this.database = database;
     this.transactions = transactions;
     binders.forEach(binder -> binder.bindTo(meters));
@@ -90,6 +97,11 @@ final class Routes implements AutoCloseable {
       case "mono" -> items.mono(key, load).block();
       case "unlinked" -> items.unlinked(key, load).join();
       case "twice" -> twice(key, load);
+      case "by_hand" -> done(() -> cache.put(key, cache.get(key) == null ? load.get() : 0L));
+      case "heedless" -> heedless(key, load);
+      case "added" -> cache.get(key) == null && cache.putIfAbsent(key, load.get()) == null;
+      case "future_nested" -> items.sync(key + "0", () -> items.future(key, load).join());
+      case "evict_on_event_loop" -> items.evictWhenDone(key, this::onEventLoop).join();
       case "put" -> items.put(key, 777L);
       case "evict" -> done(() -> items.evict(key));
       case "evict_first" -> done(() -> items.evictFirst(key));
@@ -113,6 +125,23 @@ final class Routes implements AutoCloseable {
       }
     }
     return value;
+  }
+
+  /** Puts what it loaded, although another reader has filled the key since. */
+  private Long heedless(String key, Supplier<Long> load) {
+    cache.get(key);
+    Long value = load.get();
+    cache.get(key);
+    cache.put(key, value);
+    return value;
+  }
+
+  /** Completes on the thread that reads the replies to the cache's own blocking commands. */
+  private CompletableFuture<String> onEventLoop() {
+    try (RedisConnection connection = redis.getConnection()) {
+      var commands = (RedisAsyncCommands<?, ?>) connection.getNativeConnection();
+      return commands.waitForReplication(1, 50).thenApply(String::valueOf).toCompletableFuture();
+    }
   }
 
   private long bench(String key, Supplier<Long> load) {

@@ -4,7 +4,10 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.annotation.CachingConfigurer;
 import org.springframework.cache.annotation.EnableCaching;
+import org.springframework.cache.support.CompositeCacheManager;
 import org.springframework.context.annotation.Bean;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 import org.springframework.data.redis.cache.RedisCacheManager;
@@ -41,6 +44,19 @@ class Shop {
   @ConditionalOnProperty(name = "shop.cache", havingValue = "subclass")
   RedisCacheManager subclass(RedisConnectionFactory redis) {
     return new RedisCacheManager(RedisCacheWriter.nonLockingRedisCacheWriter(redis), prefixed()) {};
+  }
+
+  /** Neither the composite nor its part is a bean. */
+  @Bean
+  @ConditionalOnProperty(name = "shop.cache", havingValue = "composite")
+  CachingConfigurer composite(RedisConnectionFactory redis) {
+    return new CachingConfigurer() {
+      @Override
+      public CacheManager cacheManager() {
+        return new CompositeCacheManager(
+            RedisCacheManager.builder(redis).cacheDefaults(prefixed()).build());
+      }
+    };
   }
 
   private static RedisCacheConfiguration prefixed() {

@@ -245,30 +245,3 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		require.ErrorContains(t, err, name)
 	}
 }
-
-// BenchmarkHit takes turns between a hit and a bare GET, so that both meet the same noise.
-func BenchmarkHit(b *testing.B) {
-	server := testbed.StartRedis(b)
-	server.Do(b, "SET", contract.SettingsKey("shop"), `{"format":1,"rules":{"item":{"leases":true}}}`)
-	cache, load := newCache(b, server.Client, cacheaside.Options{StateID: "shop", Rule: "item"}), failing(errors.New("a miss"))
-	get(b, cache, "k", string(make([]byte, 256)))
-	var bare, hit time.Duration
-	for b.Loop() {
-		for _, throughCache := range []bool{false, true, true, false} {
-			var err error
-			if start := time.Now(); throughCache {
-				_, err = cache.Get(ctx, "k", load)
-				hit += time.Since(start) / 2
-			} else {
-				err = server.Client.Get(ctx, "k").Err()
-				bare += time.Since(start) / 2
-			}
-			if err != nil {
-				b.Fatal(err)
-			}
-		}
-	}
-	b.ReportMetric(float64(bare)/float64(b.N), "ns/GET")
-	b.ReportMetric(float64(hit)/float64(b.N), "ns/hit")
-	b.ReportMetric(float64(hit)/float64(bare), "hit/GET")
-}

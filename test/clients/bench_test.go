@@ -4,6 +4,7 @@ package clients_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,12 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/cacheaside"
+	"github.com/unstale/unstale/internal/contract"
 	"github.com/unstale/unstale/test/testbed"
 )
 
 const (
-	warmUpRounds = 30
-	rounds       = 61
+	warmUpRounds = 20
+	rounds       = 41
 )
 
 // BenchmarkHit prints the time of a hit. The three backends take turns, in rounds of 1,000 hits on one thread.
@@ -52,6 +54,26 @@ func BenchmarkHit(b *testing.B) {
 		}))
 	}
 	compare("Go, beside a bare GET", timers)
+}
+
+// BenchmarkRecordAge prints how old a healthy freshness record gets under writes, which is the least bound that always trusts it.
+func BenchmarkRecordAge(b *testing.B) {
+	s := standaloneShop(b).run(b)
+	s.newKey(b, "item")
+	age := func() (millis int64, known bool) {
+		var found contract.Freshness
+		known = json.Unmarshal([]byte(s.redis.Get(ctx, record).Val()), &found) == nil && found.Rules["item"] != 0
+		return s.redis.Time(ctx).Val().UnixMilli() - found.Rules["item"], known
+	}
+	testbed.Eventually(b, "the rule is fresh", func() bool { _, known := age(); return known })
+	var oldest int64
+	for began := time.Now(); time.Since(began) < 30*time.Second; time.Sleep(5 * time.Millisecond) {
+		s.raiseAll(b)
+		millis, known := age()
+		require.True(b, known)
+		oldest = max(oldest, millis)
+	}
+	b.ReportMetric(float64(oldest), "oldest-ms")
 }
 
 func timed(b *testing.B, hit func() error) func() float64 {

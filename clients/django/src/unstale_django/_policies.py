@@ -51,7 +51,7 @@ class Policies:
         return self._due is None or time.monotonic() >= self._due
 
     def _ask(self, redis: Redis) -> None:
-        if redis.get_encoder().decode_responses:  # type: ignore[no-untyped-call]
+        if redis.get_encoder().decode_responses:
             raise ImproperlyConfigured("decode_responses is set for this cache's Redis, and leases need bytes; remove it")
         try:
             state_ids = [self._options.policy] if self._options.policy else _listed(redis)

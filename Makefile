@@ -41,11 +41,13 @@ test-all: test test-race ## Also run every case on every server and through a re
 	hack/test.sh ./test/cases -relay
 	hack/test.sh -run '$(MUTANT_TESTS)' ./test/faults ./test/simulation
 
-.PHONY: test-race
-test-race: export CGO_ENABLED := 1
-test-race: export UNSTALE_TEST_BINARY := $(CURDIR)/bin/unstale-race
-test-race: ## Run the unit tests, the short fault schedule and a short simulation under the race detector. Needs a C compiler.
+.PHONY: build-race test-race
+build-race test-race: export CGO_ENABLED := 1
+build-race test-race: export UNSTALE_TEST_BINARY := $(CURDIR)/bin/unstale-race
+build-race:
 	go build -race -o "$$UNSTALE_TEST_BINARY" ./cmd/unstale
+
+test-race: build-race ## Run the unit tests, the short fault schedule and a short simulation under the race detector. Needs a C compiler.
 	hack/test.sh -race ./api/... ./cacheaside/... ./controllers/... ./internal/...
 	hack/test.sh -race -run '$(FAULT_TESTS)' ./test/faults
 	go test -race -count=1 -run '^TestSimulation$$' ./test/simulation -faults 400
@@ -99,7 +101,7 @@ lint-python: ## Lint and type-check the Django client and the Python of the test
 		clients/django/src test/clients/testdata test/frameworks/testdata
 
 .PHONY: lint-frameworks
-lint-frameworks: lint-python ## Also lint the Ruby and PHP of test-frameworks.
+lint-frameworks: ## Lint the Ruby and PHP of test-frameworks.
 	@hack/tools.sh script-linters
 	rubocop --cache false --disable-pending-cops test/frameworks
 	phpcs --standard=PSR12 test/frameworks

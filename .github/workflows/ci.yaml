@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [check-generated lint lint-java, test-all, test-clients, test-broker-paths, test-upgrade, demo, test-dist]
+        targets: [check-generated lint lint-java lint-python, test-all, test-clients, test-broker-paths, test-upgrade, demo, test-dist]
     steps:
     - uses: actions/checkout@v4
       with:

@@ -3,7 +3,6 @@ package cache
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/unstale/unstale/internal/contract"
@@ -15,14 +14,15 @@ const (
 	listScript = scriptHeader + "redis.call('ZADD', KEYS[1], ARGV[1], ARGV[2]) return redis.call('ZREMRANGEBYRANK', KEYS[1], 0, -1001)"
 )
 
-// PublishSettings stores what clients need of the policy, and lists the policy for those that are given no name. A failure is not
-// repaired, so the caller must publish again and again.
+// PublishSettings stores what clients need of the policy. A failure is not repaired, so the caller must publish again and again.
 func (t *Target) PublishSettings(ctx context.Context, settings contract.Settings) error {
 	text, _ := json.Marshal(settings) // numbers, booleans and texts cannot fail
-	return errors.Join(
-		t.runOn(ctx, contract.SettingsKey(t.stateID), setScript, text),
-		t.runOn(ctx, contract.PoliciesKey, listScript, time.Now().Unix(), t.stateID),
-	)
+	return t.runOn(ctx, contract.SettingsKey(t.stateID), setScript, text)
+}
+
+// ListPolicy makes clients that are given no name follow the policy. It too must be repeated.
+func (t *Target) ListPolicy(ctx context.Context) error {
+	return t.runOn(ctx, contract.PoliciesKey, listScript, time.Now().Unix(), t.stateID)
 }
 
 func (t *Target) runOn(ctx context.Context, key, script string, arguments ...any) error {

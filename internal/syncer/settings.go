@@ -26,7 +26,9 @@ func keepSettings(ctx context.Context, target *cache.Target, p *policy.Policy, s
 			settings.Keys, settings.Masters = definitions.LeasedKeys(), target.Masters()
 		}
 		// A Redis that refuses this write also refuses the checkpoint, and that failure is reported.
-		_ = target.PublishSettings(ctx, settings)
+		if target.PublishSettings(ctx, settings) == nil && !p.Spec.DryRun {
+			_ = target.ListPolicy(ctx)
+		}
 	}
 }
 

@@ -62,7 +62,7 @@ func TestASlowReaderLeavesNoStaleValue(t *testing.T) {
 	t.Parallel()
 	s := standaloneShop(t).run(t)
 	apps := startAll(t, s, options{}, frameworks...)
-	for _, springCache := range []string{"own", "subclass", "composite"} {
+	for _, springCache := range []string{"own", "subclass", "composite", "proxied"} {
 		for _, a := range startAll(t, s, options{springCache: springCache}, spring(boot3, "lettuce"), spring(boot4, "lettuce")) {
 			if a.name += " with its " + springCache + " manager"; springCache == "subclass" {
 				a.reads = slices.DeleteFunc(a.reads, func(action string) bool { return action == "future" || action == "mono" })

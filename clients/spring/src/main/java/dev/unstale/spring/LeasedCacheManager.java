@@ -32,7 +32,8 @@ final class LeasedCacheManager extends RedisCacheManager {
       RedisCacheManager manager, Function<RedisCacheWriter, LeasedCacheWriter> wrap) {
     DirectFieldAccessor original = new DirectFieldAccessor(manager);
     RedisCacheWriter stock = (RedisCacheWriter) original.getPropertyValue("cacheWriter");
-    if (stock instanceof LeasedCacheWriter) {
+    // A proxy has no writer of its own. Its target is a bean, and is replaced as one.
+    if (stock == null || stock instanceof LeasedCacheWriter) {
       return manager;
     }
     LeasedCacheWriter writer = wrap.apply(stock);

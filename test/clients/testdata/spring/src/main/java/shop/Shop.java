@@ -9,6 +9,8 @@ import org.springframework.cache.annotation.CachingConfigurer;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.cache.support.CompositeCacheManager;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Scope;
+import org.springframework.context.annotation.ScopedProxyMode;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 import org.springframework.data.redis.cache.RedisCacheManager;
 import org.springframework.data.redis.cache.RedisCacheWriter;
@@ -44,6 +46,13 @@ class Shop {
   @ConditionalOnProperty(name = "shop.cache", havingValue = "subclass")
   RedisCacheManager subclass(RedisConnectionFactory redis) {
     return new RedisCacheManager(RedisCacheWriter.nonLockingRedisCacheWriter(redis), prefixed()) {};
+  }
+
+  @Bean
+  @ConditionalOnProperty(name = "shop.cache", havingValue = "proxied")
+  @Scope(proxyMode = ScopedProxyMode.TARGET_CLASS)
+  RedisCacheManager proxied(RedisConnectionFactory redis) {
+    return RedisCacheManager.builder(redis).cacheDefaults(prefixed()).build();
   }
 
   /** Neither the composite nor its part is a bean. */

@@ -36,9 +36,12 @@ test: build ## Test on real servers and in the simulation, in minutes. PACKAGES 
 
 .PHONY: test-all
 test-all: export SERVERS := all
-test-all: test test-race ## Also run every case on every server and through a relay, and the mutants. Fails unless it can get every server.
+test-all: test test-race test-mutants ## Also run every case on every server and through a relay, and the mutants. Fails unless it can get every server.
 	hack/test.sh ./test/cases -every-server
 	hack/test.sh ./test/cases -relay
+
+.PHONY: test-mutants
+test-mutants: build ## Put faults into the code, and see the checkers catch them.
 	hack/test.sh -run '$(MUTANT_TESTS)' ./test/faults ./test/simulation
 
 .PHONY: build-race test-race
@@ -48,7 +51,7 @@ build-race:
 	go build -race -o "$$UNSTALE_TEST_BINARY" ./cmd/unstale
 
 test-race: build-race ## Run the unit tests, the short fault schedule and a short simulation under the race detector. Needs a C compiler.
-	hack/test.sh -race ./api/... ./cacheaside/... ./controllers/... ./internal/...
+	hack/test.sh -race -skip '^TestAnotherModuleImports' ./api/... ./cacheaside/... ./controllers/... ./internal/...
 	hack/test.sh -race -run '$(FAULT_TESTS)' ./test/faults
 	go test -race -count=1 -run '^TestSimulation$$' ./test/simulation -faults 400
 

@@ -48,7 +48,10 @@ func (s *shop) writeRecord(t *testing.T, text string, ageMillis int64) {
 	}
 }
 
-// watch counts the commands that clients send for a key from now on.
+// withoutBackstop is for a test that counts commands. With a TTL, unstale itself sends one for each key every few seconds.
+func withoutBackstop(spec *v1alpha1.PolicySpec) { spec.TTL = nil }
+
+// watch counts the commands that anybody sends for a key from now on.
 func watch(t *testing.T, s *shop, k key) (count func() int) {
 	connection, err := net.Dial("tcp", s.target.Addresses[0])
 	require.NoError(t, err)
@@ -90,7 +93,7 @@ func TestEveryClientFollowsTheFreshnessVectors(t *testing.T) {
 
 func TestAHitIsOneCommand(t *testing.T) {
 	t.Parallel()
-	s := standaloneShop(t).run(t, deletingOnce)
+	s := standaloneShop(t).run(t, deletingOnce, withoutBackstop)
 	for _, o := range []options{{}, {bound: time.Hour}} {
 		each(t, startAll(t, s, o, languages...), func(t *testing.T, a *app) {
 			k := s.cachedKeys(t, []*app{a})[a]

@@ -17,7 +17,7 @@ import (
 
 func TestWithSyncOneReaderInAllProcessesLoads(t *testing.T) {
 	t.Parallel()
-	s := standaloneShop(t).run(t, deletingOnce)
+	s := standaloneShop(t).run(t, deletingOnce, withoutBackstop)
 	apps := startAll(t, s, options{digits: true}, spring(boot3, "lettuce"), spring(boot4, "lettuce"))
 	for _, action := range []string{"sync", "future", "mono"} {
 		k := s.newKey(t, "item")
@@ -41,7 +41,7 @@ func TestWithSyncOneReaderInAllProcessesLoads(t *testing.T) {
 
 func TestASpringLoaderKeepsItsLeaseAlive(t *testing.T) {
 	t.Parallel()
-	s := standaloneShop(t).run(t, deletingOnce)
+	s := standaloneShop(t).run(t, deletingOnce, withoutBackstop)
 	a, err := startSpring(t, s, boot4, "lettuce", "spring.cache.redis.key-prefix=:1:", "unstale.policy="+stateID)
 	require.NoError(t, err)
 	k := s.newKey(t, "item")

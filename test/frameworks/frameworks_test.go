@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/unstale/unstale/internal/policy/policyfile"
 	"github.com/unstale/unstale/test/testbed"
 )
 
@@ -43,10 +42,7 @@ func TestFrameworksReadWhatSQLWrote(t *testing.T) {
 			sql(`CREATE TABLE $table (id BIGINT UNSIGNED PRIMARY KEY, username VARCHAR(150), updated_at DATETIME(6));
 				INSERT INTO $table VALUES (42, 'ann', '2025-01-02 03:04:05.678'), (43, 'bob', '2025-01-02 03:04:05')`)
 
-			sample, err := policyfile.Load("../../config/samples/"+framework.sample+".yaml", "")
-			require.NoError(t, err)
-			spec := sample.Spec
-			spec.Source.MySQL, spec.Target.Redis.Addresses = mysql.Spec(database), []string{redis.Address}
+			spec := sampleSpec(t, framework.sample, mysql.Spec(database), redis)
 			unstale := testbed.StartUnstale(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
 			unstale.AwaitSettled(t, mysql)
 

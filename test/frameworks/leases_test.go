@@ -3,7 +3,6 @@
 package frameworks_test
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"os"
@@ -91,13 +90,7 @@ type python struct {
 func startPython(t *testing.T, server *testbed.Redis, command, key string) python {
 	process := exec.CommandContext(t.Context(), "/usr/bin/python3", "-B", "testdata/leases_app.py", testbed.Port(server.Address), command, key)
 	process.Stderr = os.Stderr
-	input, err := process.StdinPipe()
-	require.NoError(t, err)
-	output, err := process.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, process.Start())
-	t.Cleanup(func() { _ = process.Wait() })
-	lines := bufio.NewScanner(output)
+	input, lines := startPiped(t, process)
 	line := func() string {
 		if !lines.Scan() {
 			require.NoError(t, process.Wait(), "make test-frameworks installs what this needs")

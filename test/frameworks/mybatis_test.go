@@ -3,7 +3,6 @@
 package frameworks_test
 
 import (
-	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
@@ -52,13 +51,7 @@ func startMyBatis(t *testing.T, shop *recipe) func() string {
 	url := fmt.Sprintf("jdbc:mariadb://%s/%s?user=%s&password=%s", shop.mysql.Address, shop.database, testbed.User, testbed.Password)
 	java := exec.CommandContext(t.Context(), testbed.Tool(t, "mybatis", "java"), "com.example.shop.Shop", url)
 	java.Env, java.Stderr = append(os.Environ(), "CLASSPATH="+classes), os.Stderr
-	input, err := java.StdinPipe()
-	require.NoError(t, err)
-	output, err := java.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, java.Start())
-	t.Cleanup(func() { _ = java.Wait() })
-	lines := bufio.NewScanner(output)
+	input, lines := startPiped(t, java)
 	return func() string {
 		_, err := fmt.Fprintln(input, 1)
 		require.NoError(t, err)

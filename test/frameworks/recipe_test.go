@@ -25,12 +25,18 @@ func newRecipe(t *testing.T) *recipe {
 	return &recipe{mysql: mysql, redis: testbed.StartRedis(t), database: mysql.Database(t)}
 }
 
-// start runs the sample without the second delete, which only makes each change take a second longer.
-func (r *recipe) start(t *testing.T, name string) {
+// sampleSpec is a sample policy's spec, on the test's servers.
+func sampleSpec(t *testing.T, name string, source v1alpha1.MySQL, redis *testbed.Redis) v1alpha1.PolicySpec {
 	sample, err := policyfile.Load("../../config/samples/"+name+".yaml", "")
 	require.NoError(t, err)
 	spec := sample.Spec
-	spec.Source.MySQL, spec.Target.Redis.Addresses = r.mysql.Spec(r.database), []string{r.redis.Address}
+	spec.Source.MySQL, spec.Target.Redis.Addresses = source, []string{redis.Address}
+	return spec
+}
+
+// start runs the sample without the second delete, which only makes each change take a second longer.
+func (r *recipe) start(t *testing.T, name string) {
+	spec := sampleSpec(t, name, r.mysql.Spec(r.database), r.redis)
 	spec.Strategy.Type = v1alpha1.StrategyDelete
 	r.unstale = testbed.StartUnstale(t, testbed.PolicyYAML(t, spec, testbed.Secrets()))
 	r.unstale.AwaitSettled(t, r.mysql)

@@ -37,6 +37,7 @@ const (
 	ReasonAddressNotAllowed = "AddressNotAllowed"
 	ReasonStateIDConflict   = "StateIDConflict"
 	ReasonStateUnreadable   = "StateUnreadable"
+	ReasonEditRefused       = "EditRefused"
 )
 
 // The reasons that name a fault of the source.

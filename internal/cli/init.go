@@ -16,6 +16,7 @@ import (
 	"github.com/unstale/unstale/internal/inspect/initpolicy"
 	"github.com/unstale/unstale/internal/inspect/terminal"
 	"github.com/unstale/unstale/internal/policy/credentials"
+	"github.com/unstale/unstale/internal/policy/policyfile"
 	"github.com/unstale/unstale/internal/problem"
 )
 
@@ -134,9 +135,9 @@ func (o *initOptions) base(ctx context.Context) (base *v1alpha1.CacheConsistency
 	}
 	if o.file != "" {
 		secrets, configMaps := controllers.ReferencesIn(v1alpha1.PolicySpec{Source: p.Spec.Source, Target: p.Spec.Target})
-		objects, err = credentials.Copy(p, secrets, configMaps)
+		objects = policyfile.InFile(p, secrets, configMaps)
 	}
-	return p.CacheConsistencyPolicy, p, objects, err
+	return p.CacheConsistencyPolicy, p, objects, nil
 }
 
 // withFlagHint completes a message that speaks of a policy, for a person who has none yet.

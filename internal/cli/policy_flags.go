@@ -18,18 +18,18 @@ import (
 
 // policyFlags name a policy: a file, or else the command's first argument on a cluster.
 type policyFlags struct {
-	file   string
+	fileFlag
+
 	access kube.Access
 	// name is set by takeName.
 	name string
 }
 
 func (f *policyFlags) register(command *cobra.Command, flags *pflag.FlagSet) {
-	flags.StringVarP(&f.file, "filename", "f", "", "file with the policy and its Secrets, in place of a policy's name")
+	f.fileFlag.register(flags, "file with the policy and its Secrets, in place of a policy's name")
 	flags.StringVarP(&f.access.Namespace, "namespace", "n", "", "namespace of the policy (default: the file's, or the context's)")
 	flags.StringVar(&f.access.Context, "context", "", "kubeconfig context to use")
 	flags.StringVar(&f.access.Kubeconfig, "kubeconfig", "", "kubeconfig file (default: $KUBECONFIG, or ~/.kube/config)")
-	cobra.CheckErr(cobra.MarkFlagFilename(flags, "filename", "yaml", "yml", "json"))
 	command.ValidArgsFunction = f.completeName
 }
 

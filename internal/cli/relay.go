@@ -15,7 +15,8 @@ import (
 )
 
 func newRelayCommand() *cobra.Command {
-	var file, dir, listen, serve string
+	var given fileFlag
+	var dir, listen, serve string
 	command := &cobra.Command{
 		Use:   "relay -f FILE",
 		Short: "Read one server's binlog for many policies",
@@ -27,8 +28,8 @@ take effect while it runs; any other edit needs a restart. A second relay with t
   unstale relay -f main.yaml --serve 10.0.0.5:8443 --listen 127.0.0.1:8080`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			load, from, logs := policyfile.LoadShared, file, slog.Handler(slog.NewTextHandler(command.ErrOrStderr(), nil))
-			if file == "" {
+			load, from, logs := policyfile.LoadShared, given.file, slog.Handler(slog.NewTextHandler(command.ErrOrStderr(), nil))
+			if given.file == "" {
 				load, from, logs = policy.LoadMountedShared, dir, slog.NewJSONHandler(command.ErrOrStderr(), nil)
 			}
 			source, err := load(from)
@@ -39,20 +40,19 @@ take effect while it runs; any other edit needs a restart. A second relay with t
 			if err != nil {
 				return fmt.Errorf("%w; give a free address with --serve", err)
 			}
-			status, err := new(net.ListenConfig).Listen(command.Context(), "tcp", listen)
+			status, err := listenOn(command.Context(), listen)
 			if err != nil {
-				return fmt.Errorf("%w; give a free address with --listen", err)
+				return err
 			}
 			log, registry := slog.New(logs).With("sharedSource", source.Name), prometheus.NewRegistry()
 			return worker.ServeProcess(command.Context(), status, relay.New(source, members, log, registry), registry, log)
 		},
 	}
 	flags := command.Flags()
-	flags.StringVarP(&file, "filename", "f", "", "file with the SharedSource and its Secrets")
+	given.register(flags, "file with the SharedSource and its Secrets")
 	flags.StringVar(&dir, "config", "/etc/unstale", "without -f, the folder in which the operator mounts them")
 	flags.StringVar(&serve, "serve", fmt.Sprintf(":%d", policy.RelayPort), "address at which members connect")
 	flags.StringVar(&listen, "listen", "127.0.0.1:0", "address of /status, /readyz, /healthz and /metrics; port 0 takes a free one")
-	cobra.CheckErr(command.MarkFlagFilename("filename", "yaml", "yml", "json"))
 	command.MarkFlagsMutuallyExclusive("filename", "config")
 	return command
 }

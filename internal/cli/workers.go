@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -9,9 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
-	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy"
-	"github.com/unstale/unstale/internal/policy/policyfile"
 	retryworker "github.com/unstale/unstale/internal/retry/worker"
 	"github.com/unstale/unstale/internal/syncer"
 	"github.com/unstale/unstale/internal/worker"
@@ -31,7 +29,7 @@ func newRetryWorker(p *policy.Policy, log *slog.Logger, registry prometheus.Regi
 	return retryworker.New(p, servers{p}.forRetryWorker(), log.With("worker", "retry-worker"), registry)
 }
 
-func newPair(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Service {
+func newPair(p *policy.Policy, log *slog.Logger, registry prometheus.Registerer) worker.Pair {
 	return worker.Pair{Syncer: syncerOf(p, log, registry), RetryWorker: newRetryWorker(p, log, registry)}
 }
 
@@ -61,10 +59,18 @@ func newPodCommand(name, short string, build newWorker) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			logs := slog.NewJSONHandler(command.ErrOrStderr(), nil)
-			routes, stop := takeCommands(command.Context(), dir, slog.New(logs).With("policy", p.FullName()))
+			ctx, registry := command.Context(), prometheus.NewRegistry()
+			log := slog.New(slog.NewJSONHandler(command.ErrOrStderr(), nil)).With("policy", p.FullName())
+			listener, err := listenOn(ctx, listen)
+			if err != nil {
+				return err
+			}
+			if p.Spec.Suspend {
+				return worker.Serve(ctx, listener, worker.Suspend(p.Generation, log), registry, log)
+			}
+			routes, stop := takeCommands(ctx, dir, log)
 			defer stop()
-			return serve(command, listen, "", p, logs, build, routes...)
+			return worker.Serve(ctx, listener, build(p, log, registry), registry, log, routes...)
 		},
 	}
 	command.Flags().StringVar(&dir, "config", "/etc/unstale", "folder in which the policy and its Secrets are mounted")
@@ -72,53 +78,10 @@ func newPodCommand(name, short string, build newWorker) *cobra.Command {
 	return command
 }
 
-func newRunCommand() *cobra.Command {
-	var file, stateFile, listen string
-	command := &cobra.Command{
-		Use:   "run -f FILE",
-		Short: "Run a policy in this process, without a cluster",
-		Long: `Run a policy's syncer and retry worker in this process, until SIGTERM or Ctrl-C.
-
-FILE holds the policy and the Secrets that it names, as YAML documents. Edits to the Secrets and to the policy's
-annotations take effect while it runs; an edit to the spec needs a restart.`,
-		Example: `  unstale run -f shop.yaml
-  unstale run -f shop.yaml --listen 127.0.0.1:8080 --state-file /var/lib/unstale/shop.state`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			p, err := policyfile.Load(file, stateFile)
-			if err != nil {
-				return err
-			}
-			return serve(command, listen, addressFile(file, stateFile), p, slog.NewTextHandler(command.ErrOrStderr(), nil), newPair)
-		},
-	}
-	command.Flags().StringVarP(&file, "filename", "f", "", "file with the policy and its Secrets")
-	command.Flags().StringVar(&stateFile, "state-file", "", "file that tells a lost checkpoint from a first start (default: beside FILE)")
-	command.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "address of /status, /readyz, /healthz and /metrics; port 0 takes a free one")
-	_ = command.MarkFlagRequired("filename")
-	_ = command.MarkFlagFilename("filename", "yaml", "yml", "json")
-	return command
-}
-
-// addressFile is where `run` tells `status` its address. It is beside the state file, whose folder can be written.
-func addressFile(file, stateFile string) string { return cmp.Or(stateFile, file) + ".address" }
-
-func serve(command *cobra.Command, listen, addressFile string, p *policy.Policy, logs slog.Handler, build newWorker, routes ...worker.Route) error {
-	log, registry := slog.New(logs).With("policy", p.FullName()), prometheus.NewRegistry()
-	listener, err := new(net.ListenConfig).Listen(command.Context(), "tcp", listen)
+func listenOn(ctx context.Context, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
-		return fmt.Errorf("%w; give a free address with --listen", err)
+		return nil, fmt.Errorf("%w; give a free address with --listen", err)
 	}
-	if addressFile != "" {
-		if withdraw, err := worker.Announce(addressFile, listener.Addr()); err == nil {
-			defer withdraw()
-		} else {
-			log.Info("unstale status needs --address to find this process", "file", addressFile, "error", err)
-		}
-	}
-	if p.Spec.Suspend {
-		log.Warn(v1alpha1.MessageSuspended)
-		return worker.Serve(command.Context(), listener, &worker.Suspended{Generation: p.Generation}, registry, log)
-	}
-	return worker.Serve(command.Context(), listener, build(p, log, registry), registry, log, routes...)
+	return listener, nil
 }

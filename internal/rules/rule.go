@@ -168,6 +168,9 @@ func (r *Rule) emitted() []*Key { return slices.Concat(r.templates, r.effects) }
 // Templates returns the rule's keys, then its values.
 func (r *Rule) Templates() []*Key { return r.templates }
 
+// KeyTemplates returns Templates, and those of the rule's effects and lookups.
+func (r *Rule) KeyTemplates() []*Key { return r.allKeys }
+
 // Watches says whether the rule reads the table.
 func (r *Rule) Watches(table row.TableName) bool {
 	if r.query != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/unstale/unstale/internal/syncer/freshness"
 	"github.com/unstale/unstale/internal/syncer/progress"
 	"github.com/unstale/unstale/internal/syncer/stream"
+	"github.com/unstale/unstale/internal/worker"
 )
 
 const (
@@ -189,7 +190,7 @@ func (t *term) run(ctx context.Context, examine func(context.Context) []v1alpha1
 	onEnd(cause)
 
 	drain := drainGrace
-	if delay := t.policy.Spec.Strategy.SecondDeleteDelay.Duration; delay < maxDrain {
+	if delay := t.policy.Spec.Strategy.SecondDeleteDelay.Duration; delay < maxDrain && !errors.Is(cause, worker.ErrReplaced) {
 		drain += delay
 	}
 	defer time.AfterFunc(drain, giveUp).Stop()

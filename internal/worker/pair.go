@@ -50,13 +50,19 @@ func (p Pair) Status() v1alpha1.PolicyStatus {
 	}
 	ready := meta.FindStatusCondition(retrying.Conditions, v1alpha1.ConditionReady)
 	degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded)
-	switch {
-	case ready.Status == metav1.ConditionTrue || ready.Reason == v1alpha1.ReasonStarting || degraded == nil:
-	case degraded.Status != metav1.ConditionTrue:
-		*degraded = *ready
-		degraded.Type, degraded.Status = v1alpha1.ConditionDegraded, metav1.ConditionTrue
-	case !strings.Contains(degraded.Message, ready.Message):
-		degraded.Message += ". Also: " + ready.Message
+	if ready.Status != metav1.ConditionTrue && ready.Reason != v1alpha1.ReasonStarting && degraded != nil {
+		AddTrouble(degraded, *ready)
 	}
 	return status
+}
+
+// AddTrouble makes Degraded true with another condition's reason and message, or else adds the message to those that it has.
+func AddTrouble(degraded *metav1.Condition, trouble metav1.Condition) {
+	switch {
+	case degraded.Status != metav1.ConditionTrue:
+		*degraded = trouble
+		degraded.Type, degraded.Status = v1alpha1.ConditionDegraded, metav1.ConditionTrue
+	case !strings.Contains(degraded.Message, trouble.Message):
+		degraded.Message += ". Also: " + trouble.Message
+	}
 }

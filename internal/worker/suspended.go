@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,9 +12,14 @@ import (
 
 // Suspended stands for the workers of a suspended policy. It dials nothing, so the checkpoint stays where it is.
 type Suspended struct {
-	Generation int64
-
+	generation int64
 	conditions Conditions
+}
+
+// Suspend also logs that the cache may be stale.
+func Suspend(generation int64, log *slog.Logger) *Suspended {
+	log.Warn(v1alpha1.MessageSuspended)
+	return &Suspended{generation: generation}
 }
 
 // Run waits until ctx ends.
@@ -28,12 +34,12 @@ func (*Suspended) WaitsFor(time.Time) []string { return []string{v1alpha1.Messag
 // Status says that the cache may be stale.
 func (s *Suspended) Status() v1alpha1.PolicyStatus {
 	return v1alpha1.PolicyStatus{
-		ObservedGeneration: s.Generation,
+		ObservedGeneration: s.generation,
 		ObservedAt:         new(metav1.Now()),
 		Conditions: s.conditions.Stamp([]metav1.Condition{
 			condition(v1alpha1.ConditionReady, false, v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended),
 			NotFresh(v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended),
 			condition(v1alpha1.ConditionDegraded, true, v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended),
-		}, s.Generation),
+		}, s.generation),
 	}
 }

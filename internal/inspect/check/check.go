@@ -22,6 +22,8 @@ type Finding struct {
 
 	// Example is a cached key that the finding is about.
 	Example string `json:"example,omitempty"`
+	// Field is the path of the part of the policy that the finding is about, such as spec.rules[2].
+	Field string `json:"-"`
 }
 
 // Servers opens the source and the retry queue, of which there is more than one kind.
@@ -46,6 +48,7 @@ func Online(ctx context.Context, p *policy.Policy, servers Servers) []Finding {
 	}
 	c := &checker{policy: p, openQueue: servers.Queue}
 	c.checkRules(false)
+	c.field = "spec.source"
 	c.fail("", err, v1alpha1.ReasonSourceUnreachable)
 	c.checkTarget(ctx)
 	return c.sorted()
@@ -55,6 +58,7 @@ func Online(ctx context.Context, p *policy.Policy, servers Servers) []Finding {
 func Connected(ctx context.Context, p *policy.Policy, server source.Inspector, openQueue func() (retry.Queue, error)) []Finding {
 	c := &checker{policy: p, source: server, openQueue: openQueue}
 	c.checkRules(server.Traits().FoldsNames)
+	c.field = "spec.source"
 	if err := c.checkSource(ctx); err != nil {
 		c.fail("", err, v1alpha1.ReasonSourceUnreachable)
 	}
@@ -78,11 +82,13 @@ type checker struct {
 	fitting  []*rules.Rule
 	tables   []*row.Table
 	findings []Finding
+	// field is the part of the policy that is being checked.
+	field string
 }
 
 func (c *checker) fail(rule string, err error, reason string) {
 	finding := Failure(err, reason)
-	finding.Rule = rule
+	finding.Rule, finding.Field = rule, c.field
 	c.findings = append(c.findings, finding)
 }
 
@@ -92,12 +98,17 @@ func (c *checker) warn(rule *rules.Rule, reason, format string, args ...any) *Fi
 	if rule != nil {
 		finding.Rule, finding.Message = rule.Name, fmt.Sprintf("rule %q: %s", rule.Name, finding.Message)
 	}
-	c.findings = append(c.findings, Finding{Finding: finding})
+	c.findings = append(c.findings, Finding{Finding: finding, Field: c.field})
 	return &c.findings[len(c.findings)-1]
 }
 
-// sorted puts errors first.
+// sorted puts errors first, and gives the findings about a rule that rule's field.
 func (c *checker) sorted() []Finding {
+	for i, finding := range c.findings {
+		if at := slices.IndexFunc(c.policy.Spec.Rules, func(rule v1alpha1.Rule) bool { return rule.Name == finding.Rule }); at >= 0 {
+			c.findings[i].Field = fmt.Sprintf("spec.rules[%d]", at)
+		}
+	}
 	slices.SortStableFunc(c.findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	return slices.Compact(c.findings)
 }

@@ -10,16 +10,17 @@ import (
 	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
-// foreignPlaceholder finds the placeholders of other languages, and wildcards. A hash tag looks like {id}, so that form
-// is suspect only in a key that has no placeholder of ours.
+// These find the placeholders of other languages, and wildcards. A hash tag looks like {id}, and user#profile or Outer$Inner may
+// be meant as they stand, so such forms are suspect only in a key that has no placeholder of ours.
 var (
-	foreignPlaceholder = regexp.MustCompile(`\$\{\w+\}|\{\{ ?\.?\w+ ?\}\}|%[sdv]\b|<\w+>|\*`)
-	bracedName         = regexp.MustCompile(`\{\w+\}`)
+	foreignPlaceholder = regexp.MustCompile(`(\$\{\w+\}|\{\{ ?\.?\w+ ?\}\}|%[sdv]\b|<\w+>|\*)|(?:^|[^\pL\pN\x00])([#$][\pL_][\pL\pN_]*)`)
+	suspectInConstant  = regexp.MustCompile(`(\{\w+\})|([#$][\pL_][\pL\pN_]*)`)
 )
 
 // checkRules names every broken rule, and checks the others further.
 func (c *checker) checkRules(foldTableNames bool) {
 	spec := c.policy.Spec
+	c.field = "spec.rules"
 	var err error
 	c.rules, err = rules.CompileSound(&spec, foldTableNames, func(rule string, err error) error {
 		c.fail(rule, err, v1alpha1.ReasonInvalidRule)
@@ -33,11 +34,14 @@ func (c *checker) checkRules(foldTableNames bool) {
 		c.checkSweepable(rule)
 		c.checkQueryText(rule)
 		for _, key := range rule.Templates() {
-			c.checkTemplate(rule, key)
+			c.checkProtected(rule, key)
+		}
+		for _, key := range rule.KeyTemplates() {
+			c.checkTyping(rule, key)
 		}
 	}
 	if spec.Suspend {
-		c.warn(nil, v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended)
+		c.warn(nil, v1alpha1.ReasonSuspended, v1alpha1.MessageSuspended).Field = "spec.suspend"
 	}
 }
 
@@ -56,19 +60,24 @@ func (c *checker) checkSweepable(rule *rules.Rule) {
 	}
 }
 
-func (c *checker) checkTemplate(rule *rules.Rule, key *rules.Key) {
+func (c *checker) checkTyping(rule *rules.Rule, key *rules.Key) {
 	literals := key.Literals()
-	text, constant := strings.Join(literals, "\x00"), !slices.Contains(literals, "")
-	stray := foreignPlaceholder.FindString(text)
-	if stray == "" && constant {
-		stray = bracedName.FindString(text)
+	text := strings.Join(literals, "\x00")
+	found := foreignPlaceholder.FindStringSubmatch(text)
+	if found == nil && !slices.Contains(literals, "") {
+		found = suspectInConstant.FindStringSubmatch(text)
 	}
-	if stray != "" {
-		c.warn(rule, v1alpha1.ReasonKeyMistyped, "in key %q, %s is taken letter for letter; write #{column} for a column's value", key, stray)
+	if found != nil {
+		c.warn(rule, v1alpha1.ReasonKeyMistyped, "in key %q, %s is taken letter for letter; write #{column} for a column's value", key, found[1]+found[2])
 	}
 	if source := key.String(); source != strings.TrimSpace(source) {
 		c.warn(rule, v1alpha1.ReasonKeyMistyped, "key %q begins or ends with white space, which is part of the key; remove it", key)
 	}
+}
+
+func (c *checker) checkProtected(rule *rules.Rule, key *rules.Key) {
+	literals := key.Literals()
+	constant := !slices.Contains(literals, "")
 	for _, glob := range c.policy.Spec.Target.Redis.Protect {
 		if pattern.MatchGlob(glob, literals[0]) && (constant || strings.HasSuffix(glob, "*")) {
 			c.warn(rule, v1alpha1.ReasonKeyProtected, "key %q is never deleted, because target.redis.protect has %q; narrow the glob, or remove the key", key, glob)

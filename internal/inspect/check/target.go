@@ -12,6 +12,7 @@ import (
 	"github.com/unstale/unstale/internal/cache/redisclient"
 	"github.com/unstale/unstale/internal/contract/keyspace"
 	"github.com/unstale/unstale/internal/inspect/redisview"
+	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/problem"
 	"github.com/unstale/unstale/internal/retry"
 )
@@ -22,7 +23,9 @@ const oldestRedis = 7
 var aclEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", "?")
 
 func (c *checker) checkTarget(ctx context.Context) {
+	c.field = "spec.sweep.keysPerSecond"
 	c.checkSweepCap()
+	c.field = "spec.target"
 	view, err := redisview.Open(ctx, c.policy.Spec.Target.Redis.Redis, c.policy)
 	if err != nil {
 		c.fail("", err, v1alpha1.ReasonTargetUnreachable)
@@ -93,6 +96,10 @@ func (c *checker) checkScripts(ctx context.Context, view *redisview.View) {
 }
 
 func (c *checker) checkQueue(ctx context.Context) {
+	defer func(before string) { c.field = before }(c.field)
+	if !policy.QueueInTarget(&c.policy.Spec) {
+		c.field = "spec.retry.queue"
+	}
 	if own := c.policy.Spec.Retry.Queue.Redis; own != nil {
 		view, err := redisview.Open(ctx, *own, c.policy)
 		if err != nil {

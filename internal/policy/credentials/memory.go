@@ -11,22 +11,6 @@ type Memory struct {
 	ConfigMaps map[string]map[string][]byte
 }
 
-// Copy reads the named Secrets and ConfigMaps from a store.
-func Copy(from Store, secrets, configMaps []string) (m Memory, err error) {
-	m = Memory{Secrets: map[string]map[string][]byte{}, ConfigMaps: map[string]map[string][]byte{}}
-	for _, name := range secrets {
-		if m.Secrets[name], err = from.Secret(name); err != nil {
-			return m, err
-		}
-	}
-	for _, name := range configMaps {
-		if m.ConfigMaps[name], err = from.ConfigMap(name); err != nil {
-			return m, err
-		}
-	}
-	return m, nil
-}
-
 // Secret returns a Secret's data.
 func (m Memory) Secret(name string) (map[string][]byte, error) {
 	return find(m.Secrets, "Secret", name)

@@ -3,7 +3,6 @@ package policyfile
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -29,20 +28,20 @@ type kind struct {
 	name string
 	// one and several are what messages call it.
 	one, several string
-	manifest     []byte
+	schema       func() (*apiextensions.JSONSchemaProps, error)
 }
 
 var (
-	policyKind = kind{v1alpha1.Kind, "policy", "policies", crd.Manifest}
-	sharedKind = kind{v1alpha1.SharedSourceKind, "SharedSource", "SharedSources", crd.SharedSourceManifest}
+	policyKind = kind{v1alpha1.Kind, "policy", "policies", schemaIn(crd.Manifest)}
+	sharedKind = kind{v1alpha1.SharedSourceKind, "SharedSource", "SharedSources", schemaIn(crd.SharedSourceManifest)}
 )
 
 // admit does to an object what an API server does when it is created with strict field validation.
 func admit(given map[string]any, k kind, into any) error {
 	if want := v1alpha1.GroupVersion.String(); given["apiVersion"] != want {
-		return fmt.Errorf("the %s has apiVersion %.64q, and needs %q", k.one, fmt.Sprint(given["apiVersion"]), want)
+		return refusedAt("apiVersion", fmt.Sprintf("the %s has apiVersion %.64q, and needs %q", k.one, fmt.Sprint(given["apiVersion"]), want))
 	}
-	properties, err := crdSchema(k.manifest)
+	properties, err := k.schema()
 	if err != nil {
 		return fmt.Errorf("reading the built-in CRD: %w", err)
 	}
@@ -59,7 +58,7 @@ func admit(given map[string]any, k kind, into any) error {
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(object, structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	if len(unknown) > 0 {
-		return fmt.Errorf("unknown field %.2000q; check the spelling and the indentation", strings.Join(unknown[:min(len(unknown), maxFaults)], ", "))
+		return unknownFields(unknown)
 	}
 	if metadata == nil {
 		return field.Required(field.NewPath("metadata", "name"), "")
@@ -122,12 +121,15 @@ func dropUnusedRules(s *schema.Structural, values []any) {
 	}
 }
 
-func crdSchema(manifest []byte) (*apiextensions.JSONSchemaProps, error) {
-	var definition apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(manifest, &definition); err != nil {
-		return nil, err
+// schemaIn reads the schema anew for each call, so that a worker does not keep it in memory.
+func schemaIn(manifest []byte) func() (*apiextensions.JSONSchemaProps, error) {
+	return func() (*apiextensions.JSONSchemaProps, error) {
+		var definition apiextensionsv1.CustomResourceDefinition
+		if err := yaml.Unmarshal(manifest, &definition); err != nil {
+			return nil, err
+		}
+		properties := new(apiextensions.JSONSchemaProps)
+		err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, properties, nil)
+		return properties, err
 	}
-	properties := new(apiextensions.JSONSchemaProps)
-	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(definition.Spec.Versions[0].Schema.OpenAPIV3Schema, properties, nil)
-	return properties, err
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,18 @@ func (d *documents) requests() map[string]string {
 	return requests
 }
 
+func (d *documents) current() *documents { return d }
+
+// sameButForRequests says that an edit has left all that a running policy takes as fixed.
+func (d *documents) sameButForRequests(other *documents) bool {
+	fixed := func(main unstructured.Unstructured) []any {
+		fields := maps.Clone(main.Object)
+		delete(fields, "metadata")
+		return []any{main.GetNamespace(), main.GetName(), fields}
+	}
+	return reflect.DeepEqual(fixed(d.main), fixed(other.main))
+}
+
 func parseDocuments(raw []byte, k kind) (*documents, error) {
 	objects, err := decodeObjects(raw)
 	if err != nil {
@@ -46,29 +59,39 @@ func parseDocuments(raw []byte, k kind) (*documents, error) {
 		return nil, err
 	}
 	d := &documents{main: policy}
-	if d.Secrets, err = collect(objects, "Secret", policy.GetNamespace(), "data", "stringData"); err != nil {
-		return nil, err
+	d.Memory, err = collectAll(objects, policy.GetNamespace())
+	return d, err
+}
+
+func collectAll(objects []object, namespace string) (m credentials.Memory, err error) {
+	if m.Secrets, err = collect(objects, "Secret", namespace, "data", "stringData"); err != nil {
+		return m, err
 	}
-	if d.ConfigMaps, err = collect(objects, "ConfigMap", policy.GetNamespace(), "binaryData", "data"); err != nil {
-		return nil, err
-	}
-	return d, nil
+	m.ConfigMaps, err = collect(objects, "ConfigMap", namespace, "binaryData", "data")
+	return m, err
 }
 
 // lineEnds lets the decoder find a --- after any of YAML's line ends.
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// object is one document, or one item of a List.
+type object struct {
+	unstructured.Unstructured
+
+	place Place
+}
+
 // decodeObjects reads YAML as kubectl does, and opens Lists.
-func decodeObjects(raw []byte) ([]unstructured.Unstructured, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+func decodeObjects(raw []byte) (objects []object, err error) {
+	text, err := decodeText(raw)
 	if err != nil {
 		return nil, err
 	}
 	text = []byte(lineEnds.Replace(string(text)))
-	if err := checkSyntax(text); err != nil {
+	nodes, err := checkSyntax(text)
+	if err != nil {
 		return nil, err
 	}
-	var objects []unstructured.Unstructured
 	decoder := kubeyaml.NewYAMLToJSONDecoder(bytes.NewReader(text))
 	for number := 1; ; number++ {
 		var document json.RawMessage
@@ -77,23 +100,32 @@ func decodeObjects(raw []byte) ([]unstructured.Unstructured, error) {
 		} else if err != nil {
 			return nil, withoutValues(err)
 		}
-		var object map[string]any
-		if len(document) > 0 && kubejson.Unmarshal(document, &object) != nil {
-			return nil, fmt.Errorf("document %d is not an object with apiVersion and kind", number)
+		var fields map[string]any
+		isObject := len(document) == 0 || kubejson.Unmarshal(document, &fields) == nil
+		var place Place
+		if (fields != nil || !isObject) && len(nodes) > 0 {
+			place, nodes = Place{nodes[0]}, nodes[1:]
 		}
-		objects = append(objects, opened(object)...)
+		if !isObject {
+			return nil, fmt.Errorf("document %d, at line %d, is not an object with apiVersion and kind", number, place.Line(""))
+		}
+		objects = append(objects, opened(fields, place)...)
 	}
 }
 
-func opened(object map[string]any) []unstructured.Unstructured {
-	whole := unstructured.Unstructured{Object: object}
+func decodeText(raw []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}
+
+func opened(fields map[string]any, place Place) (objects []object) {
+	whole := object{unstructured.Unstructured{Object: fields}, place}
 	if !whole.IsList() {
-		return []unstructured.Unstructured{whole}
+		return []object{whole}
 	}
-	var objects []unstructured.Unstructured
-	for _, item := range object["items"].([]any) {
+	for i, item := range fields["items"].([]any) {
 		fields, _ := item.(map[string]any)
-		objects = append(objects, opened(fields)...)
+		objects = append(objects, opened(fields, place.at(fmt.Sprintf("items[%d]", i)))...)
 	}
 	return objects
 }
@@ -128,11 +160,11 @@ func withoutValues(err error) error {
 	return errors.New("this is not valid YAML; put quotes around any value that starts with *, ! or {, and define each anchor before its use")
 }
 
-func onlyOne(objects []unstructured.Unstructured, k kind) (policy unstructured.Unstructured, err error) {
+func onlyOne(objects []object, k kind) (policy unstructured.Unstructured, err error) {
 	var names, kinds []string
 	for _, object := range objects {
 		if kind := object.GetKind(); kind == k.name {
-			policy, names = object, append(names, object.GetName())
+			policy, names = object.Unstructured, append(names, object.GetName())
 		} else if len(object.Object) > 0 {
 			kinds = append(kinds, cmp.Or(kind, "(none)"))
 		}
@@ -141,18 +173,22 @@ func onlyOne(objects []unstructured.Unstructured, k kind) (policy unstructured.U
 	case 0:
 		return policy, fmt.Errorf("no document has kind: %s; the kinds found are %.64q", k.name, slices.Compact(kinds))
 	case 1:
-		// A reload skips validation, and one value that is not text would hide every request.
-		if _, _, err := unstructured.NestedNullCoercingStringMap(policy.Object, "metadata", "annotations"); err != nil {
-			return policy, errors.New(`metadata.annotations must map names to text; put quotes around values such as "true" and "1"`)
-		}
-		return policy, nil
+		return policy, checkAnnotations(policy.Object)
 	}
 	return policy, fmt.Errorf("it holds the %s %q; give each a file of its own", k.several, names)
 }
 
+// checkAnnotations is for a reload, which skips validation: one value that is not text would hide every request.
+func checkAnnotations(fields map[string]any) error {
+	if _, _, err := unstructured.NestedNullCoercingStringMap(fields, "metadata", "annotations"); err != nil {
+		return refusedAt("metadata.annotations", `metadata.annotations must map names to text; put quotes around values such as "true" and "1"`)
+	}
+	return nil
+}
+
 // collect returns the data of the objects of one kind that the policy could use on a cluster. As there, a later object
 // replaces an earlier one of its name, and plain data goes before encoded data.
-func collect(objects []unstructured.Unstructured, kind, namespace, encodedField, plainField string) (map[string]map[string][]byte, error) {
+func collect(objects []object, kind, namespace, encodedField, plainField string) (map[string]map[string][]byte, error) {
 	collected := map[string]map[string][]byte{}
 	for _, object := range objects {
 		if own := object.GetNamespace(); object.GetKind() != kind || own != "" && namespace != "" && own != namespace {

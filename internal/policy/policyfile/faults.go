@@ -2,6 +2,7 @@ package policyfile
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,20 +15,49 @@ import (
 // maxFaults is the most faults that a refusal names.
 const maxFaults = 20
 
+// refused is an error that also has each fault by itself.
+type refused struct {
+	error
+
+	faults []fieldFault
+}
+
+// fieldFault is a message about the field at a path such as spec.rules[0].keys.
+type fieldFault struct{ path, message string }
+
+func refusedAt(path, message string) error {
+	return refused{errors.New(message), []fieldFault{{path, message}}}
+}
+
+func unknownFields(paths []string) error {
+	describe := func(names string) string {
+		return fmt.Sprintf("unknown field %.2000q; check the spelling and the indentation", names)
+	}
+	paths = paths[:min(len(paths), maxFaults)]
+	all := refused{error: errors.New(describe(strings.Join(paths, ", ")))}
+	for _, path := range paths {
+		all.faults = append(all.faults, fieldFault{path, describe(path)})
+	}
+	return all
+}
+
 // refusal names the first faults, and quotes no value that is long or may be secret.
 func refusal(faults field.ErrorList) error {
 	const longestValue = 256
 	shown := faults[:min(len(faults), maxFaults)]
+	var all refused
 	for _, fault := range shown {
 		// A rejected address can be a URL with a password in it.
 		if text, ok := fault.BadValue.(string); ok && (strings.Contains(text, "@") || len(text) > longestValue) {
 			fault.BadValue = field.OmitValueType{}
 		}
+		all.faults = append(all.faults, fieldFault{fault.Field, fault.Error()})
 	}
-	if len(faults) >= maxFaults {
-		return errors.New(shown.ToAggregate().Error() + ", and maybe more")
+	if all.error = shown.ToAggregate(); len(faults) >= maxFaults {
+		all.error = errors.New(all.Error() + ", and maybe more")
+		all.faults[maxFaults-1].message += ", and maybe more"
 	}
-	return shown.ToAggregate()
+	return all
 }
 
 // faultFinder validates the entries of lists and maps one at a time, innermost first, until it has maxFaults. The API server's

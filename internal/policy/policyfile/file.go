@@ -5,8 +5,10 @@ package policyfile
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -22,20 +24,40 @@ const maxFileSize = 4 << 20
 // Load reads a policy, with the Secrets and ConfigMaps that it names, from YAML documents. The marker of a first start
 // is kept in stateFile, by default the file's path with ".state" added.
 func Load(path, stateFile string) (*policy.Policy, error) {
-	// Validation builds the CRD's schema and rules, which a worker never needs again.
-	defer debug.FreeOSMemory()
+	current, err := Watch(path, stateFile)
+	if err != nil {
+		return nil, err
+	}
+	return current()
+}
 
+// Watch is Load for a file that may be edited. current gives the same policy, or the same error, for as long as the spec stays the
+// same. It is for one goroutine.
+func Watch(path, stateFile string) (current func() (*policy.Policy, error), err error) {
 	f, err := open(path, policyKind)
 	if err != nil {
 		return nil, err
 	}
-	p := &policy.Policy{CacheConsistencyPolicy: new(v1alpha1.CacheConsistencyPolicy), Surroundings: f}
-	if err := admit(f.content.main.Object, policyKind, p.CacheConsistencyPolicy); err != nil {
-		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, err)
-	}
-	p.Generation = max(p.Generation, 1)
-	f.startMarker = startMarker{path: cmp.Or(stateFile, path+".state"), stateID: p.StateID(), policy: p.FullName()}
-	return p, nil
+	var (
+		admitted *documents
+		p        *policy.Policy
+		refusal  error
+	)
+	return func() (*policy.Policy, error) {
+		content, err := f.reload()
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a file that is away is no edit
+			return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, err)
+		}
+		if content != admitted && (p == nil || !content.sameButForRequests(admitted)) {
+			// Validation builds the CRD's schema and rules, which a worker does not need.
+			defer debug.FreeOSMemory()
+			if p, refusal = admitPolicy(content.main.Object, policyKind, f, cmp.Or(stateFile, path+".state")); refusal != nil {
+				refusal = problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, refusal)
+			}
+		}
+		admitted = content
+		return p, refusal
+	}, nil
 }
 
 func open(path string, k kind) (*file, error) {
@@ -50,10 +72,29 @@ func open(path string, k kind) (*file, error) {
 	return &file{path: path, kind: k, raw: raw, content: content}, nil
 }
 
-// file implements policy.Surroundings: it gives the Secrets, ConfigMaps and annotations that the policy file holds now.
-type file struct {
-	startMarker
+// holder gives the documents that are beside a policy now.
+type holder interface{ current() *documents }
 
+// surroundings implements policy.Surroundings.
+type surroundings struct {
+	store
+	startMarker
+}
+
+func (s surroundings) Requests() (map[string]string, error) { return s.current().requests(), nil }
+
+func admitPolicy(given map[string]any, k kind, beside holder, stateFile string) (*policy.Policy, error) {
+	p := &policy.Policy{CacheConsistencyPolicy: new(v1alpha1.CacheConsistencyPolicy)}
+	if err := admit(given, k, p.CacheConsistencyPolicy); err != nil {
+		return nil, err
+	}
+	p.Generation = max(p.Generation, 1)
+	p.Surroundings = surroundings{newStore(beside, given), startMarker{path: stateFile, stateID: p.StateID(), policy: p.FullName()}}
+	return p, nil
+}
+
+// file holds what a policy file holds now.
+type file struct {
 	path  string
 	kind  kind
 	mutex sync.Mutex
@@ -62,15 +103,6 @@ type file struct {
 	fault   error
 	content *documents
 }
-
-func (f *file) Secret(name string) (map[string][]byte, error) { return f.current().Secret(name) }
-
-func (f *file) ConfigMap(name string) (map[string][]byte, error) { return f.current().ConfigMap(name) }
-
-// RestrictsSecrets is false: whoever wrote the policy also wrote the Secrets beside it.
-func (*file) RestrictsSecrets() bool { return false }
-
-func (f *file) Requests() (map[string]string, error) { return f.current().requests(), nil }
 
 // current keeps the last good content while the file is away or half written.
 func (f *file) current() *documents {
@@ -117,7 +149,11 @@ func readBounded(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	raw, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	return readAll(path, f)
+}
+
+func readAll(path string, from io.Reader) ([]byte, error) {
+	raw, err := io.ReadAll(io.LimitReader(from, maxFileSize+1))
 	if len(raw) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB; %s", path, maxFileSize>>20, onlyThePolicy)
 	}

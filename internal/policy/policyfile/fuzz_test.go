@@ -30,13 +30,14 @@ func FuzzDocuments(f *testing.F) {
 		for decoder := yaml.NewDecoder(bytes.NewReader(text)); library == nil; {
 			library = decoder.Decode(new(any))
 		}
-		switch ours := checkSyntax(text); {
+		switch _, ours := checkSyntax(text); {
 		case errors.Is(library, io.EOF) && ours != nil:
 			// The library does not look at a value that a merge overrides.
 			require.Contains(t, string(text), "<<", ours)
 		case strings.Contains(library.Error(), "already defined at line"):
 			require.Error(t, ours)
 		}
+		ReadAll([]string{StandardInput}, bytes.NewReader(text), "")
 		if content, err := parseDocuments(text, policyKind); err == nil {
 			content.requests()
 			_ = admit(content.main.Object, policyKind, new(v1alpha1.CacheConsistencyPolicy))

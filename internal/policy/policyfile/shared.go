@@ -22,7 +22,7 @@ func LoadShared(path string) (*policy.Shared, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &policy.Shared{SharedSource: source, Store: f, Access: func() (policy.Access, error) {
+	return &policy.Shared{SharedSource: source, Store: newStore(f, f.content.main.Object), Access: func() (policy.Access, error) {
 		now, err := grants.current()
 		if err != nil {
 			return policy.Access{}, err

@@ -22,28 +22,31 @@ const (
 const onlyThePolicy = "give a file with only the policy and what it names"
 
 // checkSyntax refuses what would be too much for kubectl's decoder, and a repeated field, of which that would silently keep only the
-// last. Its errors number lines from the top of the file.
-func checkSyntax(text []byte) error {
+// last. Its errors number lines from the top of the file. It returns the documents that are not empty, for their lines.
+func checkSyntax(text []byte) (documents []*yaml.Node, err error) {
 	count := 0
 	for _, mark := range []byte(marks) {
 		count += bytes.Count(text, []byte{mark})
 	}
 	if count > maxMarks {
-		return fmt.Errorf("it has %d of the characters %s and the limit is %d; %s", count, marks, maxMarks, onlyThePolicy)
+		return nil, fmt.Errorf("it has %d of the characters %s and the limit is %d; %s", count, marks, maxMarks, onlyThePolicy)
 	}
 	m := measurer{anchors: map[*yaml.Node]extent{}}
 	for number, decoder := 1, yaml.NewDecoder(bytes.NewReader(text)); ; number++ {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return nil
+			return documents, nil
 		case err != nil:
-			return fmt.Errorf("%w%s", withoutValues(err), mistakeIn(text))
+			return nil, fmt.Errorf("%w%s", withoutValues(err), mistakeIn(text))
 		case number > maxDocuments:
-			return fmt.Errorf("it has more than %d documents; %s", maxDocuments, onlyThePolicy)
+			return nil, fmt.Errorf("it has more than %d documents; %s", maxDocuments, onlyThePolicy)
 		}
 		if err := m.add(&document); err != nil {
-			return err
+			return nil, err
+		}
+		if len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null" {
+			documents = append(documents, document.Content[0])
 		}
 	}
 }

@@ -106,7 +106,7 @@ func askPod(ctx context.Context, pod kube.Pod, q question, take func(reply) erro
 		return noWorker{inPod(pod, err)}
 	}
 	kind := commandport.Brief
-	if q.Explain != nil && q.Explain.Follow {
+	if q.isLasting() {
 		kind = commandport.Lasting
 	}
 	repeatable := q.isReadOnly()

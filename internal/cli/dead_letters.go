@@ -16,9 +16,6 @@ import (
 	"github.com/unstale/unstale/internal/retry"
 )
 
-// shownIDLength keeps IDs short enough to type, and unique among as many dead letters as can be kept.
-const shownIDLength = 16
-
 // deadLettersOptions are the flags that list, replay and drop share.
 type deadLettersOptions struct {
 	askFlags
@@ -168,7 +165,7 @@ type deadLetter struct {
 func describeDeadLetter(e retry.Entry) deadLetter {
 	printable := terminal.Value
 	return deadLetter{
-		ID: e.ID()[:shownIDLength], Verb: printable(e.Verb), Key: printable(string(e.Key)), KeyBase64: e.Key, Arg: printable(string(e.Arg)),
+		ID: e.ShortID(), Verb: printable(e.Verb), Key: printable(string(e.Key)), KeyBase64: e.Key, Arg: printable(string(e.Arg)),
 		Message: printable(string(e.Unreadable)), Rule: printable(e.Rule), Published: e.Published, Attempts: e.Attempts,
 		Error: printable(e.Error), FirstFailedAt: e.FirstFailedAt, LastFailedAt: e.LastFailedAt,
 	}

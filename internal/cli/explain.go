@@ -16,23 +16,27 @@ import (
 
 type explainOptions struct {
 	askFlags
-	output format
-	follow bool
+	output         format
+	follow         bool
+	key, keyBase64 string
 }
 
 func newExplainCommand() *cobra.Command {
 	var o explainOptions
 	command := &cobra.Command{
-		Use:   "explain (-f FILE | POLICY) [RULE | TABLE [COLUMN=]VALUE...]",
-		Short: "Show the keys that a row gives, or what a rule makes of its query",
-		Long: fmt.Sprintf(`Show the keys and other effects that a row gives, and whether they are cached now. Nothing is changed.
+		Use:   "explain (-f FILE | POLICY) [--key KEY | RULE | TABLE [COLUMN=]VALUE...]",
+		Short: "Show why a key is stale, the keys that a row gives, or what a rule makes of its query",
+		Long: fmt.Sprintf(`With --key, show the rule and the row behind a key, whether its delete has failed, and whether its value is stale.
+With a TABLE and a row, show the keys and other effects that the row gives, and whether they are cached now. Nothing is changed.
 
 A VALUE alone is the primary key's; write that of a binary column as 0x and hex digits. Up to %d rows are shown.
 With the name of a RULE that has a query, show its tables, their columns and their paths; with no name, those of every such rule.
 With --follow, show each change to the watched tables, or to TABLE, until Ctrl-C.
 
-The exit code is 2 if there is no such row, or a query does not fit its tables.`, explain.MaxRows),
-		Example: `  unstale explain -f shop.yaml product 42
+The exit code is 2 if there is no such row, or a query does not fit its tables. With --key, it is 2 if no rule gives the key,
+the value is stale, or the key is in the retry queue.`, explain.MaxRows),
+		Example: `  unstale explain -f shop.yaml --key product:42
+  unstale explain -f shop.yaml product 42
   unstale explain shop -n shop product sku=A-17 -o json
   unstale explain -f shop.yaml product-page
   unstale explain -f shop.yaml --follow`,
@@ -41,6 +45,9 @@ The exit code is 2 if there is no such row, or a query does not fit its tables.`
 	o.register(command, command.Flags())
 	o.output.register(command, command.Flags())
 	command.Flags().BoolVar(&o.follow, "follow", false, "show live changes and their keys")
+	command.Flags().StringVar(&o.key, "key", "", "start from this key in Redis")
+	command.Flags().StringVar(&o.keyBase64, "key-base64", "", "--key for a key that cannot be typed")
+	command.MarkFlagsMutuallyExclusive("follow", "key", "key-base64")
 	command.ValidArgsFunction = o.complete
 	return command
 }
@@ -50,6 +57,8 @@ func (o *explainOptions) run(command *cobra.Command, args []string) error {
 	switch {
 	case err != nil:
 		return err
+	case command.Flags().Changed("key") || command.Flags().Changed("key-base64"):
+		return o.explainKey(command, args)
 	case o.follow && len(args) > 1:
 		return errors.New("--follow takes at most a table, and no row")
 	}

@@ -31,7 +31,7 @@ func (q explainQuestion) answer(ctx context.Context, p *policy.Policy, tell func
 	}
 	wantsPlans, ruleName := !q.Follow && len(args) < 2, strings.Join(args, "")
 	if wantsPlans && !slices.ContainsFunc(p.Spec.Rules, func(rule v1alpha1.Rule) bool { return rule.Query != "" && (ruleName == "" || ruleName == rule.Name) }) {
-		return errors.New("give a table and a row, such as product 42 or product sku=A-17, or the name of a rule that has a query; or use --follow")
+		return errors.New("give a table and a row, such as product 42 or product sku=A-17, or the name of a rule that has a query; or use --key or --follow")
 	}
 	from, err := servers{p}.source(ctx)
 	if err != nil {

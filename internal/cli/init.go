@@ -174,10 +174,14 @@ func (o *initOptions) describe(out io.Writer, p *initpolicy.Proposal) {
 		}
 	}
 	if len(p.Unexplained) > 0 {
-		fmt.Fprintln(out, "\nUNEXPLAINED\tKEYS")
+		fmt.Fprintln(out, "\nUNEXPLAINED\tKEYS\t")
 	}
 	for _, group := range p.Unexplained {
-		fmt.Fprintf(out, "%s\t%d\n", group.Form, group.Keys)
+		fmt.Fprintf(out, "%s\t%d\t", group.Form, group.Keys)
+		if group.Why != "" {
+			fmt.Fprint(out, "undecided; the policy's comments name the choices")
+		}
+		fmt.Fprintln(out)
 	}
 	if o.servers.MySQL != "" && o.servers.Redis == "" {
 		fmt.Fprintln(out, "Put the address of Redis into target.redis.addresses, or run this again with --redis.")

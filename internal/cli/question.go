@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/unstale/unstale/internal/inspect/audit"
 	"github.com/unstale/unstale/internal/inspect/explain"
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/retry"
@@ -15,6 +16,8 @@ type question struct {
 	Check       *checkQuestion       `json:"check,omitempty"`
 	Explain     *explainQuestion     `json:"explain,omitempty"`
 	DeadLetters *deadLettersQuestion `json:"deadLetters,omitempty"`
+	Key         *keyQuestion         `json:"key,omitempty"`
+	Audit       *auditQuestion       `json:"audit,omitempty"`
 }
 
 // reply is one piece of an answer.
@@ -23,9 +26,12 @@ type reply struct {
 	Plans []explain.Plan `json:"plans,omitempty"`
 	Rows  *explainedRows `json:"rows,omitempty"`
 	// Following comes before the first Change.
-	Following bool            `json:"following,omitempty"`
-	Change    *explain.Change `json:"change,omitempty"`
-	Letter    *deadLetter     `json:"letter,omitempty"`
+	Following bool               `json:"following,omitempty"`
+	Change    *explain.Change    `json:"change,omitempty"`
+	Letter    *deadLetter        `json:"letter,omitempty"`
+	Key       *explain.KeyReport `json:"key,omitempty"`
+	Progress  *audit.Progress    `json:"progress,omitempty"`
+	Audit     *audit.Report      `json:"audit,omitempty"`
 	// Error ends a worker's answer.
 	Error string `json:"error,omitempty"`
 }
@@ -33,8 +39,10 @@ type reply struct {
 var errUnknownQuestion = errors.New("the worker does not know this command; use the unstale of the operator's release, or --via direct")
 
 func (q question) isReadOnly() bool {
-	return q.DeadLetters == nil || q.DeadLetters.Decision == retry.Keep
+	return (q.DeadLetters == nil || q.DeadLetters.Decision == retry.Keep) && (q.Audit == nil || !q.Audit.Delete)
 }
+
+func (q question) isLasting() bool { return q.Audit != nil || q.Explain != nil && q.Explain.Follow }
 
 func (q question) answer(ctx context.Context, p *policy.Policy, tell func(reply) error) error {
 	switch {
@@ -42,6 +50,10 @@ func (q question) answer(ctx context.Context, p *policy.Policy, tell func(reply)
 		return q.Check.answer(ctx, p, tell)
 	case q.Explain != nil:
 		return q.Explain.answer(ctx, p, tell)
+	case q.Key != nil:
+		return q.Key.answer(ctx, p, tell)
+	case q.Audit != nil:
+		return q.Audit.answer(ctx, p, tell)
 	case q.DeadLetters != nil:
 		return q.DeadLetters.answer(ctx, p, tell)
 	}

@@ -21,6 +21,7 @@ func NewCommand() *cobra.Command {
 		newInitCommand(),
 		newCheckCommand(),
 		newExplainCommand(),
+		newAuditCommand(),
 		newStatusCommand(),
 		newWaitCommand(),
 		newRunCommand(),

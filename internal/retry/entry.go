@@ -16,6 +16,8 @@ import (
 
 const (
 	formatVersion = 1
+	// shortIDLength keeps IDs short enough to type, and unique among as many dead letters as can be kept.
+	shortIDLength = 16
 	// maxKeptMessage bounds what a dead letter keeps of an application's malformed message.
 	maxKeptMessage = 2048
 )
@@ -66,6 +68,9 @@ func (e Entry) ID() string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %q", e.Verb, e.Key, e.Arg, e.Published, e.Unreadable))
 	return hex.EncodeToString(sum[:16])
 }
+
+// ShortID is the start of ID, which is enough for people.
+func (e Entry) ShortID() string { return e.ID()[:shortIDLength] }
 
 // Failed returns the entry with one more failure noted.
 func (e Entry) Failed(reason string) Entry {

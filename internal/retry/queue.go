@@ -44,6 +44,12 @@ type Reachable interface {
 	Reach(ctx context.Context) error
 }
 
+// Searchable is a Queue whose waiting entries can be read without taking them.
+type Searchable interface {
+	// Waiting passes each entry that is no dead letter to visit, perhaps more than once.
+	Waiting(ctx context.Context, visit func(Entry)) error
+}
+
 // Fate is what becomes of an entry after an attempt.
 type Fate string
 

@@ -41,6 +41,8 @@ type Patterns struct {
 type form struct {
 	*Key
 
+	// rule emits the key. It may be the hidden rule of a lookup.
+	rule *Rule
 	// table is nil if none has the key's columns.
 	table *row.Table
 	// sought, unless nil, fits the keys that a narrowed sweep is after.
@@ -62,9 +64,9 @@ func (s *Set) Patterns(tables []*row.Table) *Patterns {
 		for _, key := range rule.emitted() {
 			switch key.action {
 			case effect.Delete, effect.DeletePrefix:
-				p.forms[i] = append(p.forms[i], formsOf(key, watched)...)
+				p.forms[i] = append(p.forms[i], formsOf(rule, key, watched)...)
 			case effect.DeleteField, effect.DeleteTagged, effect.RaiseCounter:
-				p.effectForms[i] = append(p.effectForms[i], formsOf(key, watched)...)
+				p.effectForms[i] = append(p.effectForms[i], formsOf(rule, key, watched)...)
 			}
 		}
 	}
@@ -75,7 +77,7 @@ func (s *Set) Patterns(tables []*row.Table) *Patterns {
 	return p
 }
 
-func formsOf(key *Key, tables []*row.Table) []form {
+func formsOf(rule *Rule, key *Key, tables []*row.Table) []form {
 	var forms []form
 	var seen [][]row.Column
 	for _, table := range tables {
@@ -87,7 +89,10 @@ func formsOf(key *Key, tables []*row.Table) []form {
 		}
 	}
 	if forms == nil {
-		return []form{formOf(key, nil)}
+		forms = []form{formOf(key, nil)}
+	}
+	for i := range forms {
+		forms[i].rule = rule
 	}
 	return forms
 }

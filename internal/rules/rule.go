@@ -168,6 +168,9 @@ func (r *Rule) emitted() []*Key { return slices.Concat(r.templates, r.effects) }
 // Templates returns the rule's keys, then its values.
 func (r *Rule) Templates() []*Key { return r.templates }
 
+// DefaultDatabase holds the tables that the rule names without one.
+func (r *Rule) DefaultDatabase() string { return r.database }
+
 // KeyTemplates returns Templates, and those of the rule's effects and lookups.
 func (r *Rule) KeyTemplates() []*Key { return r.allKeys }
 

@@ -106,7 +106,7 @@ func (s *Set) Sharing(tables []*row.Table) [][]int {
 func (r *Rule) reach(tables []*row.Table) (outlines []pattern.Outline) {
 	watched := r.KeyTables(tables)
 	for _, key := range slices.DeleteFunc(r.emitted(), func(k *Key) bool { return k.action == effect.Publish || k.action == effect.LookUp }) {
-		for _, f := range formsOf(key, watched) {
+		for _, f := range formsOf(r, key, watched) {
 			outlines = append(outlines, pattern.OutlineOf(f.possible))
 		}
 		if key.action == effect.DeleteTagged {

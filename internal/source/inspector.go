@@ -24,6 +24,8 @@ type Inspector interface {
 	Tables(ctx context.Context, database string) ([]*row.Table, error)
 	// Indexes lists those by which a table's rows can be found.
 	Indexes(context.Context, *row.Table) ([]Index, error)
+	// ForeignKeys lists those of a table that lead to a table of the same database.
+	ForeignKeys(context.Context, *row.Table) ([]ForeignKey, error)
 	// IndexStatement is what a person would run to give a table an index on the columns.
 	IndexStatement(table *row.Table, columns []int) string
 	// Search is Find for values that are only guessed. Values has a list for each column of By, and a row must have a value from
@@ -50,4 +52,10 @@ type Index struct {
 	// Columns holds indexes into the table's columns, and -1 for an expression.
 	Columns []int
 	Unique  bool
+}
+
+// ForeignKey leads from some columns of a table to as many of its Parent.
+type ForeignKey struct {
+	Parent                 string
+	Columns, ParentColumns []string
 }

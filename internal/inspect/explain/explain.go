@@ -144,12 +144,15 @@ func identify(table *row.Table, images ...row.Row) string {
 	var parts []string
 	for _, column := range table.PrimaryKey {
 		if i := slices.IndexFunc(images, func(image row.Row) bool { return image != nil && image[column].State == row.Present }); i >= 0 {
-			text := terminal.Value(string(images[i][column].Text))
-			if table.Columns[column].IsBinary() {
-				text = fmt.Sprintf("%#x", images[i][column].Text)
-			}
-			parts = append(parts, terminal.Value(table.Columns[column].Name)+"="+text)
+			parts = append(parts, columnValue(table.Columns[column], images[i][column].Text))
 		}
 	}
 	return strings.Join(parts, " ")
+}
+
+func columnValue(column row.Column, text []byte) string {
+	if column.IsBinary() {
+		return fmt.Sprintf("%s=%#x", terminal.Value(column.Name), text)
+	}
+	return terminal.Value(column.Name) + "=" + terminal.Value(string(text))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unstale/unstale/internal/inspect/keygroup"
 	"github.com/unstale/unstale/internal/inspect/terminal"
 	"github.com/unstale/unstale/internal/row"
 )
@@ -16,42 +17,42 @@ import (
 const (
 	maxProbes      = 240
 	probesPerGroup = 12
+	leastProbes    = 3
 	maxProbeLength = 200
 	maxPieceWords  = 8
-	valuePrefix    = 4 << 10
-	// shortestCachedText is the shortest column text that counts as evidence when it is found in a cached value.
-	shortestCachedText = 3
 )
 
 // probe is a key whose pieces are looked up.
 type probe struct {
-	key string
-	// value is the start of the key's value, if that is a string.
-	value string
+	key   string
+	value *cached
 	// pieces holds where each text that could be a column's value begins.
 	pieces map[string][]int
 }
 
 // probes takes keys from each group in turn, so that a rare form is probed as well as a common one.
-func (m *matcher) probes(ctx context.Context, groups map[string][]string) (probes []*probe) {
-	forms := slices.Sorted(maps.Keys(groups))
-	slices.SortStableFunc(forms, func(a, b string) int { return len(groups[b]) - len(groups[a]) })
-	forms = forms[:min(len(forms), maxProbes/commonWord)]
+func (m *matcher) probes(ctx context.Context, groups map[string][]string) (probes []*probe, err error) {
+	var chosen []string
+	forms := keygroup.Largest(groups)
+	forms = forms[:min(len(forms), maxProbes/leastProbes)]
 	for turn := range probesPerGroup {
 		for _, form := range forms {
 			keys := groups[form]
-			if turn >= len(keys) || len(probes) == maxProbes {
+			if turn >= len(keys) || len(chosen) == maxProbes {
 				continue
 			}
 			// The keys are sorted, and neighbours are too much alike.
 			key := keys[turn*len(keys)/min(len(keys), probesPerGroup)]
 			if len(key) <= maxProbeLength && terminal.Value(key) == key && !strings.Contains(key, "#{") {
-				// A value that cannot be read is only no evidence.
-				probes = append(probes, &probe{key: key, value: m.view.Client.GetRange(ctx, key, 0, valuePrefix).Val(), pieces: piecesOf(key)})
+				chosen = append(chosen, key)
 			}
 		}
 	}
-	return probes
+	err = m.read(ctx, chosen)
+	for _, key := range chosen {
+		probes = append(probes, &probe{key: key, value: m.values[key], pieces: piecesOf(key)})
+	}
+	return probes, err
 }
 
 var (
@@ -80,6 +81,8 @@ type slot struct {
 	column            int
 	start             int
 	text, placeholder string
+	// format is that of spellings.
+	format string
 }
 
 func (s slot) end() int { return s.start + len(s.text) }
@@ -90,7 +93,7 @@ func placeholder(format string, c row.Column) string {
 	if plainName.MatchString(c.Name) {
 		return "#{" + fmt.Sprintf(format, c.Name) + "}"
 	}
-	return "#{" + fmt.Sprintf(format, "`"+strings.ReplaceAll(c.Name, "`", "``")+"`") + "}"
+	return "#{" + fmt.Sprintf(format, quoteName(c.Name)) + "}"
 }
 
 // spellings gives the ways in which applications commonly write a value into a key, by the expression that does the same.
@@ -111,7 +114,7 @@ func spellings(c row.Column, value row.Value) map[string]string {
 func (p *probe) place(layouts [][]slot, t *table, values row.Row, column int) (extended [][]slot) {
 	for format, text := range spellings(t.Columns[column], values[column]) {
 		for _, start := range p.pieces[text] {
-			next := slot{column: column, start: start, text: text, placeholder: placeholder(format, t.Columns[column])}
+			next := slot{column: column, start: start, text: text, format: format, placeholder: placeholder(format, t.Columns[column])}
 			for _, layout := range layouts {
 				if !slices.ContainsFunc(layout, func(s slot) bool { return s.column == column || s.start <= next.end() && next.start <= s.end() }) {
 					extended = append(extended, append(slices.Clone(layout), next))
@@ -188,7 +191,7 @@ func (b candidateSet) add(t *table, by index, p *probe, values row.Row) {
 	layouts, cachedText := slices.Clone(exact), ""
 	for column, c := range t.Columns {
 		layouts = append(layouts, p.place(exact, t, values, column)...)
-		if text := string(values[column].Text); isText(c) && len(text) >= shortestCachedText && strings.Contains(p.value, text) && !strings.Contains(p.key, text) {
+		if text := string(values[column].Text); isText(c) && len(text) >= shortestText && p.value.holds(text, false) && !strings.Contains(p.key, text) {
 			cachedText += text
 		}
 	}

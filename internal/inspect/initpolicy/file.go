@@ -21,6 +21,7 @@ var policyText string
 
 var policyTemplate = template.Must(template.New("policy").Funcs(template.FuncMap{
 	"quote": strconv.Quote, "join": strings.Join,
+	"literal": func(text string) string { return "|\n      " + strings.ReplaceAll(text, "\n", "\n      ") },
 	"nested": func(value any) (string, error) {
 		text, err := yaml.Marshal(value)
 		return "    " + strings.ReplaceAll(strings.TrimSpace(string(text)), "\n", "\n    "), err

@@ -1,11 +1,11 @@
 // Package initpolicy writes a first policy, by matching the keys in a cache with the rows of a database.
 //
-// Pieces of a few keys are looked up in every index, and each row that turns up suggests templates (candidates.go). Those that a
-// table's name (names.go) or a cached value supports are then tried on all keys, as the syncer would render them (trial.go).
+// Pieces of a few keys are looked up in every index, and each row that turns up suggests templates (candidates.go). Each is weighed
+// against what the cached values hold (evidence.go, joins.go), and tried on all keys as the syncer would render it (trial.go).
+// decide.go picks among rivals, or leaves the choice to a person. The pages of a list count as one key throughout (pages.go).
 package initpolicy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/unstale/unstale/api/v1alpha1"
+	"github.com/unstale/unstale/internal/inspect/keygroup"
 	"github.com/unstale/unstale/internal/inspect/redisview"
 	"github.com/unstale/unstale/internal/inspect/terminal"
 	"github.com/unstale/unstale/internal/policy"
@@ -48,7 +49,12 @@ type Rule struct {
 	Name         string `json:"name"`
 	Table        string `json:"table,omitempty"`
 	TablePattern string `json:"tablePattern,omitempty"`
-	Keys         []Key  `json:"keys"`
+	// Query takes the place of Table in the policy. Joined names the columns of other tables that were found in the values.
+	Query  string   `json:"query,omitempty"`
+	Joined []string `json:"joined,omitempty"`
+	// Pages is the range of #{page}.
+	Pages *Pages `json:"pages,omitempty"`
+	Keys  []Key  `json:"keys"`
 }
 
 // Key is one template.
@@ -57,8 +63,8 @@ type Key struct {
 	// Explains counts the sampled keys that it gives for a row, and WithoutRow those that only have its form.
 	Explains   int `json:"explains"`
 	WithoutRow int `json:"withoutRow"`
-	// Rivals are tables that the evidence speaks for just as much.
-	Rivals []string `json:"rivals,omitempty"`
+	// ByName says that the values show nothing, so only the key's words speak for the template.
+	ByName bool `json:"byName,omitempty"`
 }
 
 // Group is keys of one form. Its text is safe on a terminal.
@@ -68,11 +74,14 @@ type Group struct {
 	Keys int    `json:"keys"`
 	// Hints are columns that hold the keys' values, though nothing shows that the keys come from them.
 	Hints []string `json:"hints,omitempty"`
+	// Choices are rules among which the evidence does not decide, and Why says what it lacks.
+	Choices []string `json:"choices,omitempty"`
+	Why     string   `json:"why,omitempty"`
 }
 
 // Propose reads the source, and up to sampleSize keys of the target. With a sampleSize of 0 the target is not asked.
 func Propose(ctx context.Context, server source.Inspector, spec *v1alpha1.PolicySpec, store credentials.Store, sampleSize int) (_ *Proposal, err error) {
-	m := &matcher{server: server, hints: map[string][]string{}}
+	m := &matcher{server: server, hints: map[string][]string{}, values: map[string]*cached{}, tried: map[string]bool{}}
 	if m.tables, err = loadTables(ctx, server, policy.DefaultDatabase(spec)); err != nil {
 		return nil, err
 	}
@@ -87,10 +96,13 @@ func Propose(ctx context.Context, server source.Inspector, spec *v1alpha1.Policy
 	}
 
 	p := &Proposal{Sampled: len(m.open), Unexplained: []Group{}}
+	m.foldPages()
 	if err := m.match(ctx); err != nil {
 		return nil, err
 	}
-	p.Explained = p.Sampled - len(m.open)
+	if err := m.matchLists(ctx); err != nil {
+		return nil, err
+	}
 	p.takeRules(m)
 	p.takeUnexplained(m)
 	if p.Guessed = len(p.Rules) == 0; p.Guessed {
@@ -111,16 +123,28 @@ type matcher struct {
 	accepted []*candidate
 	// hints holds, for a key, the columns that have one of its pieces.
 	hints map[string][]string
+	// undecided holds the keys that were taken out of open for a person to decide.
+	undecided []Group
+	values    map[string]*cached
+	// pages holds the keys that a folded key stands for.
+	pages map[string][]string
+	// tried holds the forms that have had their trial, and weighed counts the candidates.
+	tried   map[string]bool
+	weighed int
 }
 
 func (m *matcher) match(ctx context.Context) error {
 	for range rounds {
-		groups, before := groupKeys(m.open), len(m.accepted)
-		candidates, err := m.suggest(ctx, m.probes(ctx, groups))
+		groups, before := keygroup.ByForm(m.open), len(m.open)
+		probes, err := m.probes(ctx, groups)
 		if err != nil {
 			return err
 		}
-		if err := m.try(ctx, candidates, groups); err != nil || len(m.accepted) == before {
+		candidates, err := m.suggest(ctx, probes)
+		if err != nil {
+			return err
+		}
+		if err := m.try(ctx, candidates, groups); err != nil || len(m.open) == before {
 			return err
 		}
 	}
@@ -128,12 +152,26 @@ func (m *matcher) match(ctx context.Context) error {
 }
 
 func (p *Proposal) takeRules(m *matcher) {
+	explained := map[string]bool{}
 	for _, c := range m.accepted {
-		key, open := Key{Template: c.template, Explains: len(c.explained), Rivals: c.rivals}, len(m.open)
-		m.open = slices.DeleteFunc(m.open, c.form.MatchString)
-		key.WithoutRow = open - len(m.open)
-		p.add(c.table, key)
+		maps.Copy(explained, c.explained)
+		withoutRow := m.take(c.form.MatchString)
+		keys := m.unfold(slices.Collect(maps.Keys(c.explained)))
+		rule := c.table.rule()
+		rule.Pages = c.pagesOf(keys)
+		rule.Query, rule.Joined = c.query()
+		p.add(rule, Key{
+			Template: c.withPage(), Explains: len(keys), WithoutRow: len(withoutRow), ByName: len(c.evidence.found) == 0,
+		})
 	}
+	p.Explained = len(m.unfold(slices.Collect(maps.Keys(explained))))
+}
+
+// take removes keys from those that are open, and returns them as Redis has them.
+func (m *matcher) take(chosen func(key string) bool) []string {
+	taken := slices.DeleteFunc(slices.Clone(m.open), func(key string) bool { return !chosen(key) })
+	m.open = slices.DeleteFunc(m.open, chosen)
+	return m.unfold(taken)
 }
 
 func (p *Proposal) guess(tables []*table) {
@@ -142,17 +180,21 @@ func (p *Proposal) guess(tables []*table) {
 		for _, column := range t.PrimaryKey {
 			key += ":" + placeholder("%s", t.Columns[column])
 		}
+		// Keys that the evidence has left open must not get a rule by this way.
+		if slices.ContainsFunc(p.Unexplained, func(g Group) bool { return strings.HasPrefix(g.Form, t.stem+":") }) {
+			key = "edit-me:" + key
+		}
 		if len(t.PrimaryKey) > 0 && t.keyable(t.PrimaryKey) && !soundsLikeState(wordsOf(t.stem), nil) {
-			p.add(t, Key{Template: key})
+			p.add(t.rule(), Key{Template: key})
 		}
 	}
 }
 
 // add keeps within the limits of a policy.
-func (p *Proposal) add(t *table, key Key) {
-	rule := t.rule()
+func (p *Proposal) add(rule Rule, key Key) {
 	i := slices.IndexFunc(p.Rules, func(r Rule) bool {
-		return r.Table == rule.Table && r.TablePattern == rule.TablePattern && len(r.Keys) < rules.MaxKeys
+		return r.Table == rule.Table && r.TablePattern == rule.TablePattern && r.Query == rule.Query && slices.Equal(r.Joined, rule.Joined) &&
+			r.Pages == nil && rule.Pages == nil && len(r.Keys) < rules.MaxKeys
 	})
 	if i >= 0 {
 		p.Rules[i].Keys = append(p.Rules[i].Keys, key)
@@ -166,8 +208,9 @@ func (p *Proposal) add(t *table, key Key) {
 }
 
 func (p *Proposal) takeUnexplained(m *matcher) {
-	groups := groupKeys(m.open)
-	forms := slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(len(groups[b])-len(groups[a]), cmp.Compare(a, b)) })
+	p.Unexplained = append(p.Unexplained, m.undecided...)
+	groups := keygroup.ByForm(m.unfold(m.open))
+	forms := keygroup.Largest(groups)
 	for _, form := range forms[:min(len(forms), maxGroups)] {
 		group := Group{Form: terminal.Value(form), Keys: len(groups[form])}
 		prefix, _, varies := strings.Cut(form, "*")

@@ -3,6 +3,8 @@ package initpolicy
 import (
 	"context"
 	"encoding/hex"
+	"errors"
+	"iter"
 	"reflect"
 	"regexp"
 	"slices"
@@ -24,6 +26,8 @@ type table struct {
 	// stem is the name without the shards' number.
 	stem    string
 	indexes []index
+	// parents is nil until parentsOf has been asked.
+	parents *[]link
 }
 
 // index is columns by which rows can be found quickly: a whole unique index, or the first column of any other.
@@ -115,6 +119,41 @@ func (t *table) find(ctx context.Context, server source.Inspector, by index, val
 		rows = append(rows, found...)
 	}
 	return rows, nil
+}
+
+// readWhole is find for every column that a cached value may hold as text. It takes the first few rows, or none if those are too large.
+func (t *table) readWhole(ctx context.Context, server source.Inspector, by []int, values [][]string) (rows []row.Row, err error) {
+	const most = 2000
+	for _, withLongText := range []bool{true, false} {
+		rows = nil
+		for _, name := range t.shards {
+			shard := *t.Table
+			shard.Name = name
+			var found iter.Seq[row.Row]
+			if _, found, err = server.Find(ctx, source.Match{Table: &shard, Columns: t.legibleColumns(withLongText), By: by, Values: values, Limit: most}); err != nil {
+				break
+			}
+			for values := range found {
+				rows = append(rows, slices.Clone(values))
+			}
+		}
+		if !errors.Is(err, source.ErrTooLarge) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, ctx.Err() // Rows that cannot be read are only no evidence, and a server that is gone fails the next search.
+	}
+	return rows, nil
+}
+
+func (t *table) legibleColumns(withLongText bool) (columns []int) {
+	for i, c := range t.Columns {
+		if c.IsNumber() || isText(c) || isUUID(c) || withLongText && c.Kind == row.LongText {
+			columns = append(columns, i)
+		}
+	}
+	return columns
 }
 
 var notInRuleName = regexp.MustCompile(`[^A-Za-z0-9_]+`)

@@ -9,12 +9,15 @@ import (
 	"strings"
 
 	"github.com/unstale/unstale/internal/inspect/terminal"
+	"github.com/unstale/unstale/internal/row"
 	"github.com/unstale/unstale/internal/rules"
 	"github.com/unstale/unstale/internal/rules/template"
 )
 
 const (
 	keysPerQuery = 500
+	// maxRivals bounds the candidates that are tried for one form of keys.
+	maxRivals = 48
 	// A template must give at least one in leastShare of the keys of its form. The rest may cache "not found"
 	// for rows that do not exist.
 	leastShare = 4
@@ -40,7 +43,12 @@ type candidate struct {
 	// form matches the template's keys, and captures the slots.
 	form      *regexp.Regexp
 	explained map[string]bool
-	rivals    []string
+	// named says that the key has the table's name, or that of a unique text column.
+	named    bool
+	evidence evidence
+	// paged says that the template has a pageMark. fullPages is how many pages the whole table would fill, if that is known.
+	paged     bool
+	fullPages int
 }
 
 func newCandidate(t *table, by index, key string, slots []slot) *candidate {
@@ -65,8 +73,8 @@ func (c *candidate) vote(key string, slots []slot, cachedText string) {
 	}
 }
 
-// shortlist keeps the candidates that are more than chance. Small numbers are ids in every table, so a candidate needs the
-// table's name in the key, or the row's text in the cached value. For unique text, the column's name will do.
+// shortlist keeps the candidates that are worth a trial, and notes how far the keys' names speak for each. Small numbers are ids in
+// every table, so a candidate needs the table's name in the key, or its rows in the cached values.
 func (m *matcher) shortlist(suggested candidateSet) (kept []*candidate) {
 	for _, source := range slices.Sorted(maps.Keys(suggested)) {
 		c := suggested[source]
@@ -83,32 +91,39 @@ func (m *matcher) shortlist(suggested candidateSet) (kept []*candidate) {
 		words := wordsOf(text)
 		namesColumn := namedLetters(words, columns...) > 0
 		uniqueText := c.by.unique && len(columns) == 1 && isText(c.table.Columns[c.slots[0].column])
-		named := namesTable(text, c.table) && (c.by.unique || namesColumn) || uniqueText && namesColumn
-		foundInValues := len(c.cachedTexts) > max(1, len(c.voters)/2)
-		if (named || foundInValues) && !soundsLikeState(words, wordsOf(c.table.stem)) {
+		c.named = namesTable(text, c.table) && (c.by.unique || namesColumn) || uniqueText && namesColumn
+		if !soundsLikeState(words, wordsOf(c.table.stem)) {
 			c.affinity, kept = namedLetters(words, append(columns, c.table.stem)...), append(kept, c)
 		}
 		if c.by.unique && len(columns) == 1 {
-			m.hint(c, named)
+			m.hint(c)
 		}
 	}
 	return kept
 }
 
 // hint notes a candidate's column for keys that may stay unexplained. A column that they name goes first.
-func (m *matcher) hint(c *candidate, named bool) {
-	column := terminal.Value(c.table.Name + "." + c.table.Columns[c.slots[0].column].Name)
+func (m *matcher) hint(c *candidate) {
 	for key := range c.voters {
 		at := len(m.hints[key])
-		if named {
+		if c.named {
 			at = 0
 		}
-		m.hints[key] = slices.Insert(m.hints[key], at, column)
+		m.hints[key] = slices.Insert(m.hints[key], at, c.String())
 	}
 }
 
-// byEvidence puts first the candidate with more evidence.
-func byEvidence(a, b *candidate) int {
+// String names the table and the columns, for people.
+func (c *candidate) String() string {
+	var columns []string
+	for _, s := range c.slots {
+		columns = append(columns, c.table.Columns[s.column].Name)
+	}
+	return terminal.Value(c.table.Name + "." + strings.Join(columns, "+"))
+}
+
+// byPromise puts first the candidate that its probes speak more for.
+func byPromise(a, b *candidate) int {
 	return cmp.Or(b.affinity-a.affinity, len(b.cachedTexts)-len(a.cachedTexts), len(b.voters)-len(a.voters))
 }
 
@@ -118,7 +133,7 @@ func byPlainness(a, b *candidate) int {
 		len(a.table.stem)-len(b.table.stem), len(a.template)-len(b.template))
 }
 
-// try accepts, from the best candidate down, each that explains enough of the keys which are still open.
+// try takes the forms of keys from the most promising down. Candidates with the same text around their slots are rivals for the same keys.
 func (m *matcher) try(ctx context.Context, candidates []*candidate, groups map[string][]string) error {
 	groupSize := map[string]int{}
 	for _, keys := range groups {
@@ -126,29 +141,59 @@ func (m *matcher) try(ctx context.Context, candidates []*candidate, groups map[s
 			groupSize[key] = len(keys)
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Or(byEvidence(a, b), byPlainness(a, b)) })
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Or(byPromise(a, b), byPlainness(a, b)) })
+	var forms []string
+	rivals := map[string][]*candidate{}
 	for _, c := range candidates {
-		c.form = c.compileForm()
-		if i := slices.IndexFunc(m.accepted, func(a *candidate) bool { return a.form.String() == c.form.String() }); i >= 0 {
-			if winner := m.accepted[i]; byEvidence(winner, c) == 0 && winner.table != c.table {
-				winner.rivals = slices.Compact(append(winner.rivals, terminal.Value(c.table.Name)))
-			}
+		form := strings.Join(c.literals, "\x00")
+		if rivals[form] == nil {
+			forms = append(forms, form)
+		}
+		// One table's columns compete under their likeliest spelling only.
+		if len(rivals[form]) < maxRivals && !slices.ContainsFunc(rivals[form], func(r *candidate) bool { return r.String() == c.String() }) {
+			rivals[form] = append(rivals[form], c)
+		}
+	}
+	for _, form := range forms {
+		if m.tried[form] {
 			continue
 		}
-		fitting := slices.DeleteFunc(slices.Clone(m.open), func(key string) bool { return !c.form.MatchString(key) })
-		if err := m.explain(ctx, c, fitting); err != nil {
+		m.tried[form] = true
+		viable, err := m.viable(ctx, rivals[form], groupSize)
+		if err != nil {
 			return err
+		}
+		if len(viable) > 0 && len(m.accepted) < rules.MaxRules {
+			m.decide(viable)
+		}
+	}
+	return nil
+}
+
+// viable keeps the rivals that a name or the values speak for, and that explain enough of the keys which are still open.
+func (m *matcher) viable(ctx context.Context, rivals []*candidate, groupSize map[string]int) (viable []*candidate, err error) {
+	for _, c := range rivals {
+		c.form = c.compileForm()
+		fitting := slices.DeleteFunc(slices.Clone(m.open), func(key string) bool { return !c.form.MatchString(key) })
+		c.paged = len(fitting) > 0 && m.pages[fitting[0]] != nil
+		if err := m.weigh(ctx, c, spread(fitting, keysWeighed)); err != nil {
+			return nil, err
+		}
+		if !c.named && len(c.evidence.found) == 0 {
+			continue
+		}
+		if err := m.explain(ctx, c, fitting); err != nil {
+			return nil, err
 		}
 		alike := len(fitting)
 		for key := range c.explained {
 			alike = max(alike, groupSize[key])
 		}
-		if len(c.explained) > 0 && len(c.explained)*leastShare >= alike && len(m.accepted) < rules.MaxRules {
-			m.accepted = append(m.accepted, c)
-			m.open = slices.DeleteFunc(m.open, func(key string) bool { return c.explained[key] })
+		if len(c.explained) > 0 && len(c.explained)*leastShare >= alike {
+			viable = append(viable, c)
 		}
 	}
-	return nil
+	return viable, nil
 }
 
 func (c *candidate) compileForm() *regexp.Regexp {
@@ -176,16 +221,7 @@ func (m *matcher) explain(ctx context.Context, c *candidate, keys []string) erro
 	renderer := parsed.Bind(c.table.Table)
 	c.explained = map[string]bool{}
 	for chunk := range slices.Chunk(keys, keysPerQuery) {
-		values := make([][]string, len(c.by.columns))
-		for _, key := range chunk {
-			pieces := c.form.FindStringSubmatch(key)[1:]
-			for i, column := range c.by.columns {
-				if value, ok := argument(c.table.Columns[column], pieces[slices.Index(wanted, column)]); ok {
-					values[i] = append(values[i], value)
-				}
-			}
-		}
-		rows, err := c.table.find(ctx, m.server, c.by, values, wanted)
+		rows, err := c.table.find(ctx, m.server, c.by, c.arguments(chunk), wanted)
 		if err != nil {
 			return err
 		}
@@ -196,6 +232,30 @@ func (m *matcher) explain(ctx context.Context, c *candidate, keys []string) erro
 		}
 	}
 	return nil
+}
+
+// arguments gives, for each column of the index, the values that the keys have for it.
+func (c *candidate) arguments(keys []string) [][]string {
+	values := make([][]string, len(c.by.columns))
+	for _, key := range keys {
+		for i, piece := range c.form.FindStringSubmatch(key)[1:] {
+			column := c.slots[i].column
+			if value, ok := argument(c.table.Columns[column], piece); ok && slices.Contains(c.by.columns, column) {
+				at := slices.Index(c.by.columns, column)
+				values[at] = append(values[at], value)
+			}
+		}
+	}
+	return values
+}
+
+// keyOf is the key that the template gives for a row.
+func (c *candidate) keyOf(values row.Row) string {
+	key := c.literals[0]
+	for i, s := range c.slots {
+		key += spellings(c.table.Columns[s.column], values[s.column])[s.format] + c.literals[i+1]
+	}
+	return key
 }
 
 // overlaps says whether some of the template's keys may start with the prefix.

@@ -225,6 +225,17 @@ func (q *queue) Review(ctx context.Context, decide func([]retry.Entry) []retry.D
 	return nil
 }
 
+// Waiting leaves out what applications have published and no worker has read yet.
+func (q *queue) Waiting(ctx context.Context, visit func(retry.Entry)) error {
+	return q.journal.current(ctx, func(s *state) {
+		for _, g := range s.groups {
+			if !g.dead() {
+				visit(g.entry())
+			}
+		}
+	})
+}
+
 func (q *queue) reviewPage(ctx context.Context, ids []string, decide func([]retry.Entry) []retry.Decision) error {
 	groups, letters, err := q.journal.entries(ctx, ids, group.dead)
 	if err != nil || len(letters) == 0 {

@@ -1,5 +1,5 @@
 // Package query reads the SELECT behind a cached value, and works out how a changed row leads to its parameters.
-// The SELECT is never run.
+// A syncer never runs the SELECT.
 //
 // The work goes through these files in order:
 //

@@ -72,6 +72,22 @@ func readText(sql string) (text, error) {
 	return t, nil
 }
 
+// Split cuts a query that Parse has accepted at its placeholders, so that it can be run. Each of names lies between two of texts.
+// A query with a ? cannot be.
+func Split(sql string) (texts, names []string, ok bool) {
+	sql = strings.TrimPrefix(sql, "\ufeff")
+	end := 0
+	for _, at := range token.FindAllStringIndex(sql, -1) {
+		found := sql[at[0]:at[1]]
+		if name := placeholder.FindStringSubmatch(found); name != nil {
+			texts, names, end = append(texts, sql[end:at[0]]), append(names, name[1]), at[1]
+		} else if found == "?" || strings.ContainsAny(found[:1], "Oo") && strings.ContainsAny(found, "?#") {
+			return nil, nil, false
+		}
+	}
+	return append(texts, sql[end:]), names, true
+}
+
 func blank(text []byte) {
 	for i, b := range text {
 		if b != '\n' {

@@ -57,6 +57,26 @@ func (v *Value) Judge(cached, want Content, table *row.Table, values row.Row) Ve
 	return Stale
 }
 
+// Differences names the members or fields of want that cached content lacks or has otherwise, as far as the format has any.
+func (v *Value) Differences(cached, want Content) (names []string) {
+	for _, field := range want.Fields {
+		if !cached.has(field) {
+			names = append(names, field.Name)
+		}
+	}
+	have, _ := decode(cached.Text)
+	wanted, _ := decode(want.Text)
+	haveMembers, _ := have.(map[string]any)
+	wantedMembers, _ := wanted.(map[string]any)
+	for name, member := range wantedMembers {
+		if !same(member, haveMembers[name]) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 func withCached(table *row.Table) *row.Table {
 	return &row.Table{Columns: slices.Concat([]row.Column{{Name: cachedName, Kind: row.LongText}}, table.Columns)}
 }

@@ -134,6 +134,21 @@ func (s *Source) Indexes(ctx context.Context, table *row.Table) (indexes []sourc
 	return indexes, err
 }
 
+// ForeignKeys reads the server's catalog.
+func (s *Source) ForeignKeys(ctx context.Context, table *row.Table) (keys []source.ForeignKey, err error) {
+	parts, err := s.server.Query(ctx, "SELECT ordinal_position, referenced_table_name, column_name, referenced_column_name"+
+		" FROM information_schema.key_column_usage WHERE table_schema = ? AND table_name = ? AND referenced_table_schema = table_schema"+
+		" ORDER BY constraint_name, ordinal_position", table.Database, table.Name)
+	for _, part := range parts {
+		if string(part[0].Text) == "1" || len(keys) == 0 {
+			keys = append(keys, source.ForeignKey{Parent: string(part[1].Text)})
+		}
+		last := &keys[len(keys)-1]
+		last.Columns, last.ParentColumns = append(last.Columns, string(part[2].Text)), append(last.ParentColumns, string(part[3].Text))
+	}
+	return keys, err
+}
+
 // IndexStatement indexes only the start of a long column, as the server requires.
 func (s *Source) IndexStatement(table *row.Table, columns []int) string {
 	// An index holds 3,072 bytes, and a character takes up to four.

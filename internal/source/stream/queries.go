@@ -18,6 +18,7 @@ type queries interface {
 	TableNames(ctx context.Context, database string) (tables, views []row.TableName, err error)
 	Tables(ctx context.Context, database string) ([]*row.Table, error)
 	Indexes(context.Context, *row.Table) ([]source.Index, error)
+	ForeignKeys(context.Context, *row.Table) ([]source.ForeignKey, error)
 	IndexStatement(table *row.Table, columns []int) string
 	Search(context.Context, source.Match) ([]row.Row, error)
 }
@@ -92,6 +93,10 @@ func (noDatabase) IndexStatement(*row.Table, []int) string                      
 func (noDatabase) RandomKey(context.Context, *row.Table) [][]byte               { return nil }
 func (noDatabase) EstimateRows(context.Context, string) map[row.TableName]int64 { return nil }
 func (noDatabase) Refine(_ context.Context, t *row.Table) (*row.Table, error)   { return t, nil }
+
+func (noDatabase) ForeignKeys(context.Context, *row.Table) ([]source.ForeignKey, error) {
+	return nil, errNoDatabase
+}
 
 func (noDatabase) LooseColumns(context.Context, *row.Table) ([]source.LooseColumn, error) {
 	return nil, nil

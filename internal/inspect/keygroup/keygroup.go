@@ -1,7 +1,11 @@
-package initpolicy
+// Package keygroup sorts keys into groups of one form, such as user:*:cart.
+package keygroup
 
 import (
+	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -18,8 +22,13 @@ const (
 // token is a word, or one character between words.
 var token = regexp.MustCompile(`(?s)[\pL\pN]+|.`)
 
-// groupKeys sorts keys by their form, which has * where they differ.
-func groupKeys(keys []string) map[string][]string {
+// Largest returns the forms, those with the most keys first.
+func Largest(groups map[string][]string) []string {
+	return slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(len(groups[b])-len(groups[a]), cmp.Compare(a, b)) })
+}
+
+// ByForm sorts keys by their form, which has * where they differ.
+func ByForm(keys []string) map[string][]string {
 	var rests []keyRest
 	for _, key := range keys {
 		rests = append(rests, keyRest{key, token.FindAllString(key, maxTokens)})

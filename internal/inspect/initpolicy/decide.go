@@ -1,0 +1,141 @@
+package initpolicy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/unstale/unstale/internal/inspect/terminal"
+)
+
+const maxChoices = 6
+
+// ordinalWords, just before a number, show that it is no id.
+var ordinalWords = []string{
+	"batch", "bucket", "chunk", "count", "day", "hour", "level", "limit", "list", "month", "offset", "page", "part", "rank", "shard", "size", "start",
+	"step", "top", "week", "year",
+}
+
+// decide accepts those rivals that the evidence leaves no doubt of, or else none.
+func (m *matcher) decide(rivals []*candidate) {
+	shown := slices.DeleteFunc(slices.Clone(rivals), func(c *candidate) bool { return len(c.evidence.found) == 0 })
+	if len(shown) > 0 {
+		m.decideByValues(shown)
+		return
+	}
+	switch best := bestNamed(rivals); {
+	case m.telling(best[0].evidence.keys):
+		m.leaveUndecided(rivals, "the values hold nothing of the rows that the keys seem to name")
+	case m.namesSomethingElse(best[0]):
+		m.leaveUndecided(rivals, "the values show nothing, and the key's words leave open what its value is")
+	case len(best) > 1:
+		m.leaveUndecided(best, "the values show nothing, and the key's words fit several columns")
+	default:
+		m.accept(best[0])
+	}
+}
+
+// decideByValues accepts more than one rival if each explains a part of the values that no other does, as a user and her orders do.
+func (m *matcher) decideByValues(rivals []*candidate) {
+	slices.SortStableFunc(rivals, func(a, b *candidate) int { return len(b.evidence.found) - len(a.evidence.found) })
+	var winners []*candidate
+	for len(rivals) > 0 {
+		first := rivals[0]
+		var level []*candidate
+		rivals = slices.DeleteFunc(rivals, func(c *candidate) bool {
+			// Within one table, the column that leads to more of the values is the right one.
+			have, most := len(c.evidence.found), len(first.evidence.found)
+			repeats := c.table == first.table || c.evidence.repeats(first.evidence)
+			if repeats && (have == most || c.table != first.table && 5*have >= 4*most) {
+				level = append(level, c)
+			}
+			return repeats
+		})
+		if level = bestNamed(level); len(level) > 1 {
+			m.leaveUndecided(slices.Concat(winners, level), "the values fit several columns equally well")
+			return
+		}
+		winners = append(winners, level[0])
+	}
+	for _, c := range winners {
+		m.accept(c)
+	}
+}
+
+// repeats says that another's evidence has most of this.
+func (e evidence) repeats(other evidence) bool {
+	shared := 0
+	for found := range e.found {
+		if other.found[found] {
+			shared++
+		}
+	}
+	return 2*shared >= len(e.found)
+}
+
+// bestNamed returns the rivals whose names the key repeats most, and of those the ones of whose table's name it leaves out least.
+func bestNamed(rivals []*candidate) []*candidate {
+	unsaid := func(c *candidate) int {
+		if !c.named {
+			return maxPieceWords
+		}
+		words := wordsOf(strings.Join(c.literals, " "))
+		return len(slices.DeleteFunc(wordsOf(c.table.stem), func(w string) bool { return says(words, w) }))
+	}
+	order := func(a, b *candidate) int { return cmp.Or(b.affinity-a.affinity, unsaid(a)-unsaid(b)) }
+	best := slices.MinFunc(rivals, order)
+	return slices.DeleteFunc(slices.Clone(rivals), func(c *candidate) bool { return order(c, best) != 0 })
+}
+
+// namesSomethingElse finds, beside a slot, a word that the candidate does not account for: the name of another table, as orders is in
+// user:7:orders, or a word such as offset.
+func (m *matcher) namesSomethingElse(c *candidate) bool {
+	own := wordsOf(c.table.stem)
+	for _, s := range c.slots {
+		own = append(own, wordsOf(c.table.Columns[s.column].Name)...)
+	}
+	foreign := func(w string) bool {
+		return !says(own, w) && slices.ContainsFunc(m.tables, func(t *table) bool { return namesTable(w, t) })
+	}
+	for _, literal := range c.literals[:len(c.slots)] {
+		if words := wordsOf(literal); len(words) > 0 {
+			if last := words[len(words)-1]; foreign(last) || slices.Contains(ordinalWords, last) && !says(own, last) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(wordsOf(c.literals[len(c.slots)]), foreign)
+}
+
+func (m *matcher) accept(c *candidate) {
+	m.accepted = append(m.accepted, c)
+	m.take(func(key string) bool { return c.explained[key] })
+}
+
+// leaveUndecided also keeps weaker candidates from the keys.
+func (m *matcher) leaveUndecided(choices []*candidate, why string) {
+	first := choices[0]
+	keys := m.take(first.form.MatchString)
+	group := Group{Form: terminal.Value(strings.ReplaceAll(strings.Join(first.literals, "*"), pageMark, "*")), Keys: len(keys), Why: why}
+	for _, c := range choices[:min(len(choices), maxChoices)] {
+		group.Choices = append(group.Choices, choice(c.table, c.withPage(), c.pagesOf(keys)))
+	}
+	if pages := first.asPages(keys); pages != nil && len(first.evidence.found) == 0 {
+		group.Choices = append(group.Choices, choice(first.table, first.literals[0]+"#{"+pages.Name+"}"+first.literals[1], pages))
+	}
+	m.undecided = append(m.undecided, group)
+}
+
+// choice is a rule as one line of YAML.
+func choice(t *table, template string, pages *Pages) string {
+	rule, each := t.rule(), ""
+	table := fmt.Sprintf("table: %q", rule.Table)
+	if rule.Table == "" {
+		table = fmt.Sprintf("tablePattern: %q", rule.TablePattern)
+	}
+	if pages != nil {
+		each = fmt.Sprintf(", each: [{name: %s, from: %d, to: %d}]", pages.Name, pages.From, pages.To)
+	}
+	return fmt.Sprintf("- {name: %s, %s, keys: [%q]%s}", rule.Name, table, template, each)
+}

@@ -5,7 +5,7 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, gocritic, intrange, misspell, nolintlint, revive, unconvert, usestdlibvars]
   settings:
-    # The layout of docs/architecture.md. A rule denies all of the module but api/ and the folders that it allows, which
+    # The layout of docs/internals/architecture.md. A rule denies all of the module but api/ and the folders that it allows, which
     # are its own and those of the lines below it. Tests may import anything.
     depguard:
       rules:

@@ -30,6 +30,11 @@ demo: build ## Show a key going stale without unstale, and being removed with it
 	@mysql=$$(hack/tools.sh mysql8.4,mysql8.0,mysql9.6,mariadb) && redis=$$(hack/tools.sh redis7,redis8,valkey) && \
 	go run ./hack/demo -mysql "$$mysql" -redis "$$redis"
 
+.PHONY: sandbox
+sandbox: build ## Open a shell with a database, a warm cache and unstale, in which to follow the manual.
+	@mysql=$$(hack/tools.sh mysql8.4,mysql8.0,mysql9.6,mariadb) && redis=$$(hack/tools.sh redis7,redis8,valkey) && \
+	go run ./hack/sandbox -mysql "$$mysql" -redis "$$redis"
+
 .PHONY: test
 test: build ## Test on real servers and in the simulation, in minutes. PACKAGES narrows the run.
 	hack/test.sh -skip '$(MUTANT_TESTS)|$(FAULT_TESTS)' $(PACKAGES)
@@ -169,7 +174,7 @@ generate: ## Write the CRD and the other generated files.
 	@hack/tools.sh controller-gen
 	"$(TOOLS)/controller-gen/bin/controller-gen" object crd paths=./api/... output:crd:dir=config/crd
 	hack/manifests.sh
-	go run ./hack/reference >docs/reference.md
+	go run ./hack/reference >docs/reference/fields.md
 
 .PHONY: check-generated
 check-generated: ## Fail if make generate changes anything.

@@ -15,7 +15,7 @@ import (
 	workerpolicy "github.com/unstale/unstale/internal/policy"
 )
 
-// WorkerSettings are what the platform decides about every policy's pods. docs/install.md describes each.
+// WorkerSettings are what the platform decides about every policy's pods. docs/reference/install.md describes each.
 type WorkerSettings struct {
 	Image               string                        `json:"image"`
 	ImagePullPolicy     corev1.PullPolicy             `json:"imagePullPolicy"`

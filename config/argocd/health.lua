@@ -1,4 +1,4 @@
--- Argo CD's health check for a CacheConsistencyPolicy, and for a SharedSource. docs/gitops.md says where it goes.
+-- Argo CD's health check for a CacheConsistencyPolicy, and for a SharedSource. docs/reference/gitops.md says where it goes.
 local status = obj.status or {}
 local conditions = {}
 for _, condition in ipairs(status.conditions or {}) do

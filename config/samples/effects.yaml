@@ -1,4 +1,4 @@
-# Each effect other than deleting one key. See docs/effects.md.
+# Each effect other than deleting one key. See docs/reference/effects.md.
 apiVersion: unstale.dev/v1alpha1
 kind: CacheConsistencyPolicy
 metadata:

@@ -1,4 +1,4 @@
-# Cached objects that join tables. See docs/lookups.md.
+# Cached objects that join tables. See docs/reference/lookups.md.
 apiVersion: unstale.dev/v1alpha1
 kind: CacheConsistencyPolicy
 metadata:

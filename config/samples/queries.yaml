@@ -1,4 +1,4 @@
-# Each rule gives the SELECT behind a cached value, and unstale works out which rows matter. See docs/queries.md.
+# Each rule gives the SELECT behind a cached value, and unstale works out which rows matter. See docs/reference/queries.md.
 apiVersion: unstale.dev/v1alpha1
 kind: CacheConsistencyPolicy
 metadata:

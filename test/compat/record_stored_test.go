@@ -201,7 +201,7 @@ func (r *recording) leaveEntries(t *testing.T) {
 	change(3)
 }
 
-// publishFailedDelete does as docs/retry.md tells applications to.
+// publishFailedDelete does as docs/reference/retry.md tells applications to.
 func (r *recording) publishFailedDelete(t *testing.T, version, key string) {
 	if r.layout == rabbitMQ {
 		publish(t, r.channel, queuePrefix+"failed-deletes", rabbitMessage{Headers: amqp.Table{"v": version}, Body: key})

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"net"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -53,7 +52,7 @@ func startShop(t *testing.T) shop {
 	return s
 }
 
-// grant gives unstale the least ACL of docs/security.md, on the keys that fit the pattern.
+// grant gives unstale the least ACL of docs/reference/security.md, on the keys that fit the pattern.
 func (s shop) grant(pattern string) {
 	s.redis.Do(s, "ACL", "SETUSER", "unstale", "reset", "on", ">"+redisPassword, "~unstale:*", "~"+pattern,
 		"+@read", "+@write", "+@scripting", "+@connection", "-@dangerous", "+time", "+info")
@@ -72,17 +71,8 @@ func (s shop) createSecrets(n namespace) {
 	n.kubectl("create", "secret", "generic", "shop-redis", "--from-literal=username=unstale", "--from-literal=password="+redisPassword)
 }
 
-// sqlClient is the server's own command-line client, as root.
-func (s shop) sqlClient() []string {
-	client := "mysql"
-	if s.mysql.Flavor == testbed.MariaDB {
-		client = "mariadb"
-	}
-	return []string{testbed.Tool(s, string(s.mysql.Flavor), client), "--no-defaults", "--user=root", "--socket=" + filepath.Join(s.mysql.Dir, "socket")}
-}
-
 func (s shop) update(id int) {
-	client := s.sqlClient()
+	client := s.mysql.Client(s)
 	_, err := run(fmt.Sprintf("UPDATE %s SET price = price + 1 WHERE id = %d;", s.table(), id), client[0], client[1:]...)
 	require.NoError(s, err)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/unstale/unstale/test/testbed"
 )
 
-// TestTheTutorial runs the commands of docs/tutorial.md, with only the servers' addresses changed.
+// TestTheTutorial runs the commands of docs/start/cluster.md, with only the servers' addresses changed.
 func TestTheTutorial(t *testing.T) {
 	node := setting(t, "NODE_IP")
 	installFromKustomize(t)
@@ -29,12 +29,12 @@ func TestTheTutorial(t *testing.T) {
 	cli := strings.TrimRight(setting(t, "E2E_REDIS"), "0123456789") + "-cli"
 	here := strings.NewReplacer(
 		"kubectl ", testbed.Tool(t, "kubernetes", "kubectl")+" ",
-		"mysql -h mysql.shop.svc -u root -p", strings.Join(s.sqlClient(), " "),
+		"mysql -h mysql.shop.svc -u root -p", strings.Join(s.mysql.Client(t), " "),
 		"redis-cli -h redis.shop.svc", fmt.Sprintf("%s -h %s -p %s", testbed.Tool(t, setting(t, "E2E_REDIS"), cli), node, testbed.Port(s.redisAddress)),
 		"config/samples/queries.yaml", sample,
 	)
 
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(read(t, "docs/tutorial.md"), -1)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(read(t, "docs/start/cluster.md"), -1)
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
 		output, err := run("", "bash", "-ec", here.Replace(block[1]))

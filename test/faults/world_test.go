@@ -1,5 +1,5 @@
 // Package faults runs writers and readers against real servers while a seeded schedule breaks things, and checks after
-// every round that the cache is true to the rows. docs/faults.md describes the method.
+// every round that the cache is true to the rows. docs/internals/faults.md describes the method.
 package faults
 
 import (

@@ -18,7 +18,7 @@ import (
 )
 
 func TestTheLeasePageShowsThePythonThatIsTested(t *testing.T) {
-	page, err := os.ReadFile("../../docs/leases.md")
+	page, err := os.ReadFile("../../docs/reference/leases.md")
 	require.NoError(t, err)
 	example, err := os.ReadFile("testdata/leases.py")
 	require.NoError(t, err)

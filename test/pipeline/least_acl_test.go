@@ -7,7 +7,7 @@ import (
 	"github.com/unstale/unstale/test/testbed"
 )
 
-// The rules are those of docs/security.md.
+// The rules are those of docs/reference/security.md.
 func TestTheLeastACLServesACluster(t *testing.T) {
 	t.Parallel()
 	cluster := testbed.StartCluster(t, 3, 0)

@@ -1,5 +1,5 @@
 // Package simulation runs the real syncer and retry worker against a simulated source, Redis and network, under faults.
-// docs/faults.md describes it.
+// docs/internals/faults.md describes it.
 package simulation
 
 import (

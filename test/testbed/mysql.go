@@ -126,6 +126,16 @@ func (m *MySQL) open(t T, database string) *sql.DB {
 	return sql.OpenDB(connector)
 }
 
+// Client is the command line of the server's own client, as root.
+func (m *MySQL) Client(t T) []string {
+	t.Helper()
+	client := "mysql"
+	if m.Flavor == MariaDB {
+		client = "mariadb"
+	}
+	return []string{Tool(t, string(m.Flavor), client), "--no-defaults", "--user=root", "--socket=" + filepath.Join(m.Dir, "socket")}
+}
+
 // Spec describes the server to a policy, with the account in Secrets.
 func (m *MySQL) Spec(database string) v1alpha1.MySQL {
 	return v1alpha1.MySQL{Address: m.Address, Database: database, SecretRef: v1alpha1.SecretRef{Name: "mysql"}}

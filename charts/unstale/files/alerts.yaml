@@ -1,5 +1,5 @@
 # Alerts for unstale. They expect each worker's target to carry the labels namespace, policy and component, and the operator's
-# series to keep their own, as with the chart's PodMonitors. docs/monitoring.md shows how to do that without them.
+# series to keep their own, as with the chart's PodMonitors. docs/reference/monitoring.md shows how to do that without them.
 groups:
 - name: unstale
   rules:

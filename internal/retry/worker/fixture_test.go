@@ -230,7 +230,7 @@ func (f *fixture) push(q retry.Queue, keys ...string) {
 	require.NoError(f, q.Push(f.Context(), entriesFor(keys...)))
 }
 
-// publish does what docs/retry.md tells an application to do. An empty version is left out.
+// publish does what docs/reference/retry.md tells an application to do. An empty version is left out.
 func (f *fixture) publish(version, key string) {
 	if f.redis != nil {
 		command := []any{"XADD", "unstale:{" + f.policy.StateID() + "}:failed-deletes", "*", "key", key}

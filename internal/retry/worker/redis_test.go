@@ -16,7 +16,7 @@ import (
 	"github.com/unstale/unstale/test/testbed"
 )
 
-// The account has what docs/retry.md asks for, and so neither CONFIG nor the key that it is to delete.
+// The account has what docs/reference/retry.md asks for, and so neither CONFIG nor the key that it is to delete.
 func TestMendedACLHealsOnAFullRedis(t *testing.T) {
 	t.Parallel()
 	for _, kind := range testbed.RedisKinds {

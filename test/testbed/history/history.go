@@ -19,7 +19,7 @@ type (
 
 type versions struct{ newest, acknowledged int }
 
-// guarantee is what docs/client.md states: a read returns a committed version, no older than any that had been acknowledged.
+// guarantee is what docs/reference/client.md states: a read returns a committed version, no older than any that had been acknowledged.
 var guarantee = porcupine.Model{
 	Init: func() any { return versions{} },
 	Step: func(state, event, _ any) (bool, any) {

@@ -161,7 +161,7 @@ bench-operator: build ## Measure the operator with 1,000 and 5,000 policies, or 
 	go test ./test/scale -run '^$$' -bench . -benchtime 1x -timeout 1h -policies $(POLICIES)
 
 .PHONY: dist
-dist: ## Build the release into dist/: binaries, the chart, the manifest and checksums.
+dist: ## Build the release into dist/: binaries, the chart, the manifest, the JSON Schemas, the systemd unit and checksums.
 	hack/dist.sh
 
 .PHONY: test-dist
@@ -174,6 +174,7 @@ generate: ## Write the CRD and the other generated files.
 	@hack/tools.sh controller-gen
 	"$(TOOLS)/controller-gen/bin/controller-gen" object crd paths=./api/... output:crd:dir=config/crd
 	hack/manifests.sh
+	go run ./hack/schema config/schema
 	go run ./hack/reference >docs/reference/fields.md
 
 .PHONY: check-generated

@@ -17,7 +17,7 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64};
     -ldflags "-s -w -X $cli.version=$version -X $cli.commit=$commit" ./cmd/unstale
 done
 "$helm" package charts/unstale --destination dist >/dev/null
-cp config/install.yaml dist/
+cp config/install.yaml config/schema/*.json config/systemd/unstale@.service dist/
 cd dist
 checksums=$(sha256sum -- *)
 tee SHA256SUMS <<<"$checksums"

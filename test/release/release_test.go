@@ -30,6 +30,13 @@ func TestABinaryFromDistRunsTheSample(t *testing.T) {
 	runSample(t, binary)
 }
 
+func TestDistHasTheSchemasAndTheUnit(t *testing.T) {
+	checked := run(t, checkout+"/dist", "sha256sum", "--check", "SHA256SUMS")
+	for _, name := range []string{"cacheconsistencypolicy_v1alpha1.json", "sharedsource_v1alpha1.json", "unstale@.service"} {
+		require.Contains(t, checked, name+": OK")
+	}
+}
+
 func TestABinaryInstalledFromAGitURLRunsTheSample(t *testing.T) {
 	clone, installed := t.TempDir(), t.TempDir()
 	run(t, clone, "git", "clone", "file://"+run(t, checkout, "git", "rev-parse", "--show-toplevel"), ".")

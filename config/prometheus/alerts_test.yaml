@@ -149,3 +149,78 @@ tests:
   - expr: *firing
     eval_time: 40m
     exp_samples: [{labels: '{alertname="UnstaleOperatorDown", severity="warning"}', value: 1}]
+
+- name: an auditor that keeps finding stale keys, and not a stray key, old findings or a dry run
+  interval: 1m
+  input_series:
+  - {series: 'unstale_condition{policy="shop", type="Ready", reason="Streaming"}', values: 1x120}
+  - {series: 'unstale_condition{policy="dry", type="Ready", reason="DryRun"}', values: 1x120}
+  - {series: 'unstale_audit_stale_total{policy="shop", rule="bypassed"}', values: 0+1x20 20x100}
+  - {series: 'unstale_audit_stale_total{policy="shop", rule="stray"}', values: 0x5 1x5 2x110}
+  - {series: 'unstale_audit_stale_total{policy="shop", rule="mended"}', values: 500x120}
+  - {series: 'unstale_audit_stale_total{policy="dry", rule="item"}', values: 0+10x120}
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 30m
+    exp_samples:
+    - {labels: '{alertname="UnstaleAuditFindsStaleKeys", severity="warning", policy="shop", rule="bypassed"}', value: 1}
+  - {expr: *firing, eval_time: 90m, exp_samples: []}
+
+- name: an auditor that can judge nothing, and not one that skips some keys, or finds few cached
+  interval: 1m
+  input_series:
+  - {series: 'unstale_audit_rules{policy="no-values"}', values: 0x60}
+  - {series: 'unstale_audit_rules{policy="shop"}', values: 3x60}
+  - {series: 'unstale_audit_unjudged_total{policy="shop", rule="serialised"}', values: 0+50x60}
+  - {series: 'unstale_audit_checked_total{policy="shop", rule="serialised"}', values: 0x60}
+  - {series: 'unstale_audit_unjudged_total{policy="shop", rule="mixed"}', values: 0+50x60}
+  - {series: 'unstale_audit_checked_total{policy="shop", rule="mixed"}', values: 0+1x60}
+  - {series: 'unstale_audit_unjudged_total{policy="shop", rule="cold"}', values: 0+1x60}
+  - {series: 'unstale_audit_checked_total{policy="shop", rule="cold"}', values: 0x60}
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 30m
+    exp_samples:
+    - {labels: '{alertname="UnstaleAuditJudgesNothing", severity="warning", policy="no-values"}', value: 1}
+    - {labels: '{alertname="UnstaleAuditJudgesNothing", severity="warning", policy="shop", rule="serialised"}', value: 1}
+
+- name: an auditor whose reads fail, and not a cold cache, a passing error, or a source that is away
+  interval: 1m
+  input_series:
+  - {series: 'unstale_condition{policy="shop", type="Ready", reason="Streaming"}', values: 1x60}
+  - {series: 'unstale_condition{policy="away", type="Ready", reason="SourceUnreachable"}', values: 0x60}
+  - {series: 'unstale_audit_errors_total{policy="shop", rule="denied"}', values: 0+60x60}
+  - {series: 'unstale_audit_checked_total{policy="shop", rule="denied"}', values: 7x60}
+  - {series: 'unstale_audit_errors_total{policy="shop", rule="flaky"}', values: 0+1x60}
+  - {series: 'unstale_audit_checked_total{policy="shop", rule="flaky"}', values: 0+500x60}
+  - {series: 'unstale_audit_errors_total{policy="shop", rule="cold"}', values: 0x5 1x55}
+  - {series: 'unstale_audit_checked_total{policy="shop", rule="cold"}', values: 0x60}
+  - {series: 'unstale_audit_errors_total{policy="away", rule="item"}', values: 0+60x60}
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 25m
+    exp_samples:
+    - {labels: '{alertname="UnstaleAuditFailing", severity="warning", policy="shop", rule="denied"}', value: 1}
+    - {labels: '{alertname="UnstaleNotStreaming", severity="critical", policy="away"}', value: 1}
+
+- name: warm-ups that fail or stand still, each with one alert, and not a slow one, a frequent one, or one behind a sweep
+  interval: 1m
+  input_series:
+  - {series: 'unstale_condition{policy="shop", type="Ready", reason="Streaming"}', values: 1x60}
+  - {series: 'unstale_condition{policy="failing", type="Ready", reason="Streaming"}', values: 1x60}
+  - {series: 'unstale_condition{policy="failing", type="Degraded", reason="WarmUpFailing"}', values: 1x60}
+  - {series: 'unstale_warmup_rows{policy="failing", rule="item"}', values: 0x60}
+  - {series: 'unstale_condition{policy="away", type="Ready", reason="TargetUnreachable"}', values: 0x60}
+  - {series: 'unstale_warmup_rows{policy="away", rule="item"}', values: 0x60}
+  - {series: 'unstale_warmup_rows{policy="shop", rule="stuck"}', values: 0 100 200x58}
+  - {series: 'unstale_warmup_rows{policy="shop", rule="slow"}', values: 0+60x60}
+  - {series: 'unstale_warmup_rows{policy="shop", rule="frequent"}', values: 0 stale _ 0 stale _ 0 stale _ 0 stale _ 0 stale _ 0 stale _ 0 stale _}
+  - {series: 'unstale_warmup_rows{policy="shop", rule="swept"}', values: 0x60}
+  - {series: 'unstale_sweep_progress_ratio{policy="shop", rule="swept"}', values: 0+0.01x60}
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 22m
+    exp_samples:
+    - {labels: '{alertname="UnstaleWarmUpFailing", severity="warning", policy="failing"}', value: 1}
+    - {labels: '{alertname="UnstaleWarmUpStuck", severity="warning", policy="shop", rule="stuck"}', value: 1}
+    - {labels: '{alertname="UnstaleNotStreaming", severity="critical", policy="away"}', value: 1}

@@ -20,13 +20,20 @@ var (
 		"Keys that Redis refused and that are not yet gone. Absent while unknown.", []string{"state"}, nil)
 	sweepMetric = prometheus.NewDesc("unstale_sweep_progress_ratio",
 		"Progress of each unfinished sweep.", []string{"rule"}, nil)
+	warmUpMetric = prometheus.NewDesc("unstale_warmup_progress_ratio",
+		"Estimated progress of each unfinished warm-up.", []string{"rule"}, nil)
+	// The ratio of a large table stands still for too long to tell a stuck warm-up by.
+	warmUpRowsMetric = prometheus.NewDesc("unstale_warmup_rows",
+		"Rows that each unfinished warm-up has read.", []string{"rule"}, nil)
 )
 
 // statusCollector shows a worker's status as gauges, so that the two cannot disagree.
 type statusCollector struct{ worker Service }
 
 func (statusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, metric := range []*prometheus.Desc{lagMetric, stalenessMetric, ruleStalenessMetric, conditionMetric, failedDeletesMetric, sweepMetric} {
+	for _, metric := range []*prometheus.Desc{
+		lagMetric, stalenessMetric, ruleStalenessMetric, conditionMetric, failedDeletesMetric, sweepMetric, warmUpMetric, warmUpRowsMetric,
+	} {
 		out <- metric
 	}
 }
@@ -58,6 +65,12 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	for _, sweep := range status.Sweeps {
 		if sweep.State != v1alpha1.SweepFinished {
 			gauge(sweepMetric, float64(sweep.Percent)/100, sweep.Rule)
+		}
+	}
+	for _, warmUp := range status.WarmUps {
+		if warmUp.State != v1alpha1.WarmUpFinished {
+			gauge(warmUpMetric, float64(warmUp.Percent)/100, warmUp.Rule)
+			gauge(warmUpRowsMetric, float64(warmUp.Rows), warmUp.Rule)
 		}
 	}
 }

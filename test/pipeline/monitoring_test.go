@@ -28,6 +28,9 @@ func TestDashboardAndAlertsFindTheirSeries(t *testing.T) {
 	s, _ := plainShop(t)
 	s.metadata.Annotations[v1alpha1.AnnotationPauseSweeps] = "true"
 	s.metadata.Annotations[v1alpha1.AnnotationSweep] = "1"
+	s.holdValues()
+	s.spec.Audit = &v1alpha1.Audit{KeysPerSecond: 10}
+	s.spec.Rules[0].WarmUp = &v1alpha1.WarmUp{RowsPerSecond: 1} // it stays unfinished, behind the paused sweep
 	s.launch()
 	prometheus := prombed.Start(t, s.Address, "", "{namespace: default, policy: shop, component: syncer}")
 	s.AwaitReady(t)
@@ -42,13 +45,41 @@ func TestDashboardAndAlertsFindTheirSeries(t *testing.T) {
 	}
 }
 
+func TestMetricsTellAFailingAuditorFromAColdCache(t *testing.T) {
+	t.Parallel()
+	s, _ := plainShop(t)
+	s.holdValues()
+	s.spec.Rules = append(s.spec.Rules, v1alpha1.Rule{Name: "page", Table: "item", Keys: []string{"page:#{id}"}})
+	s.spec.Audit = &v1alpha1.Audit{KeysPerSecond: 2000}
+	s.fill("item:1")
+	s.run()
+	s.awaitAudit("the walk has gone round", func(a v1alpha1.AuditStatus) bool { return a.Unjudged > 1 })
+	require.EqualValues(t, 1, s.metric("unstale_audit_rules"))
+	require.Zero(t, s.metric("unstale_audit_errors_total"))
+
+	require.NoError(t, s.cache.Do(ctx, "ACL", "SETUSER", "default", "resetkeys", "~unstale*").Err())
+	testbed.Eventually(t, "the refusals are counted", func() bool { return s.metric("unstale_audit_errors_total") > 0 })
+}
+
+func TestAFinishedWarmUpHasNoSeries(t *testing.T) {
+	t.Parallel()
+	s, _ := plainShop(t)
+	s.holdValues()
+	s.spec.Rules[0].WarmUp = &v1alpha1.WarmUp{RowsPerSecond: 20}
+	s.run()
+	testbed.Eventually(t, "rows are counted", func() bool { return s.metric("unstale_warmup_rows") > 0 })
+	s.awaitWarmUp("the warm-up ends", warmed)
+	require.Zero(t, s.metric("unstale_warmup_rows"), "UnstaleWarmUpStuck would fire")
+}
+
 // alertMetrics are the workers' series that the alerts name. promtool's made-up ones would not show a wrong name.
 func alertMetrics(t *testing.T) (selectors []string) {
 	t.Helper()
 	text, err := os.ReadFile("../../config/prometheus/alerts.yaml")
 	require.NoError(t, err)
 	for _, selector := range regexp.MustCompile(`unstale_\w+(\{[^}]*\})?`).FindAllString(string(text), -1) {
-		if !strings.HasPrefix(selector, "unstale_operator_") && !strings.Contains(selector, v1alpha1.ReasonDryRun) {
+		otherState := strings.Contains(selector, v1alpha1.ReasonDryRun) || strings.Contains(selector, `reason="`+v1alpha1.ReasonWarmUpFailing)
+		if !strings.HasPrefix(selector, "unstale_operator_") && !otherState {
 			selectors = append(selectors, selector)
 		}
 	}

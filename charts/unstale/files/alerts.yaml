@@ -76,7 +76,7 @@ groups:
       description: They stay stale until a person acts. See why with unstale dead-letters list.
       runbook_url: https://github.com/unstale/unstale/blob/main/docs/alerts.md#unstaledeadletters
   - alert: UnstaleDegraded
-    expr: max by (namespace, policy, reason) (unstale_condition{type="Degraded", reason!~"DeadLetters|Suspended"}) == 1
+    expr: max by (namespace, policy, reason) (unstale_condition{type="Degraded", reason!~"DeadLetters|Suspended|WarmUpFailing"}) == 1
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -103,6 +103,61 @@ groups:
       summary: Rule {{ $labels.rule }} of {{ $labels.namespace }}/{{ $labels.policy }} is busy and finds no keys.
       description: The application may spell its keys differently. Compare a real key with what unstale explain prints.
       runbook_url: https://github.com/unstale/unstale/blob/main/docs/alerts.md#unstalerulefindsnothing
+  # A slow reader leaves a stale key now and then, and a dry run leaves many.
+  - alert: UnstaleAuditFindsStaleKeys
+    expr: |
+      sum by (namespace, policy, rule) (increase(unstale_audit_stale_total[1h])) >= 5
+      and on (namespace, policy) unstale_condition{type="Ready", reason="Streaming", component!="retry-worker"} == 1
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: The auditor finds stale keys of rule {{ $labels.rule }} of {{ $labels.namespace }}/{{ $labels.policy }}.
+      description: It sees only a sample, so more keys may be stale. Look for writes that bypass the binlog, slow readers, or wrongly built values.
+      runbook_url: https://github.com/unstale/unstale/blob/main/docs/alerts.md#unstaleauditfindsstalekeys
+  - alert: UnstaleAuditJudgesNothing
+    expr: |
+      sum by (namespace, policy, rule) (increase(unstale_audit_unjudged_total[1h])) >= 100
+      unless on (namespace, policy, rule) increase(unstale_audit_checked_total[1h]) > 0
+      or max by (namespace, policy) (unstale_audit_rules) == 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The auditor of {{ $labels.namespace }}/{{ $labels.policy }} can judge no key{{ with $labels.rule }} of rule {{ . }}{{ end }}.
+      description: Stale keys would go unnoticed. The policy's status.audit says why.
+      runbook_url: https://github.com/unstale/unstale/blob/main/docs/alerts.md#unstaleauditjudgesnothing
+  # By errors, since an auditor that finds nothing cached checks nothing either.
+  - alert: UnstaleAuditFailing
+    expr: |
+      sum by (namespace, policy, rule) (increase(unstale_audit_errors_total[5m])) > 0
+      unless on (namespace, policy, rule) increase(unstale_audit_checked_total[5m]) > 0
+      and on (namespace, policy) unstale_condition{type="Ready", reason="Streaming", component!="retry-worker"} == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The auditor has stopped checking rule {{ $labels.rule }} of {{ $labels.namespace }}/{{ $labels.policy }}.
+      description: Its reads of MySQL or Redis fail, so stale keys would go unnoticed. The policy's status.audit has the error.
+      runbook_url: https://github.com/unstale/unstale/blob/main/docs/alerts.md#unstaleauditfailing
+  - alert: UnstaleWarmUpFailing
+    expr: max by (namespace, policy) (unstale_condition{type="Degraded", reason="WarmUpFailing"}) == 1
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: A warm-up of {{ $labels.namespace }}/{{ $labels.policy }} fails.
+      description: Readers miss the cache and load MySQL. The policy's Degraded condition names the rule and the error.
+      runbook_url: https://github.com/unstale/unstale/blob/main/docs/alerts.md#unstalewarmupfailing
+  # A warm-up rightly waits for a sweep of its rule.
+  - alert: UnstaleWarmUpStuck
+    expr: |
+      group by (namespace, policy, rule) (unstale_warmup_rows and changes(unstale_warmup_rows[5m]) == 0)
+      unless on (namespace, policy, rule) unstale_sweep_progress_ratio
+      unless on (namespace, policy) unstale_condition{type="Degraded", reason="WarmUpFailing"} == 1
+      and on (namespace, policy) unstale_condition{type="Ready", reason="Streaming", component!="retry-worker"} == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The warm-up of rule {{ $labels.rule }} of {{ $labels.namespace }}/{{ $labels.policy }} makes no progress.
+      description: Readers miss the cache and load MySQL. Start with the policy's Degraded condition.
+      runbook_url: https://github.com/unstale/unstale/blob/main/docs/alerts.md#unstalewarmupstuck
   - alert: UnstaleUpgradeHalted
     expr: max(unstale_operator_upgrade_halted) == 1
     for: 15m

@@ -136,7 +136,7 @@ func (a *Auditor) Run(ctx context.Context) {
 	for turn := 0; pace.WaitN(ctx, step) == nil; turn = (turn + 1) % len(audited) {
 		rule, refreshes := audited[turn], a.takeRecent(step/2)
 		page, err := fetcher.Page(ctx, rule, places[turn], "", max((step-len(refreshes))/len(rule.Values), 1))
-		if a.noteFailure(rule.Index, err); err == nil {
+		if a.config.Results.noteFailure(rule.Index, err); err == nil {
 			places[turn] = page.Next
 		}
 		a.look(ctx, append(refreshes, page.Refreshes...))
@@ -166,12 +166,4 @@ func (a *Auditor) look(ctx context.Context, refreshes []effect.Refresh) {
 			}
 		}
 	}
-}
-
-func (a *Auditor) noteFailure(rule uint16, err error) {
-	a.config.Results.update(rule, func(entry *v1alpha1.AuditStatus) {
-		if entry.Message = ""; err != nil {
-			entry.Message = "cannot judge: " + err.Error()
-		}
-	})
 }

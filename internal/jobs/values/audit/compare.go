@@ -24,7 +24,7 @@ func (a *Auditor) compare(ctx context.Context, checks []check) map[check]value.V
 		}
 		current := a.config.Fetcher.Fetch(ctx, wanted)
 		for rule, err := range current.Failed {
-			a.noteFailure(rule, err)
+			a.config.Results.noteFailure(rule, err)
 		}
 		for _, c := range chunk {
 			found, known := current.Found[fetch.NameOf(c.Refresh)]
@@ -48,7 +48,7 @@ func (a *Auditor) readCache(ctx context.Context, checks []check) map[string]*val
 	}
 	outcome := a.config.Sender.Try(ctx, reads)
 	for _, refusal := range outcome.Refused {
-		a.noteFailure(refusal.Rule, cache.WithoutKey(refusal.Err))
+		a.config.Results.noteFailure(refusal.Rule, cache.WithoutKey(refusal.Err))
 	}
 	cached := map[string]*value.Content{}
 	for read, answer := range outcome.Answers {

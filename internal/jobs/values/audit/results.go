@@ -18,6 +18,8 @@ type Results struct {
 	mu sync.Mutex
 	// entries are indexed like the rules. There are none if the policy has no audit.
 	entries []v1alpha1.AuditStatus
+	// errors tell an auditor that cannot read from one that finds nothing cached. They are indexed like the entries.
+	errors []int64
 }
 
 // NewResults registers the metrics.
@@ -26,8 +28,14 @@ func NewResults(spec *v1alpha1.PolicySpec, registry prometheus.Registerer) *Resu
 	if spec.Audit == nil {
 		return r
 	}
-	r.entries = make([]v1alpha1.AuditStatus, len(spec.Rules))
+	r.entries, r.errors = make([]v1alpha1.AuditStatus, len(spec.Rules)), make([]int64, len(spec.Rules))
+	audited := promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+		Name: "unstale_audit_rules", Help: "Rules that have values, and so can be audited. Absent if the policy has no audit.",
+	})
 	for i, rule := range spec.Rules {
+		if len(rule.Values) > 0 {
+			audited.Inc()
+		}
 		entry := &r.entries[i]
 		entry.Rule = rule.Name
 		expose := func(name, help string, count *int64) {
@@ -41,6 +49,7 @@ func NewResults(spec *v1alpha1.PolicySpec, registry prometheus.Registerer) *Resu
 		expose("unstale_audit_checked_total", "Cached values that were compared with their rows.", &entry.Checked)
 		expose("unstale_audit_stale_total", "Cached values that differed from their rows with no change in flight.", &entry.Stale)
 		expose("unstale_audit_unjudged_total", "Cached values that were not in the declared format.", &entry.Unjudged)
+		expose("unstale_audit_errors_total", "Reads by the auditor that the source failed or Redis refused.", &r.errors[i])
 	}
 	return r
 }
@@ -49,6 +58,16 @@ func (r *Results) update(rule uint16, change func(*v1alpha1.AuditStatus)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(&r.entries[rule])
+}
+
+// noteFailure takes nil for a read that worked.
+func (r *Results) noteFailure(rule uint16, err error) {
+	r.update(rule, func(entry *v1alpha1.AuditStatus) {
+		if entry.Message = ""; err != nil {
+			entry.Message = "cannot judge: " + err.Error()
+			r.errors[rule]++
+		}
+	})
 }
 
 // Report returns the findings for each rule.

@@ -79,6 +79,11 @@ linters:
           list-mode: lax
           allow: [github.com/unstale/unstale/internal/relay, *source, *policy, *worker, *problem, *wait, *api]
           deny: *module
+        rollout:
+          files: ["**/internal/rollout/**", "!$test"]
+          list-mode: lax
+          allow: [*policy, *worker, *problem, *wait, *api]
+          deny: *module
         inspect:
           files: ["**/internal/inspect/**", "!$test"]
           list-mode: lax
@@ -90,7 +95,7 @@ linters:
           deny: [{pkg: github.com/unstale/unstale/test, desc: test helpers are for tests}]
         # A new folder can import nothing of ours until it has a line above.
         unplaced:
-          files: ["**/internal/**", "!$test", "!**/internal/{cli,inspect,syncer,relay,jobs,retry,cache,source,broker,rules,policy,worker,contract,row,problem,wait}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{cli,inspect,rollout,syncer,relay,jobs,retry,cache,source,broker,rules,policy,worker,contract,row,problem,wait}/**"]
           list-mode: lax
           deny: *module
         # The checker of the simulation, and its Redis and network, share no code with the product.

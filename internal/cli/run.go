@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/unstale/unstale/internal/policy/policyfile"
+	"github.com/unstale/unstale/internal/rollout"
 	"github.com/unstale/unstale/internal/worker"
-	"github.com/unstale/unstale/internal/worker/rollout"
 )
 
 type runOptions struct {

@@ -16,15 +16,18 @@ type proposal struct {
 	Guessed            bool
 	Protect            []string
 	Rules              []struct {
-		Table, TablePattern string
-		Keys                []struct {
+		Table, TablePattern, Query string
+		Joined                     []string
+		Pages                      *struct{ From, To int }
+		Keys                       []struct {
 			Template             string
 			Explains, WithoutRow int
 		}
 	}
 	Unexplained []struct {
-		Form string
-		Keys int
+		Form    string
+		Keys    int
+		Choices []string
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -160,4 +161,28 @@ func (s *shop) requireUnchanged(action func()) {
 	require.NotEmpty(s.T, before)
 	action()
 	require.Equal(s.T, before, changes())
+}
+
+// cache stores each row of a query, which is a key and its value.
+func (s *shop) cache(query string) {
+	s.Helper()
+	rows, err := s.mysql.Open(s.T, s.database).Query(query)
+	require.NoError(s.T, err)
+	defer rows.Close()
+	for rows.Next() {
+		var key, value string
+		require.NoError(s.T, rows.Scan(&key, &value))
+		s.redis.Do(s.T, "SET", key, value)
+	}
+	require.NoError(s.T, rows.Err())
+}
+
+func (s *shop) keys(glob string) []string {
+	keys, err := s.redis.Client.Keys(s.Context(), glob).Result()
+	require.NoError(s.T, err)
+	return keys
+}
+
+func without(all, some []string) []string {
+	return slices.DeleteFunc(all, func(key string) bool { return slices.Contains(some, key) })
 }

@@ -59,6 +59,10 @@ func TestCommandsReachTheWorkerThroughTheAPIServer(t *testing.T) {
 	require.Contains(t, same(fine, "explain", "shop"), "rule brand")
 	require.Contains(t, same(failed, "explain", "shop", "product", "\xff"), `cannot hold "\xff"`)
 	require.Contains(t, same(fine, "dead-letters", "list", "shop"), `"product:\x1b\xff"`)
+	require.Contains(t, same(badNews, "explain", "shop", "--key", "product:7"), "dead letter")
+	s.redis.Do(t, "SET", "product:404", "of a row that is gone")
+	require.Contains(t, same(badNews, "audit", "shop", "--settle", "0s", "-o", "json"), `"stale": 1`)
+	require.Contains(t, ann.run(badNews, "audit", "shop", "--settle", "0s", "--delete"), "Deleted 1 stale key")
 	letters := runJSON[[]struct{ ID string }](ann, fine, "dead-letters", "list", "shop")
 	require.Contains(t, ann.run(failed, "dead-letters", "drop", "shop", letters[0].ID, "unknown"), "dropped: 1")
 	waitNames := func(cause string) {

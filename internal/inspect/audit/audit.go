@@ -63,7 +63,7 @@ type run struct {
 func Run(ctx context.Context, j *judge.Judge, options Options, tell func(Progress) error) (*Report, error) {
 	r := &run{
 		judge: j, options: options, tally: newTally(j.Rules), batches: map[*rules.Key][]string{},
-		progress: Progress{Keys: j.Redis.Size(ctx)}, tell: tell,
+		progress: Progress{Keys: j.Redis.Size(ctx)}, tell: tell, toldAt: time.Now(),
 	}
 	err := j.Redis.Scan(ctx, options.Match, func(keys []string) error {
 		for _, key := range keys {

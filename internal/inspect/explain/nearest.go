@@ -9,10 +9,11 @@ import (
 	"github.com/unstale/unstale/internal/rules"
 )
 
-// The scores of an alignment. What a key has too much costs little, since frameworks put long prefixes before their keys.
+// The scores of an alignment. What a key has too much costs little, and nothing at its ends, where frameworks put long prefixes and versions.
 const (
 	sameScore, otherScore    = 8, -5
 	missingScore, extraScore = -8, -1
+	missingAtEndScore        = -3
 	// longestAligned bounds the work, in characters of a key and of a template.
 	longestAligned = 300
 	// wildcard stands for a placeholder among a template's characters.
@@ -66,32 +67,36 @@ func (a alignment) with(score int, text string) alignment {
 func align(key, symbols []rune) alignment {
 	// done[i] is the best alignment of the symbols so far with the first i characters.
 	done := make([]alignment, len(key)+1)
-	for i := range done {
-		done[i].score = i * extraScore
-	}
-	for _, symbol := range symbols {
-		next := make([]alignment, len(done))
+	for at, symbol := range symbols {
+		next, extra := make([]alignment, len(done)), extraScore
+		if at == len(symbols)-1 {
+			extra = 0
+		}
 		for i := range next {
 			consider := func(a alignment) {
 				if a.score > next[i].score {
 					next[i] = a
 				}
 			}
+			missing := missingScore
+			if i == 0 || i == len(key) {
+				missing = missingAtEndScore
+			}
 			if symbol == wildcard {
-				next[i] = done[i].with(missingScore, "…")
+				next[i] = done[i].with(missing, "…")
 				for start := i - 1; start >= 0 && key[start] != ':'; start-- {
-					if done[start].score > next[i].score {
+					if done[start].score >= next[i].score {
 						value := string(key[start:i])
 						next[i] = alignment{done[start].score, done[start].key + value, append(slices.Clip(done[start].values), value)}
 					}
 				}
-			} else if next[i] = done[i].with(missingScore, string(symbol)); i > 0 && key[i-1] == symbol {
+			} else if next[i] = done[i].with(missing, string(symbol)); i > 0 && key[i-1] == symbol {
 				consider(done[i-1].with(sameScore, string(symbol)))
 			} else if i > 0 {
 				consider(done[i-1].with(otherScore, string(symbol)))
 			}
 			if i > 0 {
-				consider(next[i-1].with(extraScore, ""))
+				consider(next[i-1].with(extra, ""))
 			}
 		}
 		done = next

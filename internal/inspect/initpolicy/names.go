@@ -60,3 +60,14 @@ func namedLetters(words []string, names ...string) (letters int) {
 	}
 	return letters
 }
+
+// ruleName tells a rule from the table's others by a word of its key, as in product-card.
+func (c *candidate) ruleName() string {
+	name, own := c.table.rule().Name, wordsOf(c.table.stem)
+	for _, w := range slices.Backward(word.FindAllString(strings.Join(c.literals, " "), -1)) {
+		if !says(own, wordsOf(w)[0]) && !notInRuleName.MatchString(w) && len(name)+len(w) < longestRuleName {
+			return name + "-" + strings.ToLower(w)
+		}
+	}
+	return name
+}

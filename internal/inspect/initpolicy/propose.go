@@ -159,7 +159,9 @@ func (p *Proposal) takeRules(m *matcher) {
 		keys := m.unfold(slices.Collect(maps.Keys(c.explained)))
 		rule := c.table.rule()
 		rule.Pages = c.pagesOf(keys)
-		rule.Query, rule.Joined = c.query()
+		if rule.Query, rule.Joined = c.query(); rule.Query != "" || rule.Pages != nil {
+			rule.Name = c.ruleName()
+		}
 		p.add(rule, Key{
 			Template: c.withPage(), Explains: len(keys), WithoutRow: len(withoutRow), ByName: len(c.evidence.found) == 0,
 		})

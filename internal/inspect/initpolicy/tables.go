@@ -156,12 +156,14 @@ func (t *table) legibleColumns(withLongText bool) (columns []int) {
 	return columns
 }
 
+// longestRuleName leaves room for a number.
+const longestRuleName = 56
+
 var notInRuleName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
 func (t *table) rule() Rule {
-	const longestName = 56 // which leaves room for a number
 	name := notInRuleName.ReplaceAllString(t.stem, "_")
-	if name = strings.Trim(name[:min(len(name), longestName)], "_"); name == "" {
+	if name = strings.Trim(name[:min(len(name), longestRuleName)], "_"); name == "" {
 		name = "table"
 	}
 	if len(t.shards) > 1 {

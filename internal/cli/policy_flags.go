@@ -26,7 +26,11 @@ type policyFlags struct {
 }
 
 func (f *policyFlags) register(command *cobra.Command, flags *pflag.FlagSet) {
-	f.fileFlag.register(flags, "file with the policy and its Secrets, in place of a policy's name")
+	usage := "file with the policy and its Secrets, in place of a policy's name"
+	if f.repeats {
+		usage = "file, folder or - for standard input, in place of a policy's name; may be repeated"
+	}
+	f.fileFlag.register(flags, usage)
 	flags.StringVarP(&f.access.Namespace, "namespace", "n", "", "namespace of the policy (default: the file's, or the context's)")
 	flags.StringVar(&f.access.Context, "context", "", "kubeconfig context to use")
 	flags.StringVar(&f.access.Kubeconfig, "kubeconfig", "", "kubeconfig file (default: $KUBECONFIG, or ~/.kube/config)")

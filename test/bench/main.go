@@ -16,7 +16,7 @@ var (
 	ctx = context.Background()
 
 	runs         = flag.Int("runs", 3, "runs of which each figure is the median")
-	only         = flag.String("only", "", "comma-separated parts to run: bulk, one-row, variants, latency, peers, brokers, memory, idle, start-up, takeover, precision, query-precision, query-path, look-back, sweep, shared")
+	only         = flag.String("only", "", "comma-separated parts to run: bulk, one-row, variants, latency, peers, brokers, memory, idle, start-up, takeover, edit, audit, precision, query-precision, query-path, look-back, sweep, shared")
 	baselinePath = flag.String("baseline", "bin/baseline", "the built baseline")
 	otherPath    = flag.String("other", "", "the absolute path of another build of unstale, such as a release, whose catching up and start-up are measured in the same run")
 )
@@ -30,7 +30,7 @@ func main() {
 			run  func()
 		}{
 			{"bulk", l.bulk}, {"one-row", l.oneRow}, {"variants", l.variants}, {"latency", l.latency}, {"peers", l.peers}, {"brokers", l.brokers},
-			{"memory", l.memory}, {"idle", l.idle}, {"start-up", l.startUp}, {"takeover", l.takeover},
+			{"memory", l.memory}, {"idle", l.idle}, {"start-up", l.startUp}, {"takeover", l.takeover}, {"edit", l.edit}, {"audit", l.audit},
 			{"precision", l.precision}, {"query-precision", l.queryPrecision}, {"query-path", l.queryPath},
 			{"look-back", l.lookBack}, {"sweep", l.sweep}, {"shared", l.shared},
 		} {

@@ -166,15 +166,12 @@ func (s *shop) requireUnchanged(action func()) {
 // cache stores each row of a query, which is a key and its value.
 func (s *shop) cache(query string) {
 	s.Helper()
-	rows, err := s.mysql.Open(s.T, s.database).Query(query)
+	lines, err := testbed.Lines(s.mysql.Open(s.T, s.database), query)
 	require.NoError(s.T, err)
-	defer rows.Close()
-	for rows.Next() {
-		var key, value string
-		require.NoError(s.T, rows.Scan(&key, &value))
+	for _, line := range lines {
+		key, value, _ := strings.Cut(line, "\t")
 		s.redis.Do(s.T, "SET", key, value)
 	}
-	require.NoError(s.T, rows.Err())
 }
 
 func (s *shop) keys(glob string) []string {

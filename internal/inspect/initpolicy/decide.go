@@ -115,21 +115,24 @@ func (m *matcher) accept(c *candidate) {
 
 // leaveUndecided also keeps weaker candidates from the keys.
 func (m *matcher) leaveUndecided(choices []*candidate, why string) {
+	if likely := slices.DeleteFunc(slices.Clone(choices), m.namesSomethingElse); len(likely) > 0 && len(choices[0].evidence.found) == 0 {
+		choices = likely
+	}
 	first := choices[0]
 	keys := m.take(first.form.MatchString)
 	group := Group{Form: terminal.Value(strings.ReplaceAll(strings.Join(first.literals, "*"), pageMark, "*")), Keys: len(keys), Why: why}
 	for _, c := range choices[:min(len(choices), maxChoices)] {
-		group.Choices = append(group.Choices, choice(c.table, c.withPage(), c.pagesOf(keys)))
+		group.Choices = append(group.Choices, c.choice(c.withPage(), c.pagesOf(keys)))
 	}
-	if pages := first.asPages(keys); pages != nil && len(first.evidence.found) == 0 {
-		group.Choices = append(group.Choices, choice(first.table, first.literals[0]+"#{"+pages.Name+"}"+first.literals[1], pages))
+	if pages := first.asPages(keys); pages != nil && len(first.evidence.found) == 0 && first.literals[1] == "" {
+		group.Choices = append(group.Choices, first.choice(first.literals[0]+"#{"+pages.Name+"}", pages))
 	}
 	m.undecided = append(m.undecided, group)
 }
 
 // choice is a rule as one line of YAML.
-func choice(t *table, template string, pages *Pages) string {
-	rule, each := t.rule(), ""
+func (c *candidate) choice(template string, pages *Pages) string {
+	rule, each := c.table.rule(), ""
 	table := fmt.Sprintf("table: %q", rule.Table)
 	if rule.Table == "" {
 		table = fmt.Sprintf("tablePattern: %q", rule.TablePattern)
@@ -137,5 +140,5 @@ func choice(t *table, template string, pages *Pages) string {
 	if pages != nil {
 		each = fmt.Sprintf(", each: [{name: %s, from: %d, to: %d}]", pages.Name, pages.From, pages.To)
 	}
-	return fmt.Sprintf("- {name: %s, %s, keys: [%q]%s}", rule.Name, table, template, each)
+	return fmt.Sprintf("- {name: %s, %s, keys: [%q]%s}", c.ruleName(), table, template, each)
 }

@@ -141,11 +141,13 @@ func (m *matcher) telling(keys []string) bool {
 	seen := map[string]bool{}
 	for _, key := range keys {
 		if value := m.values[key]; value.legible() {
-			text := value.text
-			for _, piece := range alphanumeric.FindAllString(key, -1) {
-				text = strings.ReplaceAll(text, piece, "")
-			}
-			seen[text] = true
+			pieces := alphanumeric.FindAllString(key, -1)
+			seen[alphanumeric.ReplaceAllStringFunc(value.text, func(piece string) string {
+				if slices.Contains(pieces, piece) {
+					return ""
+				}
+				return piece
+			})] = true
 		}
 	}
 	// A mark for "not found" may be the second.

@@ -30,7 +30,7 @@ func (j *Judge) runQuery(ctx context.Context, o *Origin) Opinion {
 	if slices.ContainsFunc(o.Clues, func(c rules.Clue) bool {
 		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, c.Definition.Name) })
 	}) {
-		return unjudged("the key has a part of each that the query lacks, such as the number of a page")
+		return unjudged(whyNoPage)
 	}
 	named, opinion := j.namedRow(ctx, o)
 	if opinion.Verdict != "" {

@@ -96,12 +96,16 @@ func (j *Judge) judgeRows(ctx context.Context, origins []*Origin, thorough bool)
 	}
 }
 
+const whyNoPage = "the key has a part of each, such as the number of a page, which does not tell its rows"
+
 func whyNoRow(o *Origin) string {
 	switch {
 	case o.single && len(o.Rows) == 0:
 		return "no row gives the key now, and the key does not tell all of its row's values"
 	case !o.whole && !o.single:
 		return "the key does not tell which row it comes from"
+	case slices.ContainsFunc(o.Clues, func(c rules.Clue) bool { return c.Each }):
+		return whyNoPage
 	}
 	return "several rows can give the key; give the rule the query behind its value"
 }

@@ -33,7 +33,8 @@ type group struct {
 type deliverFunc func(ctx context.Context, why delivery.Pass, work effect.Work, due time.Time) error
 
 // secondPass delivers each batch again, once every read replica has its changes and the delay has passed. That deletes an old row
-// which a slow reader cached after the first pass. It always has room for the next batch, so the first pass does not wait for it.
+// which a slow reader cached after the first pass. It always has room for the next batch, so the first pass never waits for room.
+// The two passes do share the cap on the rate of deletes, and take turns at writing to each Redis master.
 type secondPass struct {
 	log     source.Log
 	deliver deliverFunc

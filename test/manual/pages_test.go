@@ -24,7 +24,8 @@ const docs = "../../docs"
 
 // runElsewhere has the pages whose commands need more than the sandbox, and the tests that run them.
 var runElsewhere = map[string]string{
-	"start/cluster.md": "../e2e/tutorial_test.go",
+	"start/cluster.md":  "../e2e/tutorial_test.go",
+	"guides/install.md": "../install/guide_test.go",
 }
 
 func pages(t *testing.T) (names []string) {

@@ -117,6 +117,9 @@ func describeAuditReport(out io.Writer, report *audit.Report) {
 			}
 			fmt.Fprintf(out, "\n%s: %d %s: %s\n  %s%s\n", r.Rule, cause.Keys, cause.Verdict, cause.Why, strings.Join(cause.Examples, " "), more)
 		}
+		if len(r.Uncompared) > 0 {
+			fmt.Fprintf(out, "\n%s: not compared in the fresh values: %s\n", r.Rule, strings.Join(r.Uncompared, ", "))
+		}
 	}
 	if len(report.Groups) > 0 {
 		fmt.Fprintln(out, "\nNO RULE COVERS\tKEYS")

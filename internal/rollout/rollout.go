@@ -14,7 +14,6 @@ import (
 
 	"github.com/unstale/unstale/internal/policy"
 	"github.com/unstale/unstale/internal/wait"
-	"github.com/unstale/unstale/internal/worker"
 )
 
 const (
@@ -32,6 +31,8 @@ type Rollout struct {
 	generation int64
 	// logged is the last refusal in the log.
 	logged string
+	// ending waits for the workers that were stopped, which take some seconds over their last deletes.
+	ending sync.WaitGroup
 
 	// mu guards the rest, which only Run's goroutine writes.
 	mu      sync.Mutex
@@ -61,8 +62,9 @@ func (r *Rollout) Run(ctx context.Context) {
 	r.running.start(ctx, r.running.syncer)
 	r.running.start(ctx, r.running.retryWorker)
 	defer func() {
-		r.next.stop(nil)
-		r.running.stop(nil)
+		r.stop(r.next)
+		r.stop(r.running)
+		r.ending.Wait()
 	}()
 	seen := content{policy: r.running.policy}
 	taken, readAt := seen, time.Now()
@@ -110,7 +112,7 @@ func (r *Rollout) take(ctx context.Context, p *policy.Policy, invalid error) {
 	r.mu.Lock()
 	r.next, r.invalid, r.editedAt = next, invalid, time.Now()
 	r.mu.Unlock()
-	dropped.stop(worker.ErrReplaced)
+	r.stop(dropped)
 	if next != nil {
 		next.start(ctx, next.syncer)
 	}
@@ -118,17 +120,20 @@ func (r *Rollout) take(ctx context.Context, p *policy.Policy, invalid error) {
 
 func (r *Rollout) replace(ctx context.Context) {
 	old, next := r.running, r.next
-	// The next leader repeats the second deletes that are left, but only if it has the same checkpoint.
-	var cause error
-	if next.syncer != nil && next.policy.StateID() == old.policy.StateID() {
-		cause = worker.ErrReplaced
-	}
 	r.mu.Lock()
 	r.running, r.next = next, nil
 	r.mu.Unlock()
-	old.stop(cause)
+	r.stop(old)
 	next.start(ctx, next.retryWorker)
 	r.log.Info("the edited spec is in effect", "generation", next.policy.Generation)
+}
+
+// stop does not wait, so that the next edit need not. w may be nil.
+func (r *Rollout) stop(w *workers) {
+	if w != nil {
+		w.cancel()
+		r.ending.Go(w.group.Wait)
+	}
 }
 
 func (r *Rollout) logRefusal() {

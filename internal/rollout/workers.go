@@ -28,7 +28,7 @@ type workers struct {
 	// syncer and retryWorker are nil while the policy is suspended.
 	syncer, retryWorker worker.Service
 
-	cancels []context.CancelCauseFunc
+	cancels []context.CancelFunc
 	group   sync.WaitGroup
 }
 
@@ -45,19 +45,14 @@ func newWorkers(p *policy.Policy, build Build, log *slog.Logger) *workers {
 
 func (w *workers) start(ctx context.Context, part worker.Service) {
 	if part != nil {
-		ctx, cancel := context.WithCancelCause(ctx)
+		ctx, cancel := context.WithCancel(ctx)
 		w.cancels = append(w.cancels, cancel)
 		w.group.Go(func() { part.Run(ctx) })
 	}
 }
 
-// stop returns when all that was started has ended. w may be nil.
-func (w *workers) stop(cause error) {
-	if w == nil {
-		return
-	}
+func (w *workers) cancel() {
 	for _, cancel := range w.cancels {
-		cancel(cause)
+		cancel()
 	}
-	w.group.Wait()
 }

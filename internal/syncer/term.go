@@ -21,7 +21,6 @@ import (
 	"github.com/unstale/unstale/internal/syncer/freshness"
 	"github.com/unstale/unstale/internal/syncer/progress"
 	"github.com/unstale/unstale/internal/syncer/stream"
-	"github.com/unstale/unstale/internal/worker"
 )
 
 const (
@@ -190,7 +189,7 @@ func (t *term) run(ctx context.Context, examine func(context.Context) []v1alpha1
 	onEnd(cause)
 
 	drain := drainGrace
-	if delay := t.policy.Spec.Strategy.SecondDeleteDelay.Duration; delay < maxDrain && !errors.Is(cause, worker.ErrReplaced) {
+	if delay := t.policy.Spec.Strategy.SecondDeleteDelay.Duration; delay < maxDrain {
 		drain += delay
 	}
 	defer time.AfterFunc(drain, giveUp).Stop()

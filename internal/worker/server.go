@@ -30,9 +30,6 @@ type Process[Status any] interface {
 // Service is what a process runs for one policy: a syncer, a retry worker, or both.
 type Service = Process[v1alpha1.PolicyStatus]
 
-// ErrReplaced is the cause with which a Service is stopped while its successor stands by.
-var ErrReplaced = errors.New("a worker with an edited spec takes over")
-
 // Route is a further read-only endpoint.
 type Route struct {
 	Path    string

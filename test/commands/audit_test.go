@@ -68,16 +68,62 @@ func TestAuditFindsChangedAndGoneRowsBeforeUnstaleHasEverRun(t *testing.T) {
 	}
 }
 
-func TestAuditCallsNoKeyStaleForItsFormat(t *testing.T) {
+func TestAuditTellsAStaleCopyFromAnotherFormat(t *testing.T) {
 	s := newShop(t)
-	s.sql("ALTER TABLE product ADD at DATETIME; UPDATE product SET price = id * 10, at = '2026-01-01 10:00:00' + INTERVAL id DAY")
-	s.spec.Rules = []v1alpha1.Rule{rule("cents", "cents:#{id}"), rule("zone", "zone:#{id}"), rule("list", "brand:#{brand_id}"), rule("bare", "#{sku}")}
+	s.sql("ALTER TABLE product ADD at DATETIME, ADD nick VARCHAR(20), ADD active BOOL")
+	for name, c := range map[string]struct{ value, change, want string }{
+		"cents":                       {"JSON_OBJECT('price', price * 100)", "", "0 0 50"},
+		"another zone":                {"JSON_OBJECT('sku', sku, 'at', DATE_FORMAT(at + INTERVAL 2 HOUR, '%Y-%m-%dT%TZ'))", "", "0 50 0"},
+		"only the date":               {"JSON_OBJECT('sku', sku, 'at', DATE(at))", "", "0 25 25"},
+		"a column in place of NULL":   {"JSON_OBJECT('nick', COALESCE(nick, sku))", "", "0 25 25"},
+		"a NULL that was left out":    {"JSON_MERGE_PATCH('{}', JSON_OBJECT('sku', sku, 'nick', nick))", "nick = 'new' WHERE id = 1", "1 49 0"},
+		"another name":                {"JSON_OBJECT('sku', sku, 'cost', price)", "price = 1 WHERE id <= 2", "2 48 0"},
+		"another name, often stale":   {"JSON_OBJECT('sku', sku, 'cost', price)", "price = 1 WHERE id <= 15", "0 35 15"},
+		"a getter's name":             {"JSON_OBJECT('sku', sku, 'isActive', active = 1)", "active = 0 WHERE id = 3", "1 49 0"},
+		"every number stale":          {"JSON_OBJECT('sku', sku, 'price', price)", "price = price + 1", "50 0 0"},
+		"every time stale":            {"JSON_OBJECT('sku', sku, 'at', at)", "at = at + INTERVAL id DAY", "50 0 0"},
+		"not found, though it exists": {"IF(id = 5, 'null', JSON_OBJECT('sku', sku))", "", "1 49 0"},
+	} {
+		s.sql("UPDATE product SET price = id * 10, at = '2026-01-01' + INTERVAL id * 12 HOUR, nick = IF(id % 2, NULL, CONCAT('n', id)), active = id % 2")
+		s.cache("SELECT CONCAT('product:', id), CONCAT(" + c.value + ") FROM product")
+		if c.change != "" {
+			s.sql("UPDATE product SET " + c.change)
+		}
+		code := badNews
+		if strings.HasPrefix(c.want, "0 ") {
+			code = fine
+		}
+		require.Equal(t, []string{"product " + c.want}, s.audit(code), name)
+	}
+}
+
+func TestAuditDeletesNoKeyThatMayBeFreshOrSomebodyElses(t *testing.T) {
+	s := newShop(t)
+	s.sql("UPDATE product SET price = id * 10")
+	s.spec.Rules = []v1alpha1.Rule{
+		rule("cents", "cents:#{id}"), rule("sku", "sku:#{sku}"), rule("list", "brand:#{brand_id}"), rule("bare", "#{sku}"), rule("text", "text:#{id}:#{lang}"),
+	}
+	s.spec.Rules[4].Each = []v1alpha1.Each{{Name: "lang", Values: []v1alpha1.EachValue{{Text: "en"}, {Text: "de"}}}}
 	s.cache("SELECT CONCAT('cents:', id), JSON_OBJECT('price', price * 100) FROM product")
-	s.cache("SELECT CONCAT('zone:', id), JSON_OBJECT('sku', sku, 'at', DATE_FORMAT(at + INTERVAL 2 HOUR, '%Y-%m-%dT%TZ')) FROM product")
-	s.redis.Do(t, "MSET", "brand:1", "[1]", "brand:77", "[]", "somebody-elses", "state", "A-1", "opaque")
+	s.cache("SELECT CONCAT('sku:', sku), JSON_OBJECT('price', price) FROM product")
+	s.cache("SELECT CONCAT('text:', id, ':en'), JSON_OBJECT('sku', sku) FROM product")
+	s.cache("SELECT CONCAT('text:', id, ':de'), JSON_OBJECT('sku', CONCAT('Nr. ', id)) FROM product")
+	s.redis.Do(t, "MSET", "brand:1", "[1]", "brand:77", "[]", "somebody-elses", "state", "A-1", "opaque", "sku:count", "50", "cents:404", `{"error": 404}`)
 	s.requireUnchanged(func() {
-		require.Equal(t, []string{"cents 0 0 50", "zone 0 50 0", "list 0 0 2", "bare 0 0 1", "somebody-elses 1"}, s.audit(fine, "--delete"))
+		require.Equal(t, []string{"cents 0 0 51", "sku 0 50 1", "list 0 0 2", "bare 0 0 1", "text 0 50 50", "somebody-elses 1"}, s.audit(fine, "--delete"))
+		require.Contains(t, s.audit(fine, "--delete", "--match", "cents:7"), "cents 0 0 1")
 	})
+}
+
+func TestAuditComparesListsAndNamesWhatItDidNotCompare(t *testing.T) {
+	s := newShop(t)
+	s.sql("UPDATE product SET price = id % 3 + 1, brand_id = id % 7")
+	s.spec.Rules = []v1alpha1.Rule{{Name: "list", Keys: []string{"list:#{brand}"}, Query: "SELECT id, price FROM product WHERE brand_id = #{brand}"}}
+	s.cache(`SELECT CONCAT('list:', brand_id), JSON_OBJECT('maker', MD5(brand_id), 'items', JSON_ARRAYAGG(JSON_OBJECT('id', id, 'price', price)))
+		FROM product GROUP BY brand_id`)
+	s.sql("UPDATE product SET price = 3 WHERE id = 10; DELETE FROM product WHERE brand_id = 6")
+	require.Equal(t, []string{"list 2 5 0"}, s.audit(badNews))
+	require.Contains(t, s.run(badNews, "audit", "-f", s.file(), "--settle", "0s"), "not compared in the fresh values: maker")
 }
 
 func TestAuditJudgesDeclaredValuesAndHashesOnEveryMaster(t *testing.T) {

@@ -60,8 +60,12 @@ func TestCheckReadsAllThatItIsGiven(t *testing.T) {
 		"good.yaml": good, "bad.yaml": bad, "service.yaml": other,
 		"tree/a/good.yml": good, "tree/b/c/bad.yaml": bad, "tree/kustomization.yaml": "resources: [a]\n", "tree/template.yaml": "{{ if .x }}: [",
 		"tree/field.yaml": strings.Replace(good, "table:", "tabel:", 1), "tree/notes.txt": bad,
-		"windows.yaml": "\ufeff" + strings.ReplaceAll(good+"---\n"+bad, "\n", "\r\n"),
-		"kind.yaml":    good + "---\n" + strings.Replace(bad, "Policy", "Polcy", 1),
+		"windows.yaml":  "\ufeff" + strings.ReplaceAll(good+"---\n"+bad, "\n", "\r\n"),
+		"headless.yaml": good + "---\n" + bad[strings.Index(bad, "metadata"):],
+		"list.yaml": "apiVersion: unstale.dev/v1alpha1\nkind: CacheConsistencyPolicyList\nitems:\n- " +
+			strings.ReplaceAll(bad[strings.Index(bad, "metadata"):], "\n", "\n  "),
+		"wide/good.yaml": good, "wide/bad.yaml": strings.Join(strings.Split(bad, ""), "\x00"),
+		"kind.yaml": good + "---\n" + strings.Replace(bad, "Policy", "Polcy", 1),
 	}
 	offline := func(code int, stdin string, paths ...string) []string {
 		t.Helper()
@@ -77,6 +81,11 @@ func TestCheckReadsAllThatItIsGiven(t *testing.T) {
 	require.Empty(t, offline(fine, "", "tree/a"))
 	require.Equal(t, []string{"windows.yaml:25 InvalidRule"}, offline(badNews, "", "windows.yaml"))
 	require.Equal(t, []string{"kind.yaml:15 InvalidPolicy"}, offline(badNews, "", "kind.yaml"))
+	require.Equal(t, []string{"headless.yaml:14 InvalidPolicy"}, offline(badNews, "", "headless.yaml"))
+	require.Equal(t, []string{"list.yaml:13 InvalidRule"}, offline(badNews, "", "list.yaml"))
+	require.Len(t, offline(badNews, "", "wide"), 1)
+	require.Len(t, offline(badNews, good+"---\n"+good+"items: []\n", "-"), 1)
+	require.Len(t, offline(badNews, good+"---\nkind: List\nitem: []\n", "-"), 1)
 	require.Equal(t, []string{"<stdin>:31 InvalidRule"}, offline(badNews, "---\n"+other+"---\n"+good+"---\n"+bad, "-"))
 	require.Empty(t, offline(fine, other+"---\n"+good+"---\n", "-", "good.yaml"))
 	require.Equal(t, []string{"<stdin>:16 InvalidPolicy"}, offline(badNews, good+"---\n"+good, "-"), "the second would replace the first")
@@ -90,10 +99,12 @@ func TestCheckReadsAllThatItIsGiven(t *testing.T) {
 
 func TestCheckWarnsOfPlaceholdersInOtherSpellings(t *testing.T) {
 	s := newShop(t)
-	for _, key := range []string{"actor:#actor_id", "actor:$actor_id", "actor:{id}", "actor:#{id}:$film_id"} {
+	for _, key := range []string{"actor:#actor_id", "actor:$actor_id", "actor:{id}", "actor#actorId", "actor:$name", "actor:#{id}:$film_id"} {
 		require.Contains(t, s.places(badNews, nil, policyText("shop", key), "--offline", "--strict", "-f", "-"), "<stdin>:12 KeyMistyped", key)
 	}
-	require.Empty(t, s.places(fine, nil, policyText("shop", "price:$:#{id}:#1"), "--offline", "--strict", "-f", "-"))
+	for _, key := range []string{"price:$:#{id}:#1", "com.acme.Cache$Entry::all", "config#all", "user:#{id}:#profile", "x:#{id}:$valid"} {
+		require.Empty(t, s.places(fine, nil, policyText("shop", key), "--offline", "--strict", "-f", "-"), key)
+	}
 }
 
 func TestCheckAsksTheServersForEachPolicyWithSecretsFromAnyFile(t *testing.T) {

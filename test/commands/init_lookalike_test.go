@@ -66,6 +66,33 @@ var lookalikes = map[string]lookalike{
 			"undecided setting:*", "undecided user:*",
 		},
 	},
+	"forum": {
+		schema: `CREATE TABLE event(id INT PRIMARY KEY, starts_at DATETIME); CREATE TABLE country(id INT PRIMARY KEY, code CHAR(2));
+			CREATE TABLE ticket(id INT PRIMARY KEY, holder VARCHAR(20), event_id INT, country_id INT);
+			CREATE TABLE node(id INT PRIMARY KEY, name VARCHAR(20), parent_id INT, FOREIGN KEY(parent_id) REFERENCES node(id));
+			CREATE TABLE post(id INT PRIMARY KEY, title VARCHAR(20));
+			CREATE TABLE reply(id INT PRIMARY KEY, post_id INT, body VARCHAR(20), KEY(post_id));
+			CREATE TABLE mail(id INT PRIMARY KEY, sender_id INT, recipient_id INT, body VARCHAR(20), KEY(sender_id), KEY(recipient_id));
+			INSERT INTO event SELECT n, '2026-03-01 19:00' + INTERVAL n DAY FROM n WHERE n <= 20;
+			INSERT INTO country VALUES (1, 'DE'), (2, 'FR'), (3, 'US');
+			INSERT INTO ticket SELECT n, CONCAT('Guest ', LEFT(MD5(n), 6)), n % 20 + 1, n % 3 + 1 FROM n WHERE n <= 60;
+			INSERT INTO node SELECT n, CONCAT('Node ', LEFT(MD5(-n), 6)), IF(n < 5, NULL, n DIV 5) FROM n WHERE n <= 90 ORDER BY n;
+			INSERT INTO post SELECT n, CONCAT('Post ', LEFT(SHA1(n), 6)) FROM n WHERE n <= 60;
+			INSERT INTO reply SELECT n, n % 40 + 1, CONCAT('Re ', LEFT(SHA1(-n), 6)) FROM n WHERE n <= 100;
+			INSERT INTO mail SELECT n, CRC32(n) % 60 + 1, CRC32(-n) % 59 + 1, CONCAT('Dear ', LEFT(MD5(n * 1000), 6)) FROM n`,
+		cache: []string{
+			`SELECT CONCAT('ticket:', t.id), JSON_OBJECT('holder', holder, 'startsAt', starts_at, 'from', code)
+				FROM ticket t JOIN event e ON e.id = event_id JOIN country c ON c.id = country_id`,
+			`SELECT CONCAT('node:', id), JSON_OBJECT('name', name, 'children', (SELECT JSON_ARRAYAGG(name) FROM node WHERE parent_id = p.id)) FROM node p`,
+			`SELECT CONCAT('post:', id), JSON_OBJECT('title', title, 'replies', (SELECT JSON_ARRAYAGG(body) FROM reply WHERE post_id = p.id)) FROM post p`,
+			`SELECT CONCAT('box:', n), (SELECT JSON_ARRAYAGG(body) FROM mail WHERE n IN (sender_id, recipient_id)) FROM n WHERE n < 60`,
+			`SELECT CONCAT('posts:after:', (id - 1) DIV 10 * 10 + 1), JSON_ARRAYAGG(title) FROM post GROUP BY 1`,
+		},
+		want: []string{
+			"ticket ticket:#{id} joins event.starts_at country.code", "node node:#{id} joins rows of node", "post post:#{id} joins rows of reply",
+			"mail box:#{sender_id}", "mail box:#{recipient_id}", "undecided posts:after:*",
+		},
+	},
 	"warehouse": {
 		schema: `CREATE TABLE maker(id INT PRIMARY KEY, name VARCHAR(20));
 			CREATE TABLE item(id INT PRIMARY KEY, maker_id INT, name VARCHAR(30), KEY(maker_id));
@@ -130,7 +157,8 @@ func TestInitGoesByTheValuesWhereColumnsLookAlike(t *testing.T) {
 		for _, flavor := range []testbed.Flavor{testbed.MySQL84, testbed.MariaDB} {
 			t.Run(name+"/"+string(flavor), func(t *testing.T) {
 				s, file := l.open(t, flavor), filepath.Join(t.TempDir(), "policy.yaml")
-				require.ElementsMatch(t, l.want, runJSON[proposal](s, fine, s.initArgs("--redis", s.redis.Address, "--write", file)...).decisions())
+				p := runJSON[proposal](s, fine, s.initArgs("--redis", s.redis.Address, "--write", file)...)
+				require.ElementsMatch(t, l.want, p.decisions())
 				s.run(fine, "check", "-f", file)
 				s.run(fine, "audit", "-f", file, "--settle", "0s")
 			})
@@ -143,6 +171,12 @@ func TestInitNamesTheChoicesThatItCannotDecide(t *testing.T) {
 	shown := s.run(fine, s.initArgs("--redis", s.redis.Address)...)
 	require.Regexp(t, `# +- \{name: setting, table: "setting", keys: \["setting:#\{id\}"\]\}`, shown)
 	require.Regexp(t, `# +- \{name: setting, table: "setting", keys: \["setting:#\{user_id\}"\]\}`, shown)
+}
+
+func TestInitNamesTheMembersThatItCannotPlace(t *testing.T) {
+	s := newShop(t)
+	s.cache("SELECT CONCAT('product:', id), JSON_OBJECT('sku', sku, 'timesSold', CRC32(id), 'type', 'Product') FROM product")
+	require.Contains(t, s.run(fine, s.initArgs("--redis", s.redis.Address)...), "No column was found for timesSold in")
 }
 
 func TestThePolicyFromInitDeletesTheKeysThatChange(t *testing.T) {

@@ -2,13 +2,16 @@ package commands
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unstale/unstale/api/v1alpha1"
 	"github.com/unstale/unstale/internal/policy/credentials"
@@ -62,6 +65,10 @@ func TestRunAppliesAGoodEditAndGoesOnAfterABadOne(t *testing.T) {
 		require.Equal(t, []string{"item:1"}, s.deletes(unstale, "product:1", "item:1"))
 	}
 	require.Contains(t, unstale.Logs(), "is not in effect")
+	require.NoError(t, os.Remove(unstale.File))
+	testbed.Eventually(t, "status misses the file", func() bool {
+		return strings.Contains(s.try("status", "--address", unstale.Address), "no such file")
+	})
 	unstale.Rewrite(t, good)
 	unstale.AwaitCondition(t, v1alpha1.ConditionDegraded, v1alpha1.ReasonAsExpected)
 
@@ -72,6 +79,38 @@ func TestRunAppliesAGoodEditAndGoesOnAfterABadOne(t *testing.T) {
 	s.sql("ALTER TABLE product ADD colour INT NOT NULL DEFAULT 7")
 	unstale.AwaitCondition(t, v1alpha1.ConditionDegraded, v1alpha1.ReasonAsExpected)
 	require.Equal(t, []string{"colour:7"}, s.deletes(unstale, "colour:7", "colour:8"))
+}
+
+func TestTheSecretsOfARefusedEditDoNotReachTheRunningSpec(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	link := testbed.StartProxy(t, s.mysql.Address)
+	s.spec.Source.MySQL.Address = link.Address
+	unstale := testbed.StartUnstale(t, s.policy())
+	unstale.AwaitReady(t)
+	s.spec.Source.MySQL.Address, s.secrets.Secrets["mysql"]["password"] = testbed.FreeAddress(t), []byte("of the other server")
+	unstale.Rewrite(t, s.policy())
+	unstale.AwaitCondition(t, v1alpha1.ConditionDegraded, v1alpha1.ReasonEditRefused)
+	link.Cut(t)
+	testbed.Eventually(t, "the stream ends", func() bool { code, _ := unstale.Get(t, "/readyz"); return code != http.StatusOK })
+	link.Heal(t)
+	require.Equal(t, []string{"product:1"}, s.deletes(unstale, "product:1"))
+}
+
+func TestAReplacedSpecStillMakesItsSecondDeletes(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.spec.Strategy.SecondDeleteDelay = &metav1.Duration{Duration: 7 * time.Second}
+	unstale := testbed.StartUnstale(t, s.policy())
+	unstale.AwaitReady(t)
+	gone := func() bool { return len(s.keys("product:1")) == 0 }
+	s.fill("product:%d", 1, 1)
+	s.sql("UPDATE product SET price = 1 WHERE id = 1")
+	testbed.Eventually(t, "the first delete", gone)
+	s.fill("product:%d", 1, 1)
+	s.spec.Rules[0].Keys = []string{"item:#{id}"}
+	s.edit(unstale)
+	testbed.Eventually(t, "the second delete", gone)
 }
 
 func TestRunLosesNoChangeAcrossEditsAndASuspension(t *testing.T) {

@@ -111,8 +111,15 @@ func (r *run) take(ctx context.Context, stored string) error {
 		return nil
 	}
 	template := producers[0].Key
-	batch := append(r.batches[template], stored)
-	if r.batches[template] = batch; len(batch) < judge.BatchSize {
+	// A few keys that were picked out do not show what the template's values are made of.
+	if r.options.Match != "" {
+		if err := r.judge.Study(ctx, key); err != nil {
+			return err
+		}
+	}
+	r.batches[template] = append(r.batches[template], stored)
+	batch := r.batches[template]
+	if len(batch) < judge.BatchSize {
 		return nil
 	}
 	delete(r.batches, template)

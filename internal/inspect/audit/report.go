@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"maps"
 	"math/rand/v2"
 	"slices"
 
@@ -50,6 +51,10 @@ type RuleReport struct {
 	Counts
 	// Causes say why keys are stale or unjudged, the stale ones first.
 	Causes []Cause `json:"causes,omitempty"`
+	// Uncompared are the members, of most fresh values, that are no copy of a column. They may be stale all the same.
+	Uncompared []string `json:"uncompared,omitempty"`
+
+	uncompared map[string]int64
 }
 
 // Cause is some keys with the same grounds.
@@ -76,7 +81,7 @@ type tally struct {
 func newTally(set *rules.Set) *tally {
 	t := new(tally)
 	for _, rule := range set.Rules() {
-		t.rules = append(t.rules, RuleReport{Rule: rule.Name})
+		t.rules = append(t.rules, RuleReport{Rule: rule.Name, uncompared: map[string]int64{}})
 	}
 	return t
 }
@@ -102,6 +107,9 @@ func (t *tally) count(found judge.Judgement) {
 		return
 	case found.Verdict == judge.Fresh:
 		r.Fresh++
+		for _, name := range found.Uncompared {
+			r.uncompared[name]++ // the judge bounds the names
+		}
 		return
 	case found.Verdict == judge.Stale:
 		r.Stale++
@@ -132,7 +140,12 @@ func (r *RuleReport) note(verdict judge.Verdict, why, key string) {
 
 func (t *tally) report() *Report {
 	report := &Report{Rules: t.rules, Protected: t.protected, Uncovered: t.uncovered, Groups: []Group{}, Estimated: t.uncovered > maxSample}
-	for _, r := range t.rules {
+	for i, r := range t.rules {
+		for _, name := range slices.Sorted(maps.Keys(r.uncompared)) {
+			if 2*r.uncompared[name] > r.Fresh && len(t.rules[i].Uncompared) < maxCauses {
+				t.rules[i].Uncompared = append(t.rules[i].Uncompared, terminal.Value(name))
+			}
+		}
 		slices.SortFunc(r.Causes, func(a, b Cause) int {
 			return cmp.Or(cmp.Compare(a.Verdict, b.Verdict), cmp.Compare(b.Keys, a.Keys), cmp.Compare(a.Why, b.Why))
 		})

@@ -10,11 +10,11 @@ import (
 	"github.com/unstale/unstale/internal/rules/pattern"
 )
 
-// These find the placeholders of other languages, and wildcards. A hash tag looks like {id}, and user#profile or Outer$Inner may
-// be meant as they stand, so such forms are suspect only in a key that has no placeholder of ours.
+// These find the placeholders of other languages, and wildcards. A hash tag looks like {id}, and user:#profile may be meant as it
+// stands, so such forms are suspect only in a key that has no placeholder of ours. #actor_id is suspect anywhere.
 var (
-	foreignPlaceholder = regexp.MustCompile(`(\$\{\w+\}|\{\{ ?\.?\w+ ?\}\}|%[sdv]\b|<\w+>|\*)|(?:^|[^\pL\pN\x00])([#$][\pL_][\pL\pN_]*)`)
-	suspectInConstant  = regexp.MustCompile(`(\{\w+\})|([#$][\pL_][\pL\pN_]*)`)
+	foreignPlaceholder = regexp.MustCompile(`(\$\{\w+\}|\{\{ ?\.?\w+ ?\}\}|%[sdv]\b|<\w+>|\*)|([#$](?:\w+_(?i:id)|\w*[a-z]I[dD]|(?i:id))\b)`)
+	suspectInConstant  = regexp.MustCompile(`(\{\w+\})|(?:^|[^\pL\pN])([#$][\pL_][\pL\pN_]*)`)
 )
 
 // checkRules names every broken rule, and checks the others further.

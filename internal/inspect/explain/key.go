@@ -2,7 +2,6 @@ package explain
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,9 +14,6 @@ import (
 	"github.com/unstale/unstale/internal/retry"
 	"github.com/unstale/unstale/internal/rules/pattern"
 )
-
-// maxSiblingPages bounds the scan for other keys of the same template.
-const maxSiblingPages = 100
 
 // KeyReport is all that is known of one key. Its text is safe on a terminal.
 type KeyReport struct {
@@ -67,11 +63,10 @@ func (r *KeyReport) Troubled() bool {
 
 // Key starts from a key, where Rows starts from a row.
 func Key(ctx context.Context, p *policy.Policy, j *judge.Judge, openQueue func() (retry.Queue, error), key string) (*KeyReport, error) {
-	keys, err := withSiblings(ctx, j, key)
-	if err != nil {
+	if err := j.Study(ctx, key); err != nil {
 		return nil, err
 	}
-	judgements, err := j.Keys(ctx, keys, true)
+	judgements, err := j.Keys(ctx, []string{key}, true)
 	if err != nil {
 		return nil, err
 	}
@@ -101,32 +96,6 @@ func Key(ctx context.Context, p *policy.Policy, j *judge.Judge, openQueue func()
 	}
 	r.noteUnseenCause()
 	return r, ctx.Err()
-}
-
-var errEnough = errors.New("enough keys")
-
-// withSiblings adds other keys of the key's template, which show what its values are made of.
-func withSiblings(ctx context.Context, j *judge.Judge, key string) ([]string, error) {
-	keys, producers, pages := []string{key}, j.Patterns.Producers(keyspace.Original(key)), 0
-	if len(producers) == 0 || producers[0].Key.Value != nil {
-		return keys, nil
-	}
-	template := producers[0].Key
-	err := j.Redis.Scan(ctx, pattern.EscapeGlob(template.Prefix())+"*", func(page []string) error {
-		for _, other := range page {
-			if theirs := j.Patterns.Producers(other); len(keys) < judge.BatchSize && other != key && len(theirs) > 0 && theirs[0].Key == template {
-				keys = append(keys, other)
-			}
-		}
-		if pages++; pages == maxSiblingPages || len(keys) == judge.BatchSize {
-			return errEnough
-		}
-		return nil
-	})
-	if errors.Is(err, errEnough) {
-		return keys, nil
-	}
-	return keys, err
 }
 
 func protectedBy(p *policy.Policy, key string) string {

@@ -2,6 +2,7 @@ package initpolicy
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,54 +14,75 @@ const maxChoices = 6
 
 // ordinalWords, just before a number, show that it is no id.
 var ordinalWords = []string{
-	"batch", "bucket", "chunk", "count", "day", "hour", "level", "limit", "list", "month", "offset", "page", "part", "rank", "shard", "size", "start",
-	"step", "top", "week", "year",
+	"batch", "bucket", "chunk", "count", "day", "first", "from", "hour", "last", "latest", "level", "limit", "list", "month", "newest", "offset", "page",
+	"part", "popular", "rank", "recent", "shard", "size", "start", "step", "top", "week", "year",
 }
 
 // decide accepts those rivals that the evidence leaves no doubt of, or else none.
-func (m *matcher) decide(rivals []*candidate) {
-	shown := slices.DeleteFunc(slices.Clone(rivals), func(c *candidate) bool { return len(c.evidence.found) == 0 })
-	if len(shown) > 0 {
-		m.decideByValues(shown)
-		return
+func (m *matcher) decide(ctx context.Context, rivals []*candidate) error {
+	var chosen []*candidate
+	var doubt string
+	if shown := slices.DeleteFunc(slices.Clone(rivals), func(c *candidate) bool { return len(c.evidence.found) == 0 }); len(shown) > 0 {
+		chosen, doubt = chooseByValues(shown)
+	} else {
+		chosen, doubt = m.chooseByName(rivals)
 	}
-	switch best := bestNamed(rivals); {
-	case m.telling(best[0].evidence.keys):
-		m.leaveUndecided(rivals, "the values hold nothing of the rows that the keys seem to name")
-	case m.namesSomethingElse(best[0]):
-		m.leaveUndecided(rivals, "the values show nothing, and the key's words leave open what its value is")
-	case len(best) > 1:
-		m.leaveUndecided(best, "the values show nothing, and the key's words fit several columns")
-	default:
-		m.accept(best[0])
+	for _, c := range chosen {
+		// A list of the same table accounts for more rows.
+		if doubt != "" || !c.by.unique || slices.ContainsFunc(chosen, func(o *candidate) bool { return o.table == c.table && !o.by.unique }) {
+			continue
+		}
+		if several, err := m.holdsSeveralRows(ctx, c); err != nil {
+			return err
+		} else if several {
+			doubt = "the values hold several rows of " + terminal.Value(c.table.Name) + ", but the keys seem to name one"
+		}
 	}
+	if doubt != "" {
+		m.leaveUndecided(chosen, doubt)
+		return nil
+	}
+	for _, c := range chosen {
+		m.accept(c)
+	}
+	return nil
 }
 
-// decideByValues accepts more than one rival if each explains a part of the values that no other does, as a user and her orders do.
-func (m *matcher) decideByValues(rivals []*candidate) {
+// chooseByName gives one rival, or else the choices and the doubt.
+func (m *matcher) chooseByName(rivals []*candidate) (chosen []*candidate, doubt string) {
+	best := bestNamed(rivals)
+	switch {
+	case m.telling(best[0].evidence.keys):
+		return rivals, "the values hold nothing of the rows that the keys seem to name"
+	case m.namesSomethingElse(best[0]):
+		return rivals, "the values show nothing, and the key's words leave open what its value is"
+	case len(best) > 1:
+		return best, "the values show nothing, and the key's words fit several columns"
+	}
+	return best, ""
+}
+
+// chooseByValues gives more than one rival if each explains a part of the values that no other does, as a user and her orders do.
+func chooseByValues(rivals []*candidate) (chosen []*candidate, doubt string) {
 	slices.SortStableFunc(rivals, func(a, b *candidate) int { return len(b.evidence.found) - len(a.evidence.found) })
-	var winners []*candidate
 	for len(rivals) > 0 {
 		first := rivals[0]
 		var level []*candidate
 		rivals = slices.DeleteFunc(rivals, func(c *candidate) bool {
-			// Within one table, the column that leads to more of the values is the right one.
+			// Within one table, the column that leads to more of the same texts is the right one.
 			have, most := len(c.evidence.found), len(first.evidence.found)
-			repeats := c.table == first.table || c.evidence.repeats(first.evidence)
+			repeats := c.evidence.repeats(first.evidence)
 			if repeats && (have == most || c.table != first.table && 5*have >= 4*most) {
 				level = append(level, c)
 			}
 			return repeats
 		})
-		if level = bestNamed(level); len(level) > 1 {
-			m.leaveUndecided(slices.Concat(winners, level), "the values fit several columns equally well")
-			return
+		level = bestNamed(level)
+		if chosen = append(chosen, level...); len(level) > 1 {
+			return chosen, "the values fit several columns equally well"
 		}
-		winners = append(winners, level[0])
 	}
-	for _, c := range winners {
-		m.accept(c)
-	}
+	return chosen, ""
 }
 
 // repeats says that another's evidence has most of this.
@@ -124,7 +146,7 @@ func (m *matcher) leaveUndecided(choices []*candidate, why string) {
 	for _, c := range choices[:min(len(choices), maxChoices)] {
 		group.Choices = append(group.Choices, c.choice(c.withPage(), c.pagesOf(keys)))
 	}
-	if pages := first.asPages(keys); pages != nil && len(first.evidence.found) == 0 && first.literals[1] == "" {
+	if pages := first.asPages(keys); pages != nil && first.by.unique && first.literals[1] == "" && (len(choices) == 1 || len(first.evidence.found) == 0) {
 		group.Choices = append(group.Choices, first.choice(first.literals[0]+"#{"+pages.Name+"}", pages))
 	}
 	m.undecided = append(m.undecided, group)

@@ -14,7 +14,7 @@ const (
 	// keysWeighed is the sample on which a candidate is weighed, and maxWeighed bounds the candidates.
 	keysWeighed = 30
 	maxWeighed  = 3000
-	// A column's text counts from shortestText bytes on, and by its first longestText.
+	// A column's text counts within a longer one from shortestText bytes on, and by its first longestText.
 	shortestText, longestText = 3, 100
 	// chance is how unlikely a column's presence in the values must be, and chanceIfNamed the same for a table that the key names.
 	chance, chanceIfNamed = 1e-4, 1e-2
@@ -27,6 +27,8 @@ type evidence struct {
 	// found holds what the values have of columns that are there by more than chance.
 	found map[finding]bool
 	joins []*join
+	// samples are the keys that have rows.
+	samples []sample
 }
 
 // finding is one text of a row, in the value of a key.
@@ -74,6 +76,7 @@ func (m *matcher) weigh(ctx context.Context, c *candidate, keys []string) error 
 }
 
 func (m *matcher) weighRows(ctx context.Context, c *candidate, samples []sample) (err error) {
+	c.evidence.samples = samples
 	for column := range c.table.Columns {
 		if !c.hasSlot(column) {
 			c.note(columnOf(c.table, column, samples))
@@ -124,7 +127,7 @@ func columnOf(t *table, column int, samples []sample) columnSample {
 			} else if isUUID(definition) {
 				text = spellings(definition, values[column])["uuid(%s)"]
 			}
-			if text != "" && (c.isNumber || len(text) >= shortestText) {
+			if text != "" {
 				texts = append(texts, strings.ToValidUTF8(text[:min(len(text), longestText)], ""))
 			}
 		}

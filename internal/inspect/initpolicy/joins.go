@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/unstale/unstale/internal/inspect/terminal"
 	"github.com/unstale/unstale/internal/row"
@@ -86,7 +85,7 @@ func (m *matcher) joinsOf(ctx context.Context, c *candidate, t *table, samples [
 			}
 			texts := columnOf(l.parent, column, parents)
 			sure := speaks && c.note(texts) || !speaks && texts.significant(chance, true)
-			if (sure || texts.common()) && !texts.repeats(t, samples) {
+			if (sure || texts.common()) && !texts.repeats(t, samples) || !isText(definition) && c.hasMemberFor(t, l, definition, samples) {
 				j.held = append(j.held, terminal.Value(l.parent.Name+"."+definition.Name))
 			}
 		}
@@ -157,48 +156,3 @@ func (c columnSample) repeats(child *table, samples []sample) bool {
 	}
 	return !slices.ContainsFunc(c.findings(), func(found finding) bool { return !own[found] })
 }
-
-// query is the SELECT behind a candidate with joins. It is empty without any, and for what a query cannot name, such as shards.
-func (c *candidate) query() (sql string, held []string) {
-	possible, aliases := true, map[string]bool{}
-	var selected, lines, conditions []string
-	name := func(t *table) (declared, alias string) {
-		declared, alias = quoteName(t.Name), t.Name
-		for n := 2; aliases[alias]; n++ {
-			alias = fmt.Sprint(t.Name, n)
-			declared = quoteName(t.Name) + " " + quoteName(alias)
-		}
-		aliases[alias], selected = true, append(selected, quoteName(alias)+".*")
-		possible = possible && len(t.shards) == 1
-		return declared, quoteName(alias)
-	}
-	var walk func(child *table, alias string, joins []*join)
-	walk = func(child *table, childAlias string, joins []*join) {
-		for _, j := range joins {
-			declared, alias := name(j.parent)
-			var equalities []string
-			for i, column := range j.columns {
-				equalities = append(equalities, fmt.Sprintf("%s.%s = %s.%s",
-					alias, quoteName(j.parent.Columns[j.parentColumns[i]].Name), childAlias, quoteName(child.Columns[column].Name)))
-			}
-			lines, held = append(lines, "LEFT JOIN "+declared+" ON "+strings.Join(equalities, " AND ")), append(held, j.held...)
-			walk(j.parent, alias, j.joins)
-		}
-	}
-	declared, alias := name(c.table)
-	walk(c.table, alias, c.evidence.joins)
-	for _, s := range c.slots {
-		column := c.table.Columns[s.column].Name
-		conditions, possible = append(conditions, fmt.Sprintf("%s.%s = #{%s}", alias, quoteName(column), column)), possible && plainName.MatchString(column)
-	}
-	if len(conditions) > 0 {
-		lines = append(lines, "WHERE "+strings.Join(conditions, " AND "))
-	}
-	lines = slices.Insert(lines, 0, "SELECT "+strings.Join(selected, ", ")+" FROM "+declared)
-	if len(held) == 0 || !possible || slices.ContainsFunc(lines, func(line string) bool { return terminal.Value(line) != line }) {
-		return "", held
-	}
-	return strings.Join(lines, "\n"), held
-}
-
-func quoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

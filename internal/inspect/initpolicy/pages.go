@@ -107,7 +107,7 @@ func (c *candidate) rangeOf(numbers []int) *Pages {
 	return pages
 }
 
-// asPages is nil unless the one number in the keys counts up from 0 or 1, as that of a page does.
+// asPages is nil unless the one number in the keys is small enough for each to list, as that of a page or an offset is.
 func (c *candidate) asPages(keys []string) *Pages {
 	var numbers []int
 	for _, key := range keys {
@@ -116,12 +116,44 @@ func (c *candidate) asPages(keys []string) *Pages {
 			return nil
 		}
 		number, err := strconv.Atoi(found[1])
-		if err != nil || number < 0 || number > len(keys) {
+		if err != nil || number < 0 || number >= rules.MaxCombinations {
 			return nil
 		}
 		numbers = append(numbers, number)
 	}
 	return c.rangeOf(numbers)
+}
+
+// holdsSeveralRows finds a list where a candidate expects one row, as when a page begins with the row that its offset is the id of.
+func (m *matcher) holdsSeveralRows(ctx context.Context, c *candidate) (bool, error) {
+	const looks, several = 3, 3
+	samples, lists := c.evidence.samples[:min(len(c.evidence.samples), looks)], 0
+	for _, s := range samples {
+		// The row's own texts show nothing, even if other rows share them.
+		others := slices.DeleteFunc(slices.Clone(s.value.strings), func(text string) bool {
+			return slices.ContainsFunc(s.rows[0], func(v row.Value) bool { return string(v.Text) == text })
+		})
+		if len(others) < several {
+			continue
+		}
+		rows, err := m.rowsLike(ctx, c.table, s.value, true)
+		if err != nil {
+			return false, err
+		}
+		for column, definition := range c.table.Columns {
+			texts := map[string]bool{}
+			for _, values := range rows {
+				if text := string(values[column].Text); isText(definition) && slices.Contains(others, text) {
+					texts[text] = true
+				}
+			}
+			if len(texts) >= several {
+				lists++
+				break
+			}
+		}
+	}
+	return 2*lists > len(samples), nil
 }
 
 // matchLists finds the table of each paged list that no column narrows.

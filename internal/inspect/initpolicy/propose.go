@@ -65,6 +65,8 @@ type Key struct {
 	WithoutRow int `json:"withoutRow"`
 	// ByName says that the values show nothing, so only the key's words speak for the template.
 	ByName bool `json:"byName,omitempty"`
+	// Unplaced are members of the values that come from none of the rules' columns.
+	Unplaced []string `json:"unplaced,omitempty"`
 }
 
 // Group is keys of one form. Its text is safe on a terminal.
@@ -103,6 +105,7 @@ func Propose(ctx context.Context, server source.Inspector, spec *v1alpha1.Policy
 	if err := m.matchLists(ctx); err != nil {
 		return nil, err
 	}
+	m.joinChildren()
 	p.takeRules(m)
 	p.takeUnexplained(m)
 	if p.Guessed = len(p.Rules) == 0; p.Guessed {
@@ -164,6 +167,7 @@ func (p *Proposal) takeRules(m *matcher) {
 		}
 		p.add(rule, Key{
 			Template: c.withPage(), Explains: len(keys), WithoutRow: len(withoutRow), ByName: len(c.evidence.found) == 0,
+			Unplaced: unplaced(c, m.accepted),
 		})
 	}
 	p.Explained = len(m.unfold(slices.Collect(maps.Keys(explained))))

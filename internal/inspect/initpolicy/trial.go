@@ -164,7 +164,10 @@ func (m *matcher) try(ctx context.Context, candidates []*candidate, groups map[s
 			return err
 		}
 		if len(viable) > 0 && len(m.accepted) < rules.MaxRules {
-			m.decide(viable)
+			err = m.decide(ctx, viable)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -172,6 +175,8 @@ func (m *matcher) try(ctx context.Context, candidates []*candidate, groups map[s
 
 // viable keeps the rivals that a name or the values speak for, and that explain enough of the keys which are still open.
 func (m *matcher) viable(ctx context.Context, rivals []*candidate, groupSize map[string]int) (viable []*candidate, err error) {
+	// These may add to a part of the values, as children do to those few nodes that have any.
+	var partial []*candidate
 	for _, c := range rivals {
 		c.form = c.compileForm()
 		fitting := slices.DeleteFunc(slices.Clone(m.open), func(key string) bool { return !c.form.MatchString(key) })
@@ -191,7 +196,12 @@ func (m *matcher) viable(ctx context.Context, rivals []*candidate, groupSize map
 		}
 		if len(c.explained) > 0 && len(c.explained)*leastShare >= alike {
 			viable = append(viable, c)
+		} else if len(c.explained) > 0 && len(c.evidence.found) > 0 {
+			partial = append(partial, c)
 		}
+	}
+	if slices.ContainsFunc(viable, func(c *candidate) bool { return len(c.evidence.found) > 0 }) {
+		viable = append(viable, partial...)
 	}
 	return viable, nil
 }
@@ -214,14 +224,10 @@ func (m *matcher) explain(ctx context.Context, c *candidate, keys []string) erro
 	if err != nil || parsed.Check(c.table.Table) != nil {
 		return nil // Such a template would be refused, so it explains nothing.
 	}
-	var wanted []int
-	for _, s := range c.slots {
-		wanted = append(wanted, s.column)
-	}
 	renderer := parsed.Bind(c.table.Table)
 	c.explained = map[string]bool{}
 	for chunk := range slices.Chunk(keys, keysPerQuery) {
-		rows, err := c.table.find(ctx, m.server, c.by, c.arguments(chunk), wanted)
+		rows, err := c.table.find(ctx, m.server, c.by, c.arguments(chunk), c.slotColumns())
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -24,6 +25,8 @@ type cached struct {
 	// strings are those of a JSON document, a hash or a list, or else the stretches between quotes and separators.
 	strings []string
 	numbers map[string]bool
+	// members holds the values of a JSON document or a hash, by their names.
+	members map[string][]string
 }
 
 var (
@@ -56,18 +59,21 @@ func spread(keys []string, most int) (some []string) {
 }
 
 func cachedOf(entries []redisview.Entry) *cached {
-	c := &cached{numbers: map[string]bool{}}
+	c := &cached{numbers: map[string]bool{}, members: map[string][]string{}}
 	var parts []string
 	for _, entry := range entries {
 		for _, field := range entry.Fields {
 			parts = append(parts, field.Name, field.Text)
+			c.members[field.Name] = []string{field.Text}
 		}
 		parts = append(parts, entry.Text)
 	}
 	for _, part := range parts {
 		var document any
 		if json.Unmarshal([]byte(part), &document) == nil {
-			c.takeStrings(document)
+			c.take("", document)
+		} else if len(part) < shortestText {
+			c.strings = append(c.strings, part)
 		} else {
 			for _, found := range stretch.FindAllString(part, maxRows) {
 				c.strings = append(c.strings, strings.TrimSpace(found))
@@ -82,18 +88,22 @@ func cachedOf(entries []redisview.Entry) *cached {
 	return c
 }
 
-func (c *cached) takeStrings(node any) {
+func (c *cached) take(name string, node any) {
 	switch node := node.(type) {
-	case string:
-		c.strings = append(c.strings, node)
 	case []any:
 		for _, item := range node {
-			c.takeStrings(item)
+			c.take(name, item)
 		}
 	case map[string]any:
-		for _, member := range node {
-			c.takeStrings(member)
+		for name, member := range node {
+			c.take(name, member)
 		}
+	case string:
+		c.strings, c.members[name] = append(c.strings, node), append(c.members[name], node)
+	case float64:
+		c.members[name] = append(c.members[name], strconv.FormatFloat(node, 'f', -1, 64))
+	case bool:
+		c.members[name] = append(c.members[name], strconv.FormatBool(node))
 	}
 }
 
@@ -108,6 +118,9 @@ func plainNumber(number string) string {
 func (c *cached) holds(text string, isNumber bool) bool {
 	if isNumber {
 		return c.numbers[text]
+	}
+	if len(text) < shortestText {
+		return slices.Contains(c.strings, text)
 	}
 	digitAt := func(s string, i int) bool { return 0 <= i && i < len(s) && '0' <= s[i] && s[i] <= '9' }
 	for from := 0; ; from++ {

@@ -57,7 +57,11 @@ type Judge struct {
 
 // templateState is what a Judge has learnt of one template.
 type templateState struct {
-	copies   copies
+	// copies are by the key's values of each, since a translation is no copy of what the original is.
+	copies map[string]*copies
+	// learnt holds the keys that copies has counted, so that a second look does not count them again.
+	learnt   map[string]bool
+	studied  bool
 	failures int
 	failure  error
 }
@@ -152,10 +156,7 @@ func (j *Judge) Keys(ctx context.Context, keys []string, thorough bool) ([]Judge
 			}
 		}
 	}
-	for key, origins := range byTemplate {
-		if j.templates[key] == nil {
-			j.templates[key] = new(templateState)
-		}
+	for _, origins := range byTemplate {
 		j.judgeTemplate(ctx, origins, thorough && origins[0].key == keyspace.Original(keys[0]))
 	}
 	for i := range judgements {
@@ -187,16 +188,7 @@ func (j *Judge) judgeTemplate(ctx context.Context, origins []*Origin, thorough b
 	default:
 		j.judgeRows(ctx, origins, thorough)
 	}
-	known := &j.templates[first.Key].copies
-	undecided := slices.DeleteFunc(slices.Clone(origins), func(o *Origin) bool { return o.Verdict != "" })
-	comparisons := make([]comparison, len(undecided))
-	for i, o := range undecided {
-		comparisons[i] = comparisonOf(o)
-		known.learn(comparisons[i])
-	}
-	for i, o := range undecided {
-		o.Opinion = known.judge(comparisons[i], o.Heeds)
-	}
+	j.stateOf(first.Key).compare(origins)
 }
 
 // settle gives an opinion to the origins that have none.
@@ -210,7 +202,7 @@ func settle(origins []*Origin, opinion Opinion) {
 
 // read makes one read from the source for a template, unless too many have failed.
 func (j *Judge) read(ctx context.Context, key *rules.Key, ask func() error) error {
-	state := j.templates[key]
+	state := j.stateOf(key)
 	if state.failures >= maxFailures {
 		return state.failure
 	}

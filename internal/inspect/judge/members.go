@@ -3,11 +3,9 @@ package judge
 import (
 	"encoding/json"
 	"maps"
-	"math/big"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/unstale/unstale/internal/inspect/redisview"
@@ -32,54 +30,6 @@ func marksAbsence(entry redisview.Entry) bool {
 	return entry.Type == "string" && absence.MatchString(entry.Text)
 }
 
-// class is the sort of a value. Values of different classes are no copies of one another.
-type class uint8
-
-const (
-	null class = iota
-	number
-	moment
-	text
-)
-
-// cell is the distinct values of one member or column, spelt so that equal values are equal texts. NULL and the empty text are left out.
-type cell struct {
-	class  class
-	values []string
-}
-
-var (
-	numeral       = regexp.MustCompile(`^-?\d{1,65}(\.\d{1,40})?([eE][-+]?\d{1,2})?$`)
-	momentLayouts = []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly}
-)
-
-func (c *cell) add(value string) {
-	if value == "" {
-		return
-	}
-	sort := text
-	if numeral.MatchString(value) {
-		exact, _ := new(big.Rat).SetString(value)
-		sort, value = number, exact.RatString()
-	} else if len(value) >= len(time.DateOnly) && value[4] == '-' {
-		for _, layout := range momentLayouts {
-			if at, err := time.Parse(layout, value); err == nil {
-				sort, value = moment, at.UTC().Format(time.RFC3339)
-				break
-			}
-		}
-	}
-	c.class = max(c.class, sort)
-	if at, found := slices.BinarySearch(c.values, value); !found {
-		c.values = slices.Insert(c.values, at, value)
-	}
-}
-
-func (c cell) equal(other cell) bool { return slices.Equal(c.values, other.values) }
-
-// blank values are the same in any unit or format, so that they agree shows little.
-func (c cell) blank() bool { return len(c.values) == 0 || slices.Equal(c.values, []string{"0"}) }
-
 // comparison is a cached value and the rows behind it, taken apart.
 type comparison struct {
 	// members are by path, such as brand.name or tags[]. That of a bare value is empty.
@@ -88,10 +38,12 @@ type comparison struct {
 	columns []cell
 	// clues are the values in the key, with which a stale value agrees too.
 	clues cell
+	// listOnly says that an empty result tells nothing of the members outside a list. few says that hardly any key has been learnt from.
+	listOnly, few bool
 }
 
 func comparisonOf(o *Origin) comparison {
-	c := comparison{members: map[string]*cell{}}
+	c := comparison{members: membersOf(o.entry), listOnly: len(o.result.Rows) == 0 && !o.single}
 	for _, clue := range o.Clues {
 		c.clues.add(clue.Text)
 	}
@@ -104,20 +56,25 @@ func comparisonOf(o *Origin) comparison {
 			c.names, c.columns = append(c.names, column.Name), append(c.columns, values)
 		}
 	}
+	return c
+}
+
+func membersOf(entry redisview.Entry) map[string]*cell {
+	c := comparison{members: map[string]*cell{}}
 	var document any
-	decoder := json.NewDecoder(strings.NewReader(o.entry.Text))
+	decoder := json.NewDecoder(strings.NewReader(entry.Text))
 	decoder.UseNumber()
 	switch {
-	case o.entry.Type == "hash":
-		for _, field := range o.entry.Fields {
+	case entry.Type == "hash":
+		for _, field := range entry.Fields {
 			c.flatten(field.Name, field.Text)
 		}
-	case json.Valid([]byte(o.entry.Text)) && decoder.Decode(&document) == nil:
+	case json.Valid([]byte(entry.Text)) && decoder.Decode(&document) == nil:
 		c.flatten("", document)
-	case utf8.ValidString(o.entry.Text):
-		c.flatten("", o.entry.Text)
+	case utf8.ValidString(entry.Text):
+		c.flatten("", entry.Text)
 	}
-	return c
+	return c.members
 }
 
 func (c *comparison) flatten(path string, node any) {
@@ -155,9 +112,34 @@ func (c *comparison) inKey(member cell) bool {
 	return len(member.values) == 1 && slices.Contains(c.clues.values, member.values[0])
 }
 
-var notInName = regexp.MustCompile(`[^\pL\pN]`)
+// speaksOf says that the value and the rows can be compared in a member. A list that has lost all its items has lost their members too.
+func (c *comparison) speaksOf(path string) bool {
+	list, _, inList := strings.Cut(path, "[]")
+	if !inList {
+		return !c.listOnly && (c.members[path] != nil || c.leavesOut(path))
+	}
+	for other := range c.members {
+		if strings.HasPrefix(other, list+"[]") || list == "" {
+			return c.members[path] != nil
+		}
+	}
+	return true
+}
 
-func plain(name string) string { return strings.ToLower(notInName.ReplaceAllString(name, "")) }
+// leavesOut says that the value is an object without the member.
+func (c *comparison) leavesOut(path string) bool {
+	return c.members[path] == nil && len(c.members) > 0 && len(c.members) < maxMembers && c.members[""] == nil && path != "" && !strings.Contains(path, "[]")
+}
+
+// mayDerive says that a member which differs from its column may yet be made from the row, as another column stands in for a NULL.
+func (c *comparison) mayDerive(member, column cell) bool {
+	return member.formOf(column) || column.class == null && member.class == text && slices.ContainsFunc(c.columns, member.equal)
+}
+
+var notInName = regexp.MustCompile(`^is_|^is(\p{Lu})|[^\pL\pN]`)
+
+// plain makes one name of isActive, is_active and Active.
+func plain(name string) string { return strings.ToLower(notInName.ReplaceAllString(name, "$1")) }
 
 func lastOf(path string) string { return plain(path[strings.LastIndex(path, ".")+1:]) }
 

@@ -27,14 +27,15 @@ func (j *Judge) runQuery(ctx context.Context, o *Origin) Opinion {
 		statement.Parameters = append(statement.Parameters,
 			source.Parameter{Column: o.Clues[i].Definition, Value: row.Value{Text: []byte(o.Clues[i].Text), State: row.Present}})
 	}
-	if slices.ContainsFunc(o.Clues, func(c rules.Clue) bool {
+	beyondQuery := slices.ContainsFunc(o.Clues, func(c rules.Clue) bool {
 		return !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, c.Definition.Name) })
-	}) {
-		return unjudged(whyNoPage)
-	}
+	})
 	named, opinion := j.namedRow(ctx, o)
 	if opinion.Verdict != "" {
 		return opinion
+	}
+	if beyondQuery && named == nil {
+		return unjudged(whyNoPage)
 	}
 	found, err := j.run(ctx, o, statement)
 	// An empty result may be an empty list, which an opaque value can hold. Only the named row tells.
@@ -50,6 +51,8 @@ func (j *Judge) runQuery(ctx context.Context, o *Origin) Opinion {
 		return unread(err)
 	case len(found.Rows) == 0 && (remaining == 0 || !o.Sure || marksAbsence(o.entry)):
 		return withoutRow(o)
+	case beyondQuery && len(found.Rows) > 1:
+		return unjudged(whyNoPage)
 	case unreadable(o.entry) != "":
 		return unjudged(unreadable(o.entry))
 	}

@@ -120,11 +120,16 @@ func decodeText(raw []byte) ([]byte, error) {
 
 func opened(fields map[string]any, place Place) (objects []object) {
 	whole := object{unstructured.Unstructured{Object: fields}, place}
-	if !whole.IsList() {
+	kind, isList := strings.CutSuffix(whole.GetKind(), "List")
+	if !isList || !whole.IsList() {
 		return []object{whole}
 	}
 	for i, item := range fields["items"].([]any) {
 		fields, _ := item.(map[string]any)
+		// The items of a typed list, as the API server gives it, may leave out what the list says.
+		if kind != "" && fields != nil && fields["kind"] == nil && fields["apiVersion"] == nil {
+			fields["kind"], fields["apiVersion"] = kind, whole.GetAPIVersion()
+		}
 		objects = append(objects, opened(fields, place.at(fmt.Sprintf("items[%d]", i)))...)
 	}
 	return objects

@@ -87,10 +87,20 @@ func soundData(in input) []object {
 	return slices.DeleteFunc(slices.Clone(in.objects), func(o object) bool { return !o.holdsData() || o.checkData() != nil })
 }
 
-// isOurs is also true of a mistyped kind.
+// isOurs is also true of a policy whose kind is mistyped or lost.
 func (o object) isOurs() bool {
 	kind := o.GetKind()
-	return strings.EqualFold(kind, v1alpha1.Kind) || kind == v1alpha1.SharedSourceKind || o.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
+	spec, _ := o.Object["spec"].(map[string]any)
+	return strings.EqualFold(kind, v1alpha1.Kind) || kind == v1alpha1.SharedSourceKind || o.GroupVersionKind().Group == v1alpha1.GroupVersion.Group ||
+		kind == "" && spec["rules"] != nil && (spec["source"] != nil || spec["target"] != nil)
+}
+
+// check finds what makes a document that is not ours unreadable.
+func (o object) check() error {
+	if _, has := o.Object["items"]; o.GetKind() == "List" && !has {
+		return errors.New("a List has no items; put its objects under items")
+	}
+	return o.checkData()
 }
 
 type reading struct {
@@ -106,7 +116,7 @@ func (r *reading) entriesOf(in input) (entries []Entry) {
 	}
 	lines := map[[3]string]int{}
 	for _, o := range in.objects {
-		if err := o.checkData(); err != nil && (!in.inFolder || slices.ContainsFunc(in.objects, object.isOurs)) {
+		if err := o.check(); err != nil && (!in.inFolder || !o.holdsData() || slices.ContainsFunc(in.objects, object.isOurs)) {
 			entries = append(entries, Entry{File: in.path, Faults: faultsOf(err, o.place)})
 		}
 		if !o.isOurs() {

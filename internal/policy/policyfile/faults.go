@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,14 +42,16 @@ func unknownFields(paths []string) error {
 	return all
 }
 
+// withPassword finds a rejected address that is a URL or a connection string.
+var withPassword = regexp.MustCompile(`@|(?i:password|pwd)\s*=`)
+
 // refusal names the first faults, and quotes no value that is long or may be secret.
 func refusal(faults field.ErrorList) error {
 	const longestValue = 256
 	shown := faults[:min(len(faults), maxFaults)]
 	var all refused
 	for _, fault := range shown {
-		// A rejected address can be a URL with a password in it.
-		if text, ok := fault.BadValue.(string); ok && (strings.Contains(text, "@") || len(text) > longestValue) {
+		if text, ok := fault.BadValue.(string); ok && (withPassword.MatchString(text) || len(text) > longestValue) {
 			fault.BadValue = field.OmitValueType{}
 		}
 		all.faults = append(all.faults, fieldFault{fault.Field, fault.Error()})

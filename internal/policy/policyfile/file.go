@@ -5,10 +5,8 @@ package policyfile
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"runtime/debug"
 	"sync"
@@ -45,13 +43,14 @@ func Watch(path, stateFile string) (current func() (*policy.Policy, error), err 
 	)
 	return func() (*policy.Policy, error) {
 		content, err := f.reload()
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a file that is away is no edit
+		if err != nil {
 			return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, err)
 		}
 		if content != admitted && (p == nil || !content.sameButForRequests(admitted)) {
 			// Validation builds the CRD's schema and rules, which a worker does not need.
 			defer debug.FreeOSMemory()
-			if p, refusal = admitPolicy(content.main.Object, policyKind, f, cmp.Or(stateFile, path+".state")); refusal != nil {
+			beside := &pinned{file: f, seen: content, own: content}
+			if p, refusal = admitPolicy(content.main.Object, policyKind, beside, cmp.Or(stateFile, path+".state")); refusal != nil {
 				refusal = problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, refusal)
 			}
 		}
@@ -69,7 +68,8 @@ func open(path string, k kind) (*file, error) {
 	if err != nil {
 		return nil, problem.Stalled(v1alpha1.ReasonInvalidPolicy, "%s: %w", path, err)
 	}
-	return &file{path: path, kind: k, raw: raw, content: content}, nil
+	info, err := os.Stat(path)
+	return &file{path: path, kind: k, once: err != nil || !info.Mode().IsRegular(), raw: raw, content: content}, nil
 }
 
 // holder gives the documents that are beside a policy now.
@@ -95,8 +95,10 @@ func admitPolicy(given map[string]any, k kind, beside holder, stateFile string) 
 
 // file holds what a policy file holds now.
 type file struct {
-	path  string
-	kind  kind
+	path string
+	kind kind
+	// once is true of a pipe, which cannot be read again.
+	once  bool
 	mutex sync.Mutex
 	raw   []byte
 	// fault is why raw could not be parsed.
@@ -114,8 +116,8 @@ func (f *file) current() *documents {
 func (f *file) reload() (*documents, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
-		return f.content, err // a pipe can be read only once
+	if f.once {
+		return f.content, nil
 	}
 	// The bytes are compared, since two writes can share a size and a time.
 	raw, err := readBounded(f.path)

@@ -150,6 +150,7 @@ func TestRefusalsNameTheCauseAndNoSecret(t *testing.T) {
 		{edited("hunter2", "*hunter2"), "put quotes"},
 		{edited("hunter2", "{{hunter2}}"), "put quotes"},
 		{edited("hunter2", "!!int hunter2"), "put quotes"},
+		{edited(":6379", ":6379;password=hunter2"), "addresses[0]"},
 		{shopFile + "---\nhunter2\n", "document 3"},
 		{shopFile + "#" + strings.Repeat("x", 4<<20), "larger than 4 MiB"},
 	} {

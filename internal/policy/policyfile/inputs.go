@@ -79,6 +79,8 @@ func (w *walk) folder(path string, info os.FileInfo) {
 		case name == ".git" || strings.HasPrefix(name, ".."): // the kubelet's own, which the links beside them lead into
 		case err == nil && info.IsDir():
 			w.folder(inner, info)
+		case err != nil && filepath.Ext(name) == "": // a broken link, which may be to a folder
+			w.inputs = append(w.inputs, inputOf(inner, nil, err))
 		case !slices.Contains(extensions, strings.ToLower(filepath.Ext(name))):
 		case err == nil && !info.Mode().IsRegular():
 			w.inputs = append(w.inputs, inputOf(inner, nil, errors.New("it is no plain file; name it with -f")))
@@ -93,7 +95,7 @@ func (w *walk) file(path string) {
 	raw, unread := readBounded(path)
 	found := inputOf(path, raw, unread)
 	found.inFolder = true
-	text, _ := decodeText(raw)
+	text := bytes.ReplaceAll(raw, []byte{0}, nil) // which shows the words of any wide encoding
 	mentions := func(word string) bool { return bytes.Contains(text, []byte(word)) }
 	if cmp.Or(unread != nil, found.err == nil, mentions(v1alpha1.GroupVersion.Group+"/"), mentions(v1alpha1.Kind), mentions(v1alpha1.SharedSourceKind)) {
 		w.inputs = append(w.inputs, found)

@@ -49,8 +49,9 @@ func (q *queue) visitStream(ctx context.Context, stream string, visit func(retry
 
 func (q *queue) visitWaiting(ctx context.Context, visit func(retry.Entry)) error {
 	members := q.client().ZScan(ctx, q.waiting, 0, "", retry.BatchSize).Iterator()
-	for i := 0; members.Next(ctx); i++ {
-		if member := members.Val(); i%2 == 0 && len(member) > idLength {
+	isScore := true
+	for member := range members.Vals(ctx) {
+		if isScore = !isScore; !isScore && len(member) > idLength {
 			visit(retry.Decode([]byte(member[idLength:])))
 		}
 	}

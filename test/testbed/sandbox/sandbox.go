@@ -16,8 +16,9 @@ import (
 
 // The addresses that the manual shows. A sandbox's servers take free ports instead.
 const (
-	ShownMySQL = "127.0.0.1:3306"
-	ShownRedis = "127.0.0.1:6379"
+	shownMySQL = "127.0.0.1:3306"
+	shownRedis = "127.0.0.1:6379"
+	shownRelay = "127.0.0.1:8443"
 )
 
 //go:embed files
@@ -31,12 +32,14 @@ type Sandbox struct {
 	Dir string
 	// Env has the addresses, the account, and a PATH with unstale, mysql, redis-cli and fill-cache.
 	Env []string
+
+	relay string
 }
 
 // Start starts the servers, and fills both.
 func Start(t testbed.T, flavor testbed.Flavor, kind testbed.RedisKind) *Sandbox {
 	t.Helper()
-	s := &Sandbox{MySQL: testbed.StartMySQL(t, flavor), Redis: testbed.StartRedisKind(t, kind), Dir: testbed.TempDir(t)}
+	s := &Sandbox{MySQL: testbed.StartMySQL(t, flavor), Redis: testbed.StartRedisKind(t, kind), Dir: testbed.TempDir(t), relay: testbed.FreeAddress(t)}
 	bin := testbed.TempDir(t)
 	s.Env = append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"),
 		"MYSQL_ADDRESS="+s.MySQL.Address, "REDIS_ADDRESS="+s.Redis.Address, "MYSQL_PWD="+testbed.Password,
@@ -66,12 +69,12 @@ func Start(t testbed.T, flavor testbed.Flavor, kind testbed.RedisKind) *Sandbox 
 
 // Real puts the servers' addresses in place of those that the manual shows.
 func (s *Sandbox) Real(text string) string {
-	return strings.NewReplacer(ShownMySQL, s.MySQL.Address, ShownRedis, s.Redis.Address).Replace(text)
+	return strings.NewReplacer(shownMySQL, s.MySQL.Address, shownRedis, s.Redis.Address, shownRelay, s.relay).Replace(text)
 }
 
 // Shown undoes Real.
 func (s *Sandbox) Shown(text string) string {
-	return strings.NewReplacer(s.MySQL.Address, ShownMySQL, s.Redis.Address, ShownRedis).Replace(text)
+	return strings.NewReplacer(s.MySQL.Address, shownMySQL, s.Redis.Address, shownRedis, s.relay, shownRelay).Replace(text)
 }
 
 // wrapper is a script that runs the command with its own arguments added.

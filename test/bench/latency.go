@@ -36,12 +36,14 @@ func (l *lab) ourselves() contender {
 	}}
 }
 
-func (l *lab) latency() {
-	l.compareLatency([]contender{{"baseline (canal)", func() func() {
+func (l *lab) baseline() contender {
+	return contender{"baseline (canal)", func() func() {
 		process := l.startBaseline(l.gtids())
 		return func() { process.Kill(l.t) }
-	}}, l.ourselves()})
+	}}
 }
+
+func (l *lab) latency() { l.compareLatency([]contender{l.baseline(), l.ourselves()}) }
 
 // compareLatency times each change from when its client sends COMMIT until Redis announces the delete.
 func (l *lab) compareLatency(contenders []contender) {

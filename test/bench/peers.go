@@ -21,7 +21,7 @@ var peerSettings = map[string]map[string]string{
 	},
 }
 
-// peers runs Canal, Debezium and unstale on one server, which is MySQL 8.0 for Canal's sake. Each peer keeps its JVM from first to last,
+// peers runs Canal, Debezium, the baseline and unstale on one server, which is MySQL 8.0 for Canal's sake. Each peer keeps its JVM from first to last,
 // and is frozen while it is not its turn.
 func (l *lab) peers() {
 	l.mysql.Freeze(l.t)
@@ -39,20 +39,24 @@ func (l *lab) peers() {
 		peers = append(peers, peer)
 	}
 	spec := l.spec(l.single, v1alpha1.StrategyDelete, "product", productKey)
-	var ourPeak float64
-	// round gives the rates of Redis alone, of each peer, and of unstale.
+	var baselinePeak, ourPeak float64
+	// round gives the rates of Redis alone, of each peer, of the baseline, and of unstale.
 	round := func(transactions int, update string) []float64 {
-		rewind := l.bookmark(l.single, spec)
+		rewind, from := l.bookmark(l.single, spec), l.gtids()
 		l.loop(transactions, update)
 		rates := []float64{l.unlink()}
 		for _, peer := range peers {
 			rates = append(rates, l.timeDeletes(l.single, func() { l.empty(l.single) }, "product:", products, func() { peer.Thaw(l.t) }))
 			peer.Freeze(l.t)
 		}
-		var u *testbed.Unstale
-		rates = append(rates, l.timeDeletes(l.single, rewind, "product:", products, func() { u = l.startUnstale(spec) }))
-		ourPeak = max(ourPeak, l.mebibytes(u.Process, "VmHWM"))
-		u.Kill(l.t)
+		started := func(peak *float64, start func() *testbed.Process) {
+			var process *testbed.Process
+			rates = append(rates, l.timeDeletes(l.single, rewind, "product:", products, func() { process = start() }))
+			*peak = max(*peak, l.mebibytes(process, "VmHWM"))
+			process.Kill(l.t)
+		}
+		started(&baselinePeak, func() *testbed.Process { return l.startBaseline(from) })
+		started(&ourPeak, func() *testbed.Process { return l.startUnstale(spec).Process })
 		return rates
 	}
 	round(products/1000, bulkUpdate) // which warms the JVMs up
@@ -61,8 +65,8 @@ func (l *lab) peers() {
 		transactions int
 	}{{"bulk", bulkUpdate, products / 1000}, {"one-row", oneRowUpdate, products}} {
 		rates := mediansOf(func() []float64 { return round(load.transactions, load.update) })
-		fmt.Printf("%-8s rows/s: Redis alone %.0f, Canal %.0f, Debezium %.0f, unstale %.0f: %.1f x the faster peer, %.0f%% of Redis\n",
-			load.name, rates[0], rates[1], rates[2], rates[3], rates[3]/max(rates[1], rates[2]), 100*rates[3]/rates[0])
+		fmt.Printf("%-8s rows/s: Redis alone %.0f, Canal %.0f, Debezium %.0f, baseline %.0f, unstale %.0f: %.1f x the fastest other, %.0f%% of Redis\n",
+			load.name, rates[0], rates[1], rates[2], rates[3], rates[4], rates[4]/slices.Max(rates[1:4]), 100*rates[4]/rates[0])
 	}
 
 	var contenders []contender
@@ -72,8 +76,8 @@ func (l *lab) peers() {
 			return func() { peer.Freeze(l.t) }
 		}})
 	}
-	l.compareLatency(append(contenders, l.ourselves()))
+	l.compareLatency(append(contenders, l.baseline(), l.ourselves()))
 
-	peaks := []float64{l.mebibytes(peers[0], "VmHWM"), l.mebibytes(peers[1], "VmHWM")}
-	fmt.Printf("peak MiB: Canal %.0f, Debezium %.0f, unstale %.0f: %.2f x the smaller peer\n", peaks[0], peaks[1], ourPeak, ourPeak/slices.Min(peaks))
+	fmt.Printf("peak MiB: Canal %.0f, Debezium %.0f, baseline %.0f, unstale %.0f\n",
+		l.mebibytes(peers[0], "VmHWM"), l.mebibytes(peers[1], "VmHWM"), baselinePeak, ourPeak)
 }

@@ -118,7 +118,8 @@ func describeAuditReport(out io.Writer, report *audit.Report) {
 			fmt.Fprintf(out, "\n%s: %d %s: %s\n  %s%s\n", r.Rule, cause.Keys, cause.Verdict, cause.Why, strings.Join(cause.Examples, " "), more)
 		}
 		if len(r.Uncompared) > 0 {
-			fmt.Fprintf(out, "\n%s: not compared in the fresh values: %s\n", r.Rule, strings.Join(r.Uncompared, ", "))
+			fmt.Fprintf(out, "\n%s: %d fresh only in part, and may be stale in what was not compared: %s\n"+
+				"  If another table holds that, give the rule its query.\n", r.Rule, r.Partly, strings.Join(r.Uncompared, ", "))
 		}
 	}
 	if len(report.Groups) > 0 {
@@ -131,8 +132,12 @@ func describeAuditReport(out io.Writer, report *audit.Report) {
 		}
 		fmt.Fprintf(out, "%s\t%s%d\n", group.Form, about, group.Keys)
 	}
-	fmt.Fprintf(out, "\n%d stale, %d fresh, %d unjudged, %d without a rule, %d protected.\n",
-		report.Stale, report.Fresh, report.Unjudged, report.Uncovered, report.Protected)
+	partly := ""
+	if report.Partly > 0 {
+		partly = fmt.Sprintf(" (%d only in part)", report.Partly)
+	}
+	fmt.Fprintf(out, "\n%d stale, %d fresh%s, %d unjudged, %d without a rule, %d protected.\n",
+		report.Stale, report.Fresh, partly, report.Unjudged, report.Uncovered, report.Protected)
 	if report.Deleted > 0 {
 		fmt.Fprintf(out, "Deleted %s.\n", counted(int(report.Deleted), "stale key"))
 	} else if report.Stale > 0 {

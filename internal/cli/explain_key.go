@@ -95,7 +95,11 @@ func describeKey(out io.Writer, r *explain.KeyReport) {
 	}
 	line("retry queue", "%s", describeQueued(r.Queue))
 	if v := r.Value; v != nil {
-		line("value", "%s: %s", v.Verdict, v.Why)
+		if v.Verdict == judge.Fresh && len(v.Uncompared) > 0 {
+			line("value", "only partly compared: %s, and may be stale in the rest", v.Why)
+		} else {
+			line("value", "%s: %s", v.Verdict, v.Why)
+		}
 		if len(v.Uncompared) > 0 {
 			line("not compared", "%s; what comes from another table needs a rule with a query", strings.Join(v.Uncompared, ", "))
 		}

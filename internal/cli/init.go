@@ -173,6 +173,14 @@ func (o *initOptions) describe(out io.Writer, p *initpolicy.Proposal) {
 			}
 		}
 	}
+	for _, rule := range p.Rules {
+		for _, key := range rule.Keys {
+			if len(key.Unplaced) > 0 {
+				fmt.Fprintf(out, "\nRule %s may be incomplete: no column was found for %s in %s. If another table holds that, give the rule its query.\n",
+					rule.Name, strings.Join(key.Unplaced, ", "), terminal.Value(key.Template))
+			}
+		}
+	}
 	if len(p.Unexplained) > 0 {
 		fmt.Fprintln(out, "\nUNEXPLAINED\tKEYS\t")
 	}

@@ -137,5 +137,13 @@ func suggestion(wanted string, names []string) string {
 	distance := func(name string) int {
 		return levenshtein.ComputeDistance(strings.ToLower(wanted), strings.ToLower(name))
 	}
-	return fmt.Sprintf(" (the nearest is %q)", slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) }))
+	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
+	// For id, customer_id is likelier than email, though it takes more edits. A table's own id tends to come first.
+	hasWord := func(name string) bool {
+		return slices.Contains(strings.Split(strings.ToLower(name), "_"), strings.ToLower(wanted))
+	}
+	if i := slices.IndexFunc(names, hasWord); i >= 0 && 2*distance(nearest) >= len(wanted) {
+		nearest = names[i]
+	}
+	return fmt.Sprintf(" (the nearest is %q)", nearest)
 }

@@ -123,7 +123,8 @@ func TestAuditComparesListsAndNamesWhatItDidNotCompare(t *testing.T) {
 		FROM product GROUP BY brand_id`)
 	s.sql("UPDATE product SET price = 3 WHERE id = 10; DELETE FROM product WHERE brand_id = 6")
 	require.Equal(t, []string{"list 2 5 0"}, s.audit(badNews))
-	require.Contains(t, s.run(badNews, "audit", "-f", s.file(), "--settle", "0s"), "not compared in the fresh values: maker")
+	require.Contains(t, s.run(badNews, "audit", "-f", s.file(), "--settle", "0s"), "5 fresh only in part, and may be stale in what was not compared: maker")
+	requireAll(t, s.explainKey(fine, "list:1"), "value only partly compared", "not compared maker")
 }
 
 func TestAuditJudgesDeclaredValuesAndHashesOnEveryMaster(t *testing.T) {

@@ -120,3 +120,10 @@ func TestCheckAsksTheServersForEachPolicyWithSecretsFromAnyFile(t *testing.T) {
 	require.Contains(t, found, "policies.yaml:25 ColumnMissing")
 	require.NotContains(t, strings.Join(found, " "), "SecretMissing")
 }
+
+func TestCheckSuggestsTheColumnThatHasTheWantedWord(t *testing.T) {
+	s := newShop(t)
+	s.sql("CREATE TABLE customer(customer_id INT PRIMARY KEY, email VARCHAR(60), store_id INT)")
+	s.spec.Rules[0].Table = "customer"
+	require.Contains(t, s.check(badNews, "-f", s.file())["Error ColumnMissing product"], `the nearest is "customer_id"`)
+}

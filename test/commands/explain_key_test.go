@@ -68,6 +68,10 @@ func TestExplainFollowsAKeyThroughTheQueueAndItsRulesFreshness(t *testing.T) {
 	s.redis.Do(t, "ACL", "SETUSER", "unstale", "on", ">secret", "+@all", "&*", "~unstale:*", "~sku:*", "%R~product:*")
 	s.secrets.Secrets["redis"] = map[string][]byte{"username": []byte("unstale"), "password": []byte("secret")}
 	s.spec.Target.Redis.SecretRef, s.spec.Rules = &v1alpha1.SecretRef{Name: "redis"}, append(s.spec.Rules, rule("sku", "sku:#{sku}"))
+	bury(s, "sku:A-2")
+	requireAll(t, s.explainKey(badNews, "sku:A-2"), "retry queue dead letter", "NOPERM")
+	s.run(fine, "dead-letters", "drop", "-f", s.file(), "--rule", "product")
+
 	unstale := testbed.StartUnstale(t, s.policy())
 	unstale.AwaitReady(t)
 	file := s.file()
@@ -83,7 +87,5 @@ func TestExplainFollowsAKeyThroughTheQueueAndItsRulesFreshness(t *testing.T) {
 	await("sku:A-1", "rule fresh yes")
 	await("product:2", "retry queue no entry")
 	unstale.Stop(t)
-	bury(s, "sku:A-2")
-	await("sku:A-2", "retry queue dead letter")
 	await("sku:A-1", "rule fresh no")
 }

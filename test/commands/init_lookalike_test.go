@@ -176,7 +176,7 @@ func TestInitNamesTheChoicesThatItCannotDecide(t *testing.T) {
 func TestInitNamesTheMembersThatItCannotPlace(t *testing.T) {
 	s := newShop(t)
 	s.cache("SELECT CONCAT('product:', id), JSON_OBJECT('sku', sku, 'timesSold', CRC32(id), 'type', 'Product') FROM product")
-	require.Contains(t, s.run(fine, s.initArgs("--redis", s.redis.Address)...), "No column was found for timesSold in")
+	requireAll(t, s.run(fine, s.initArgs("--redis", s.redis.Address)...), "# No column was found for timesSold in", "Rule product may be incomplete")
 }
 
 func TestThePolicyFromInitDeletesTheKeysThatChange(t *testing.T) {

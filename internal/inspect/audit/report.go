@@ -40,6 +40,8 @@ type Counts struct {
 	Stale    int64 `json:"stale"`
 	Fresh    int64 `json:"fresh"`
 	Unjudged int64 `json:"unjudged"`
+	// Partly counts the fresh keys whose values have members that could not be compared.
+	Partly int64 `json:"freshInPart,omitempty"`
 	// Unread counts the unjudged keys whose rows could not be read.
 	Unread  int64 `json:"unread,omitempty"`
 	Deleted int64 `json:"deleted,omitempty"`
@@ -51,7 +53,7 @@ type RuleReport struct {
 	Counts
 	// Causes say why keys are stale or unjudged, the stale ones first.
 	Causes []Cause `json:"causes,omitempty"`
-	// Uncompared are the members, of most fresh values, that are no copy of a column. They may be stale all the same.
+	// Uncompared are the members, of most values that are fresh in part, that are no copy of a column. They may be stale all the same.
 	Uncompared []string `json:"uncompared,omitempty"`
 
 	uncompared map[string]int64
@@ -106,7 +108,9 @@ func (t *tally) count(found judge.Judgement) {
 		t.uncover(keyspace.Original(found.Key))
 		return
 	case found.Verdict == judge.Fresh:
-		r.Fresh++
+		if r.Fresh++; len(found.Uncompared) > 0 {
+			r.Partly++
+		}
 		for _, name := range found.Uncompared {
 			r.uncompared[name]++ // the judge bounds the names
 		}
@@ -142,7 +146,7 @@ func (t *tally) report() *Report {
 	report := &Report{Rules: t.rules, Protected: t.protected, Uncovered: t.uncovered, Groups: []Group{}, Estimated: t.uncovered > maxSample}
 	for i, r := range t.rules {
 		for _, name := range slices.Sorted(maps.Keys(r.uncompared)) {
-			if 2*r.uncompared[name] > r.Fresh && len(t.rules[i].Uncompared) < maxCauses {
+			if 2*r.uncompared[name] > r.Partly && len(t.rules[i].Uncompared) < maxCauses {
 				t.rules[i].Uncompared = append(t.rules[i].Uncompared, terminal.Value(name))
 			}
 		}
@@ -150,7 +154,7 @@ func (t *tally) report() *Report {
 			return cmp.Or(cmp.Compare(a.Verdict, b.Verdict), cmp.Compare(b.Keys, a.Keys), cmp.Compare(a.Why, b.Why))
 		})
 		sum := &report.Counts
-		*sum = Counts{sum.Stale + r.Stale, sum.Fresh + r.Fresh, sum.Unjudged + r.Unjudged, sum.Unread + r.Unread, sum.Deleted + r.Deleted}
+		*sum = Counts{sum.Stale + r.Stale, sum.Fresh + r.Fresh, sum.Unjudged + r.Unjudged, sum.Partly + r.Partly, sum.Unread + r.Unread, sum.Deleted + r.Deleted}
 	}
 	groups := keygroup.ByForm(t.sample)
 	forms := keygroup.Largest(groups)

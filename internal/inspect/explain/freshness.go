@@ -69,7 +69,7 @@ func (r record) of(rule string) Freshness {
 	if r.unknown != "" {
 		return Freshness{Message: r.unknown}
 	} else if !known {
-		return Freshness{Message: "the syncer does not run this rule, or does not know its staleness; unstale status says why"}
+		return Freshness{Message: "the syncer does not run this rule, as after a refused edit, or does not know its staleness; unstale status says why"}
 	}
 	age, bound := max(r.now.Sub(time.UnixMilli(millis)), 0).Round(time.Millisecond), time.Duration(r.MaxStalenessMillis)*time.Millisecond
 	if age > bound {

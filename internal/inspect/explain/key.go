@@ -89,9 +89,9 @@ func Key(ctx context.Context, p *policy.Policy, j *judge.Judge, openQueue func()
 		}
 		r.Notes = append(r.Notes, safe(terminal.Prose, notesOn(o))...)
 	}
-	if len(r.Origins) == 0 {
+	if len(r.Origins) == 0 && r.ProtectedBy == "" {
 		r.Nearest = nearest(j.Rules, key)
-	} else if found.Verdict != "" {
+	} else if len(r.Origins) > 0 && found.Verdict != "" {
 		r.Value = &KeyValue{found.Verdict, terminal.Prose(found.Why), safe(terminal.Value, found.Differs), safe(terminal.Value, found.Uncompared)}
 	}
 	r.noteUnseenCause()
@@ -146,5 +146,5 @@ func (r *KeyReport) noteUnseenCause() {
 		return
 	}
 	r.Notes = []string{"unstale has handled every change that it saw. So the key was cached before the rule began, a slow reader stored an old row " +
-		"(leases prevent that), the write was not in the binlog, or the change is seconds old"}
+		"(leases prevent that), the write was not in the binlog, or the change is seconds old. unstale audit --delete removes such keys"}
 }

@@ -152,7 +152,7 @@ func (known *copies) judge(c comparison, heeds func(column string) bool) Opinion
 	var opinion Opinion
 	var doubted []string
 	for _, path := range slices.Sorted(maps.Keys(known.members)) {
-		r, member, name := known.members[path], cmp.Or(c.members[path], new(cell)), cmp.Or(path, "its content")
+		r, member, name := known.members[path], cmp.Or(c.members[path], new(cell)), nameOf(path)
 		if !c.speaksOf(path) || len(r.columns) != len(c.columns) {
 			continue
 		}

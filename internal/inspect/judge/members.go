@@ -157,3 +157,14 @@ func (c *comparison) namesakes(path string) (columns []int) {
 	}
 	return columns
 }
+
+// nameOf is a member's path for people.
+func nameOf(path string) string {
+	switch path {
+	case "":
+		return "its content"
+	case "[]":
+		return "its items"
+	}
+	return path
+}

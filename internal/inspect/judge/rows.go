@@ -96,7 +96,7 @@ func (j *Judge) judgeRows(ctx context.Context, origins []*Origin, thorough bool)
 	}
 }
 
-const whyNoPage = "the key has a part of each, such as the number of a page, which does not tell its rows"
+const whyNoPage = `the key holds a value from "each", such as a page's number, and nothing says which rows go with that value`
 
 func whyNoRow(o *Origin) string {
 	switch {

@@ -19,7 +19,7 @@ type schema = apiextensionsv1.JSONSchemaProps
 const preface = `# Field reference
 
 The fields of a ` + "`CacheConsistencyPolicy`" + ` (` + "`unstale.dev/v1alpha1`" + `, short name ` + "`ccp`" + `), and then those of a
-[SharedSource](#sharedsourcespec). ` + "`make generate`" + ` writes this page from the types in [api/v1alpha1](../api/v1alpha1). ` + "`kubectl explain ccp.spec`" + ` shows the same on a cluster.
+[SharedSource](#sharedsourcespec). ` + "`make generate`" + ` writes this page from the types in [api/v1alpha1](../../api/v1alpha1). ` + "`kubectl explain ccp.spec`" + ` shows the same on a cluster.
 `
 
 func main() {

@@ -55,15 +55,16 @@ func (s *shop) places(code int, files map[string]string, stdin string, args ...s
 func TestCheckReadsAllThatItIsGiven(t *testing.T) {
 	s := newShop(t)
 	good, bad := policyText("good", "product:#{id}"), policyText("bad", "product:#{id")
+	_, headless, _ := strings.Cut(bad, "Policy\n")
 	other := "# Source: chart/templates/service.yaml\napiVersion: v1\nkind: Service\nmetadata: {name: web}\n"
 	files := map[string]string{
 		"good.yaml": good, "bad.yaml": bad, "service.yaml": other,
 		"tree/a/good.yml": good, "tree/b/c/bad.yaml": bad, "tree/kustomization.yaml": "resources: [a]\n", "tree/template.yaml": "{{ if .x }}: [",
 		"tree/field.yaml": strings.Replace(good, "table:", "tabel:", 1), "tree/notes.txt": bad,
 		"windows.yaml":  "\ufeff" + strings.ReplaceAll(good+"---\n"+bad, "\n", "\r\n"),
-		"headless.yaml": good + "---\n" + bad[strings.Index(bad, "metadata"):],
+		"headless.yaml": good + "---\n" + headless,
 		"list.yaml": "apiVersion: unstale.dev/v1alpha1\nkind: CacheConsistencyPolicyList\nitems:\n- " +
-			strings.ReplaceAll(bad[strings.Index(bad, "metadata"):], "\n", "\n  "),
+			strings.ReplaceAll(headless, "\n", "\n  "),
 		"wide/good.yaml": good, "wide/bad.yaml": strings.Join(strings.Split(bad, ""), "\x00"),
 		"kind.yaml": good + "---\n" + strings.Replace(bad, "Policy", "Polcy", 1),
 	}

@@ -70,11 +70,12 @@ func cachedOf(entries []redisview.Entry) *cached {
 	}
 	for _, part := range parts {
 		var document any
-		if json.Unmarshal([]byte(part), &document) == nil {
+		switch {
+		case json.Unmarshal([]byte(part), &document) == nil:
 			c.take("", document)
-		} else if len(part) < shortestText {
+		case len(part) < shortestText:
 			c.strings = append(c.strings, part)
-		} else {
+		default:
 			for _, found := range stretch.FindAllString(part, maxRows) {
 				c.strings = append(c.strings, strings.TrimSpace(found))
 			}

@@ -92,7 +92,8 @@ func (t *Target) BeginRepair(ctx context.Context, busy func(*Shard) bool) (*Repa
 		r.slots.include(r.covered[s])
 		r.MayHaveLostWrites = r.MayHaveLostWrites || !intact
 		r.LacksFirstEffects = r.LacksFirstEffects || !intact || !s.owedSince().IsZero()
-		sameServers = sameServers && before.replicationID != "" && before.is(*s.server.Load())
+		s.replaced = s.replaced || before.replicationID == "" || !before.is(*s.server.Load())
+		sameServers = sameServers && !s.replaced
 	}
 	if len(r.shards) == 0 {
 		return nil, failure
@@ -208,7 +209,7 @@ func (r *Repair) Finish(ctx context.Context, progress, catalog []byte) error {
 		if err := s.save(ctx, progress, catalog); err != nil {
 			return err
 		}
-		s.importing = nil
+		s.importing, s.replaced = nil, false
 		s.debt.mu.Lock()
 		defer s.debt.mu.Unlock()
 		s.debt.repaired, s.debt.repairing = r.causes[s], time.Time{}

@@ -54,6 +54,9 @@ type Shard struct {
 	debt debt
 	// importing holds the further slots whose deletes the master may have lost, until a repair succeeds. It belongs to that repair.
 	importing Slots
+	// replaced says that the master may have restarted or failed over since the last repair that succeeded. A failed attempt has
+	// already stored the new server's identity, so the next attempt could not tell. It belongs to the repair too.
+	replaced bool
 	// verified is when the last save began that found every write in place.
 	verified atomic.Pointer[time.Time]
 	// clock is guarded by sending.

@@ -152,3 +152,34 @@ func TestDeletesOnAServerThatTheAddressHasLeftDoNotMakeFresh(t *testing.T) {
 		w.settle()
 	})
 }
+
+func TestASlotThatMovesAfterAFailedRepairDoesNotHideTheLostDeletes(t *testing.T) {
+	for name, replace := range map[string]func(*simredis.Shard, simredis.Snapshot){"failover": (*simredis.Shard).FailOver, "restart": (*simredis.Shard).Restart} {
+		for _, direction := range []string{"in", "out"} {
+			t.Run(name+", "+direction, func(t *testing.T) {
+				scenario(t, func(w *world) {
+					lossy := w.shardWithoutLock()
+					from, to := w.lockShard(), lossy
+					if direction == "out" {
+						from, to = to, from
+					}
+					w.fill()
+					moved := allRows[slices.IndexFunc(allRows, func(r cachedRow) bool { return w.cache.MasterOf(r.key) == from })]
+					lose := w.loseWrites(lossy, replace)
+					for _, r := range allRows {
+						w.database.Write(0, []simsource.Row{r.Row}, nil)
+					}
+					w.pass(3 * time.Second)
+					w.database.Full.Store(true) // so the first repair sees the new server, but cannot replay
+					lose()
+					w.pass(5 * time.Second)
+
+					w.cache.MoveSlot(simredis.Slot(moved.key), to, func() {})
+					w.database.Full.Store(false)
+					w.pass(10 * time.Second)
+					w.settle()
+				})
+			})
+		}
+	}
+}

@@ -49,7 +49,7 @@ func eachRelease(t *testing.T, test func(*testing.T, release)) {
 type facts []string
 
 func (r release) facts(t *testing.T, name string) facts {
-	return strings.Split(strings.TrimSpace(read(t, r.path("surface", name))), "\n")
+	return strings.Split(strings.TrimSpace(testbed.ReadFile(t, r.path("surface", name))), "\n")
 }
 
 // lostIn returns the facts that no longer hold.
@@ -79,13 +79,6 @@ func testEdits(t *testing.T, original string, edits []edit, compare func(t *test
 			}
 		})
 	}
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(text)
 }
 
 func write(t *testing.T, path, text string) {

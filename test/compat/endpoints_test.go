@@ -68,7 +68,7 @@ func exercise(t *testing.T, r release, binary, command string) func() facts {
 		dir := s.mount(t)
 		require.NoError(t, os.Remove(filepath.Join(dir, "live/_started")))
 		path := filepath.Join(dir, "assignment/assignment.json")
-		assignment := decode[object](t, read(t, path))
+		assignment := decode[object](t, testbed.ReadFile(t, path))
 		turnAllOn(assignment["policy"].(object))
 		write(t, path, encodeJSON(t, assignment))
 		leader = "syncer"

@@ -7,14 +7,15 @@ import (
 	"testing"
 
 	"github.com/unstale/unstale/config/crd"
+	"github.com/unstale/unstale/test/testbed"
 )
 
 func TestTheChartsValuesAreKept(t *testing.T) {
 	const chart = checkout + "/charts/unstale/"
 	eachRelease(t, func(t *testing.T, r release) {
-		assertHolds(t, read(t, r.path("surface/values.yaml")), read(t, chart+"values.yaml"))
+		assertHolds(t, testbed.ReadFile(t, r.path("surface/values.yaml")), testbed.ReadFile(t, chart+"values.yaml"))
 		assertNoneLost(t, narrowings("values",
-			inlined(t, read(t, r.path("surface/values.schema.json"))), inlined(t, read(t, chart+"values.schema.json"))))
+			inlined(t, testbed.ReadFile(t, r.path("surface/values.schema.json"))), inlined(t, testbed.ReadFile(t, chart+"values.schema.json"))))
 	})
 }
 
@@ -23,7 +24,7 @@ func TestTheCRDIsKept(t *testing.T) {
 		// This rule holds for every policy without the new field shared.
 		today := regexp.MustCompile(`.*message: set stream or shared, not both\n.*rule: '!has\(self.stream\) \|\| !has\(self.shared\)'\n`).
 			ReplaceAllString(string(crd.Manifest), "")
-		lost := compareCRDs(t, read(t, r.path("surface/crd.yaml")), today)
+		lost := compareCRDs(t, testbed.ReadFile(t, r.path("surface/crd.yaml")), today)
 		// A cluster has written this default into each stored policy, which so keeps its cap.
 		assertNoneLost(t, slices.DeleteFunc(lost, func(change string) bool {
 			return change == ".v1alpha1.spec.sweep.keysPerSecond: default was 5000, and is <nil>"

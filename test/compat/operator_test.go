@@ -21,9 +21,9 @@ func TestTheOperatorTakesOverWhatTheReleaseMade(t *testing.T) {
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, r release) {
 		server, ctx := startKubernetes(t), t.Context()
-		policy := kubebed.Objects(t, strings.NewReader(read(t, r.path(standalone, "policy.yaml"))))[0]
+		policy := kubebed.Objects(t, strings.NewReader(testbed.ReadFile(t, r.path(standalone, "policy.yaml"))))[0]
 		require.NoError(t, server.Admin.Create(ctx, policy))
-		made := kubebed.Objects(t, strings.NewReader(strings.ReplaceAll(read(t, r.path("objects.yaml")), "POLICY-UID", string(policy.GetUID()))))
+		made := kubebed.Objects(t, strings.NewReader(strings.ReplaceAll(testbed.ReadFile(t, r.path("objects.yaml")), "POLICY-UID", string(policy.GetUID()))))
 		for _, child := range made {
 			require.NoError(t, server.Admin.Create(ctx, child))
 		}

@@ -40,7 +40,7 @@ type recording struct {
 
 func recordStored(t *testing.T, s *site, binary, clientProgram string) {
 	r := &recording{site: s, binary: binary}
-	policy := read(t, "scenario/policy.yaml")
+	policy := testbed.ReadFile(t, "scenario/policy.yaml")
 	mode := "Standalone"
 	switch s.layout {
 	case cluster:
@@ -110,7 +110,7 @@ func (r *recording) runFirst(t *testing.T, policy string) {
 		return len(status.WarmUps) == 2 && status.WarmUps[0].State == v1alpha1.WarmUpFinished && status.WarmUps[1].Rows == 1
 	})
 	u.Stop(t)
-	r.save(t, "state.json", read(t, u.File+".state"))
+	r.save(t, "state.json", testbed.ReadFile(t, u.File+".state"))
 }
 
 // deploy has the release's operator make the pods' folder, and runs the syncer on it until the operator has marked the start.
@@ -169,7 +169,7 @@ func (r *recording) leaveSweeps(t *testing.T) {
 	r.annotate(t, "sweep-rules", "stock")
 	r.annotate(t, "sweep", "2")
 	r.awaitSweep(t, "stock", v1alpha1.SweepPaused)
-	r.source.Exec(t, "shop", read(t, r.release.path("changes.sql")))
+	r.source.Exec(t, "shop", testbed.ReadFile(t, r.release.path("changes.sql")))
 	r.syncer.AwaitSettled(t, r.source)
 	r.annotate(t, "pause-sweeps", "false")
 	r.syncer.Await(t, "the pass is done with the leases, and among the keys", func(status v1alpha1.PolicyStatus) bool {
@@ -244,7 +244,7 @@ func (r *recording) saveQueues(t *testing.T) {
 			Arguments amqp.Table
 		}
 		Bindings []struct{ Source, Destination string }
-	}](t, read(t, path))
+	}](t, testbed.ReadFile(t, path))
 	queues := map[string]rabbitQueue{}
 	for _, defined := range definitions.Queues {
 		queue := rabbitQueue{Arguments: defined.Arguments, Messages: append(messages[defined.Name], takeMessages(t, r.channel, defined.Name)...)}

@@ -24,9 +24,9 @@ func TestRecord(t *testing.T) {
 	tree, binary := r.tree(t), r.binary(t)
 	require.NoError(t, os.RemoveAll(r.path()))
 	for _, script := range []string{"schema.sql", "changes.sql"} {
-		write(t, r.path(script), read(t, "scenario/"+script))
+		write(t, r.path(script), testbed.ReadFile(t, "scenario/"+script))
 	}
-	write(t, tree+"/scenario/client.go", read(t, "scenario/client.go"))
+	write(t, tree+"/scenario/client.go", testbed.ReadFile(t, "scenario/client.go"))
 	output(t, "go", "build", "-C", tree, "-o", "bin/client", "./scenario/client.go")
 	for _, layout := range layouts {
 		require.True(t, t.Run(layout, func(t *testing.T) { recordStored(t, newSite(t, r, layout), binary, tree+"/bin/client") }))
@@ -38,9 +38,9 @@ func TestRecord(t *testing.T) {
 		t.Run(command, func(t *testing.T) { r.writeFacts(t, command+".txt", exercise(t, r, binary, command)()) })
 	}
 	for _, name := range []string{"values.yaml", "values.schema.json"} {
-		write(t, r.path("surface", name), read(t, tree+"/charts/unstale/"+name))
+		write(t, r.path("surface", name), testbed.ReadFile(t, tree+"/charts/unstale/"+name))
 	}
-	manifest := decode[any](t, read(t, tree+"/config/crd/unstale.dev_cacheconsistencypolicies.yaml"))
+	manifest := decode[any](t, testbed.ReadFile(t, tree+"/config/crd/unstale.dev_cacheconsistencypolicies.yaml"))
 	dropDescriptions(manifest)
 	write(t, r.path("surface/crd.yaml"), encode(t, manifest))
 }

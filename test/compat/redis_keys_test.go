@@ -76,7 +76,7 @@ func dumpKey(t *testing.T, server *testbed.Redis, name string) (key redisKey) {
 }
 
 func readKeys(t *testing.T, path string) (keys map[string]redisKey) {
-	require.NoError(t, yaml.Unmarshal([]byte(read(t, path)), &keys))
+	require.NoError(t, yaml.Unmarshal([]byte(testbed.ReadFile(t, path)), &keys))
 	return keys
 }
 

@@ -86,7 +86,7 @@ func newSite(t *testing.T, r release, layout string) *site {
 }
 
 func (s *site) recorded(t *testing.T, name string) string {
-	return read(t, s.release.path(s.layout, name))
+	return testbed.ReadFile(t, s.release.path(s.layout, name))
 }
 
 // restore loads all that the release left in Redis and in the broker, and returns the keys.
@@ -121,7 +121,7 @@ func (s *site) takeSource(t *testing.T, scripts ...string) {
 	t.Cleanup(sourceTurn.Unlock)
 	s.source.Exec(t, "", "SET sql_log_bin = 0; DROP DATABASE IF EXISTS shop; CREATE DATABASE shop")
 	for _, script := range scripts {
-		s.source.Exec(t, "shop", "SET sql_log_bin = 0;\n"+read(t, s.release.path(script)))
+		s.source.Exec(t, "shop", "SET sql_log_bin = 0;\n"+testbed.ReadFile(t, s.release.path(script)))
 	}
 	s.secrets["mysql"] = map[string]string{"host": s.source.Address, "username": testbed.User, "secret": testbed.Password}
 }

@@ -28,7 +28,7 @@ type composeService struct {
 }
 
 func readCompose(t *testing.T) (file composeFile) {
-	require.NoError(t, yaml.Unmarshal([]byte(read(t, composeFolder+"compose.yaml")), &file))
+	require.NoError(t, yaml.Unmarshal([]byte(testbed.ReadFile(t, composeFolder+"compose.yaml")), &file))
 	return file
 }
 
@@ -36,7 +36,7 @@ func readCompose(t *testing.T) (file composeFile) {
 func (f composeFile) mount(t *testing.T, service composeService) (root string) {
 	root = testbed.TempDir(t)
 	for _, name := range service.Secrets {
-		write(t, root+"/run/secrets/"+name, read(t, composeFolder+f.Secrets[name].File))
+		write(t, root+"/run/secrets/"+name, testbed.ReadFile(t, composeFolder+f.Secrets[name].File))
 	}
 	for _, volume := range service.Volumes {
 		parts := strings.Split(volume, ":")
@@ -47,7 +47,7 @@ func (f composeFile) mount(t *testing.T, service composeService) (root string) {
 		case filepath.Ext(from) == "":
 			require.NoError(t, os.CopyFS(to, os.DirFS(composeFolder+from)))
 		default:
-			write(t, to, read(t, composeFolder+from))
+			write(t, to, testbed.ReadFile(t, composeFolder+from))
 		}
 	}
 	return root
@@ -62,8 +62,8 @@ func (f composeFile) startMySQL(t *testing.T) *testbed.MySQL {
 	}
 	source := testbed.StartMySQL(t, testbed.AnyMySQL, flags...)
 	source.Exec(t, "", fmt.Sprintf("DROP USER %s; CREATE USER %s IDENTIFIED BY '%s'", testbed.User,
-		service.Environment["MYSQL_USER"], strings.TrimSpace(read(t, root+service.Environment["MYSQL_PASSWORD_FILE"]))))
-	source.Exec(t, "", read(t, root+"/docker-entrypoint-initdb.d/shop.sql"))
+		service.Environment["MYSQL_USER"], strings.TrimSpace(testbed.ReadFile(t, root+service.Environment["MYSQL_PASSWORD_FILE"]))))
+	source.Exec(t, "", testbed.ReadFile(t, root+"/docker-entrypoint-initdb.d/shop.sql"))
 	return source
 }
 
@@ -88,7 +88,7 @@ func TestTheComposeServiceRunsItsPolicy(t *testing.T) {
 	}
 	require.Contains(t, service.Volumes, "./policy:/policy:ro", "a mounted file would hide an edit that replaces it")
 	policyFile := root + "/policy/shop.yaml"
-	write(t, policyFile, strings.NewReplacer("mysql:3306", source.Address, "redis:6379", cache.Address).Replace(read(t, policyFile)))
+	write(t, policyFile, strings.NewReplacer("mysql:3306", source.Address, "redis:6379", cache.Address).Replace(testbed.ReadFile(t, policyFile)))
 
 	start(t, outside(service.Command...), env, outside(service.Healthcheck.Test[2:]...))
 	requireDeletesBeforeAndAfterAnEdit(t, source, cache, policyFile)
@@ -98,7 +98,7 @@ func TestTheComposeServiceRunsItsPolicy(t *testing.T) {
 func TestTheComposeFileFitsTheImage(t *testing.T) {
 	services := readCompose(t).Services
 	unstale, owner := services["unstale"], services["state-owner"]
-	dockerfile := read(t, filepath.Join(composeFolder, unstale.Build, "Dockerfile"))
+	dockerfile := testbed.ReadFile(t, filepath.Join(composeFolder, unstale.Build, "Dockerfile"))
 	require.Contains(t, dockerfile, fmt.Sprintf("ENTRYPOINT [%q]\n", unstale.Healthcheck.Test[1]))
 	require.Contains(t, dockerfile, "USER "+owner.Entrypoint[1]+"\n")
 	require.Equal(t, []string{"state:" + owner.Entrypoint[2]}, owner.Volumes)

@@ -18,13 +18,6 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 const config = "../../config/"
 
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(text)
-}
-
 // write replaces the file, as many editors do.
 func write(t *testing.T, path, text string) {
 	t.Helper()
@@ -55,6 +48,6 @@ func requireDeletesBeforeAndAfterAnEdit(t *testing.T, source *testbed.MySQL, cac
 		})
 	}
 	requireDeletes("product:42")
-	write(t, policyFile, strings.ReplaceAll(read(t, policyFile), "product:#{id}", "item:#{id}"))
+	write(t, policyFile, strings.ReplaceAll(testbed.ReadFile(t, policyFile), "product:#{id}", "item:#{id}"))
 	requireDeletes("item:42")
 }

@@ -15,10 +15,10 @@ import (
 
 func TestTheUnitRunsAPolicyThatIsInstalledAsItsHeaderSays(t *testing.T) {
 	source, cache, root := testbed.StartMySQL(t, testbed.AnyMySQL), testbed.StartRedis(t), testbed.TempDir(t)
-	source.Exec(t, "", read(t, config+"compose/shop.sql"))
+	source.Exec(t, "", testbed.ReadFile(t, config+"compose/shop.sql"))
 	text := strings.NewReplacer(
 		"%E", root+"/etc", "/etc/", root+"/etc/", "%S", root+"/var/lib", "/var/lib/", root+"/var/lib/", "%i", "shop", "change-me", testbed.Password,
-	).Replace(read(t, config+"systemd/unstale@.service"))
+	).Replace(testbed.ReadFile(t, config+"systemd/unstale@.service"))
 	header := func(pattern string) (found []string) {
 		for _, match := range regexp.MustCompile(`(?m)^#   `+pattern+`$`).FindAllStringSubmatch(text, -1) {
 			found = append(found, match[1])
@@ -28,7 +28,7 @@ func TestTheUnitRunsAPolicyThatIsInstalledAsItsHeaderSays(t *testing.T) {
 	}
 	policyFile := header(`install .* shop.yaml (.*)`)[0]
 	write(t, policyFile, strings.NewReplacer("mysql.shop.svc:3306", source.Address, "redis.shop.svc:6379", cache.Address).
-		Replace(read(t, config+"samples/shop.yaml")))
+		Replace(testbed.ReadFile(t, config+"samples/shop.yaml")))
 	write(t, header(`install .* shop.env (.*)`)[0], strings.Join(header(`(UNSTALE_.*)`), "\n"))
 
 	options, err := unit.DeserializeOptions(strings.NewReader(text))
@@ -37,7 +37,7 @@ func TestTheUnitRunsAPolicyThatIsInstalledAsItsHeaderSays(t *testing.T) {
 	for _, option := range options {
 		service[option.Name] = option.Value
 	}
-	env := strings.Fields(service["Environment"] + " " + read(t, strings.TrimPrefix(service["EnvironmentFile"], "-")))
+	env := strings.Fields(service["Environment"] + " " + testbed.ReadFile(t, strings.TrimPrefix(service["EnvironmentFile"], "-")))
 	variables := map[string]string{}
 	for _, assignment := range env {
 		name, value, _ := strings.Cut(assignment, "=")

@@ -153,6 +153,30 @@ func TestDeletesOnAServerThatTheAddressHasLeftDoNotMakeFresh(t *testing.T) {
 	})
 }
 
+func TestNoConnectionStaysWithAServerThatTheAddressLeftWhileItWasSilent(t *testing.T) {
+	const standalone, withOwnQueue = 0, 2
+	for _, seed := range []uint64{standalone, withOwnQueue} {
+		// Which connections outlast the silence depends on its length.
+		for silence := 2 * time.Second; silence < 8*time.Second; silence += 500 * time.Millisecond {
+			scenarioIn(t, seed, func(w *world) {
+				queue := w.queue.Shards()[0]
+				w.fill()
+				allow, snapshot := refuseKeys(w), w.snapshot(queue)
+				speak := each(w.links(queue.Addresses()...), holdReplies)
+				w.pass(silence)
+				queue.Move(snapshot)
+				speak()
+				for _, r := range allRows {
+					w.database.Write(0, []simsource.Row{r.Row}, nil)
+				}
+				w.pass(2 * time.Second)
+				allow()
+				w.settle()
+			})
+		}
+	}
+}
+
 func TestASlotThatMovesAfterAFailedRepairDoesNotHideTheLostDeletes(t *testing.T) {
 	for name, replace := range map[string]func(*simredis.Shard, simredis.Snapshot){"failover": (*simredis.Shard).FailOver, "restart": (*simredis.Shard).Restart} {
 		for _, direction := range []string{"in", "out"} {

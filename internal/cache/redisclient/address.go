@@ -43,6 +43,10 @@ type AddressWatch struct {
 	alternated, failingAt time.Time
 	// answering is the index of the address that last led to a server, so that a dead one does not slow every check.
 	answering int
+	// firstSaw is the server that first last reached. firstGaveUp says that first has since lost its connection to a server that
+	// may still be up.
+	firstSaw    identity
+	firstGaveUp bool
 }
 
 // Doubt is why an address may lead clients to a server other than ours, and since when.
@@ -59,7 +63,7 @@ func (c *Connector) WatchAddress(ctx context.Context, inUse func(context.Context
 	w := &AddressWatch{connector: c, inUse: inUse, checking: wait.NewMutex()}
 	if c.Spec.Mode == v1alpha1.RedisStandalone {
 		w.first = c.Node(c.Addresses[0])
-		_, _ = c.identify(ctx, w.first) // only to dial, which Moved does again if need be
+		w.firstSaw, _ = c.identify(ctx, w.first) // after a failure, Moved dials again
 	}
 	return w
 }
@@ -116,11 +120,28 @@ func (w *AddressWatch) held(ctx context.Context) (held []identity) {
 		if client == nil {
 			continue
 		}
-		if found, err := w.connector.identify(ctx, client); err == nil && len(found.names) > 0 && !found.replica {
+		found, err := w.connector.identify(ctx, client)
+		if client == w.first {
+			w.noteFirst(found, err)
+		}
+		if err == nil && found.master() {
 			held = append(held, found)
 		}
 	}
+	// Connections that were idle when first gave up have stayed with that server, wherever new ones go.
+	if len(held) > 0 && w.firstGaveUp && w.firstSaw.master() {
+		held = append(held, w.firstSaw)
+	}
 	return held
+}
+
+func (w *AddressWatch) noteFirst(found identity, err error) {
+	// A server that is gone closes or refuses connections. One that is silent, or that answers with an error, may be up.
+	if failure, onNetwork := errors.AsType[net.Error](err); onNetwork && failure.Timeout() || Code(err) != "" {
+		w.firstGaveUp = true
+	} else if err == nil && (!w.firstGaveUp || !w.firstSaw.master() || !w.firstSaw.differs(found)) {
+		w.firstSaw, w.firstGaveUp = found, false
+	}
 }
 
 // refusedElsewhere tells our own server's refusal of a new connection from that of another, such as one with another password: ours
@@ -166,6 +187,8 @@ type identity struct {
 	names   []string
 	replica bool
 }
+
+func (a identity) master() bool { return len(a.names) > 0 && !a.replica }
 
 func (a identity) differs(b identity) bool {
 	return len(a.names) > 0 && len(b.names) > 0 && !slices.ContainsFunc(a.names, func(name string) bool { return slices.Contains(b.names, name) })

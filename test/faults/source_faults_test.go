@@ -84,8 +84,9 @@ var truncateAmongStrangers = fault{name: "truncate a table, in a crowded Redis",
 		pipe.Set(ctx, fmt.Sprint("stranger:", n), "", 8*time.Second)
 	}
 	_, _ = pipe.Exec(ctx) // another fault may have Redis away
-	_, _ = w.rows.Load().Exec("TRUNCATE offer")
-	return func() {}
+	var group sync.WaitGroup
+	group.Go(func() { _, _ = w.rows.Load().Exec("TRUNCATE offer") })
+	return func() { w.afterFaults = append(w.afterFaults, group.Wait) } // the statement may be waiting for a frozen server
 }}
 
 // source is the server whose binlog unstale reads.

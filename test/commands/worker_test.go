@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -46,10 +47,14 @@ func TestCommandsReachTheWorkerThroughTheAPIServer(t *testing.T) {
 	require.Contains(t, ann.run(failed, "explain", "shop", "product", "1", "--via", "direct"), `cannot read Secret "mysql"`)
 
 	t.Log("both ways give the same")
+	// A rule's freshness moves on between the two commands.
+	timeless := func(output string) string {
+		return regexp.MustCompile(`(rule fresh) .*`).ReplaceAllString(output, "$1")
+	}
 	same := func(code int, args ...string) string {
 		t.Helper()
 		byWorker := ann.run(code, args...)
-		require.Equal(t, script.run(code, args...), byWorker)
+		require.Equal(t, timeless(script.run(code, args...)), timeless(byWorker))
 		return squeezed(byWorker)
 	}
 	bury(s, "product:\x1b\xff", "product:7")

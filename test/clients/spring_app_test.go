@@ -66,7 +66,7 @@ func startSpring(t testing.TB, s *shop, boot, driver string, flags ...string) (*
 		tuning = "-XX:+TieredCompilation"
 	}
 	launcher, address := jvmOf(t, boot, tuning), testbed.FreeAddress(t)
-	flags = append(flags, "shop.port="+testbed.Port(address), "spring.main.banner-mode=off", "logging.level.root=warn",
+	flags = append(flags, "shop.port="+testbed.Port(address), "spring.main.banner-mode=off",
 		"spring.datasource.url=jdbc:mysql://"+s.mysql.Address+"/"+s.database, "spring.datasource.hikari.minimum-idle=0",
 		"spring.datasource.username="+appUser, "spring.datasource.password="+appUser,
 		"spring.data.redis.client-type="+driver, "spring.data.redis.timeout=10s", "spring.data.redis.repositories.enabled=false")

@@ -114,11 +114,13 @@ func TestAMemberReceivesNothingOfAnotherTenant(t *testing.T) {
 			s.mysql.Exec(t, "hush_db", strings.ReplaceAll(neighbour, "$OWN", s.database))
 			s.awaitGone("item:5")
 			s.settle()
-			live := len(link.text())
 
 			// The same again on a catch-up stream, of a relay that has seen none of it.
 			s.Kill(t)
 			relay.Kill(t)
+			// A look ahead for DDL may read the same changes once more, so the counts are not exact.
+			live := strings.Count(link.text(), "our last value")
+			require.Positive(t, live, "the live stream did not pass the tap")
 			relay.Start(t)
 			require.NoError(t, s.cache.RestoreReplace(ctx, "unstale:{default.shop}:checkpoint", 0, before).Err())
 			s.Start(t)
@@ -135,7 +137,7 @@ func TestAMemberReceivesNothingOfAnotherTenant(t *testing.T) {
 			})
 
 			received := link.text()
-			require.Equal(t, 2, strings.Count(received, "our last value"), "of %d and %d bytes", live, len(received))
+			require.Greater(t, strings.Count(received, "our last value"), live, "the catch-up stream did not pass the tap")
 			if at := strings.Index(strings.ToLower(received), "hush"); at >= 0 {
 				t.Fatalf("the member received %q", received[max(0, at-100):min(len(received), at+100)])
 			}

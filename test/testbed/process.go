@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 )
 
@@ -119,6 +120,17 @@ func (p *Process) Freeze(t T) {
 	t.Helper()
 	require.NoError(t, p.signal(syscall.SIGSTOP))
 	p.frozen = true
+	// The signal takes effect only when one thread has run to receive it. On a busy machine the others work on meanwhile.
+	Eventually(t, p.program+" halts", func() bool { return !p.Running() || halted(p.PID()) })
+}
+
+func halted(pid int) bool {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	stat, err := process.Stat()
+	return err == nil && stat.State == "T"
 }
 
 // Thaw undoes Freeze.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
 	"github.com/unstale/unstale/test/testbed"
@@ -41,4 +42,18 @@ func TestARestartedRedisReturnsToItsLastSave(t *testing.T) {
 	server.Kill(t)
 	server.Start(t)
 	require.Equal(t, "saved", server.Do(t, "GET", "key"))
+}
+
+func TestFreezeReturnsOnlyOnceTheProcessHasHalted(t *testing.T) {
+	server := testbed.StartRedis(t)
+	process, err := procfs.NewProc(server.PID())
+	require.NoError(t, err)
+	for range 50 {
+		server.Freeze(t)
+		stat, err := process.Stat()
+		require.NoError(t, err)
+		require.Equal(t, "T", stat.State)
+		server.Thaw(t)
+		server.Do(t, "PING")
+	}
 }

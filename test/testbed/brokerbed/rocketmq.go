@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 
@@ -94,12 +95,18 @@ func startRocketMQ(t testbed.T, options Options) *Broker {
 
 var logbackChatter = regexp.MustCompile(`.*\|-(INFO|WARN).*\n`)
 
+// mqadmin repeats a command that timed out: the tool waits only a few seconds, which a broker that has just started can outlast.
 func (d *rocketMQDriver) mqadmin(t testbed.T, arguments ...string) {
 	t.Helper()
-	output, err := exec.Command(testbed.Tool(t, "rocketmq", "java"), slices.Concat(frugal, []string{
-		"-Duser.home=" + d.server.Dir, "-Drocketmq.home.dir=" + d.server.Dir, "org.apache.rocketmq.tools.command.MQAdminStartup",
-	}, arguments, []string{"-n", d.spec.NameServers[0]})...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	var output []byte
+	testbed.Eventually(t, "RocketMQ answers mqadmin in time", func() bool {
+		var err error
+		output, err = exec.Command(testbed.Tool(t, "rocketmq", "java"), slices.Concat(frugal, []string{
+			"-Duser.home=" + d.server.Dir, "-Drocketmq.home.dir=" + d.server.Dir, "org.apache.rocketmq.tools.command.MQAdminStartup",
+		}, arguments, []string{"-n", d.spec.NameServers[0]})...).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		return !strings.Contains(string(output), "RemotingTimeoutException")
+	})
 	require.Contains(t, logbackChatter.ReplaceAllString(string(output), ""), "success")
 }
 

@@ -215,6 +215,17 @@ func TestForeignKeysFollowDDL(t *testing.T) {
 	}
 }
 
+// awaitStatistics waits until a new server's statistics are sure to cover a write. The server's start is worked out in whole
+// seconds from two queries, so a write just after the start may count as older, and then costs a sweep.
+func awaitStatistics(t *testing.T, mysql *testbed.MySQL) {
+	testbed.Eventually(t, "the server has been up for some seconds", func() bool {
+		var name string
+		var uptime int
+		require.NoError(t, mysql.Root.QueryRow("SHOW GLOBAL STATUS LIKE 'Uptime'").Scan(&name, &uptime))
+		return uptime >= 3
+	})
+}
+
 func TestWritesThatAreLoggedAsStatements(t *testing.T) {
 	const asStatement = "SET binlog_format=STATEMENT; "
 	const trigger = "CREATE TRIGGER %[1]s AFTER INSERT ON %[1]s FOR EACH ROW UPDATE $DB.item SET qty=qty+1;"
@@ -223,6 +234,7 @@ func TestWritesThatAreLoggedAsStatements(t *testing.T) {
 			t.Parallel()
 			// The server's statistics must not have seen another test's triggers.
 			mysql := testbed.StartMySQL(t, flavor)
+			awaitStatistics(t, mysql)
 			h := begin(t, mysql, twoTables+`CREATE TABLE beat(id INT); CREATE TABLE sale(id INT); CREATE VIEW old AS SELECT * FROM item;
 				CREATE FUNCTION f() RETURNS INT DETERMINISTIC BEGIN DELETE FROM tag; RETURN 1; END;
 				CREATE DATABASE $DB_2; CREATE TABLE $DB_2.far(id INT); CREATE VIEW $DB_2.v AS SELECT * FROM $DB.tag;

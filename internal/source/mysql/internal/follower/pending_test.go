@@ -168,6 +168,7 @@ func TestCascadesAreFoundOnceTheForeignKeysAreKnown(t *testing.T) {
 
 func TestFailedQueriesDoNotEndTheStream(t *testing.T) {
 	h := begin(t, ownServer(t), twoTables+"CREATE TABLE beat(id INT); CREATE VIEW v AS SELECT * FROM tag", "item", "tag")
+	awaitStatistics(t, h.mysql)
 	l, _ := h.follow()
 	l.awaitDone()
 	h.exec(`ALTER USER ` + testbed.User + ` ACCOUNT LOCK; BEGIN NOT ATOMIC

@@ -40,11 +40,11 @@ func (d *deadlines) include(work effect.Work) {
 	}
 }
 
-// met removes the oldest group.
-func (d *deadlines) met() {
+// met removes the oldest n groups.
+func (d *deadlines) met(n int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.groups = d.groups[1:]
+	d.groups = d.groups[n:]
 }
 
 // missed gives each rule's oldest deadline that has passed.

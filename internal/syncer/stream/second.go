@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,9 @@ const (
 	// minGroupSpan is how long batches are gathered, so that they share one query to the read replicas and one
 	// round trip to Redis.
 	minGroupSpan = 10 * time.Millisecond
+	// One in sharedWait of the groups that queue for the read replicas joins the oldest's wait. With none, a replica that takes
+	// longer to answer than a group's span would never be caught up with. With all, a replica's lag would count twice.
+	sharedWait = 8
 )
 
 // group is batches that have had their first effects, and get their second together.
@@ -27,7 +31,28 @@ type group struct {
 	merged batch
 	// dropped is set when some of the effects did not fit in memory.
 	dropped bool
-	due     time.Time
+	// due is zero for a group that has nothing to deliver.
+	due time.Time
+	// deadlines counts the group's own deadline, and those of the groups that it has absorbed.
+	deadlines int
+}
+
+func (g *group) absorb(next *group) {
+	g.merged.merge(&next.merged)
+	g.dropped, g.due, g.deadlines = g.dropped || next.dropped, cmp.Or(g.due, next.due), g.deadlines+next.deadlines
+}
+
+// absorbDue takes in the queued groups that are due as well. Otherwise each would cost a round trip of its own, and a pass that
+// has fallen behind would stay behind while changes keep coming. It returns a group that it took too early, or nil.
+func (g *group) absorbDue(queued <-chan *group) (early *group) {
+	for len(queued) > 0 && g.merged.items() < maxBatchItems && g.merged.bytes < maxBatchBytes {
+		next := <-queued
+		if time.Now().Before(next.due) {
+			return next
+		}
+		g.absorb(next)
+	}
+	return nil
 }
 
 type deliverFunc func(ctx context.Context, why delivery.Pass, work effect.Work, due time.Time) error
@@ -72,16 +97,30 @@ func (s *secondPass) run(ctx context.Context) {
 	stages.Go(func() { s.awaitReplicas(ctx, gathered, timed) })
 
 	for g := range timed {
-		if !wait.Sleep(ctx, time.Until(g.due)) || s.deliver(ctx, delivery.SecondPass, g.merged.work, g.due) != nil {
-			return
+		for g != nil {
+			if !wait.Sleep(ctx, time.Until(g.due)) {
+				return
+			}
+			early := g.absorbDue(timed)
+			if s.finish(ctx, g) != nil {
+				return
+			}
+			g = early
 		}
-		s.pendingBytes.Add(-g.merged.weight())
-		if g.dropped {
-			s.giveUp()
-		}
-		s.deadlines.met()
-		s.settle(&g.merged)
 	}
+}
+
+func (s *secondPass) finish(ctx context.Context, g *group) error {
+	if err := s.deliver(ctx, delivery.SecondPass, g.merged.work, g.due); err != nil {
+		return err
+	}
+	s.pendingBytes.Add(-g.merged.weight())
+	if g.dropped {
+		s.giveUp()
+	}
+	s.deadlines.met(g.deadlines)
+	s.settle(&g.merged)
+	return nil
 }
 
 func (s *secondPass) overdue() []effect.Outstanding {
@@ -106,7 +145,7 @@ func (s *secondPass) gather(ctx context.Context, applied <-chan *batch, gathered
 				continue
 			}
 			if open == nil {
-				open, spanEnded = &group{}, time.After(span)
+				open, spanEnded = &group{deadlines: 1}, time.After(span)
 				s.deadlines.open(time.Now().Add(span + s.delay))
 			}
 			s.deadlines.include(b.work)
@@ -125,9 +164,20 @@ func (s *secondPass) gather(ctx context.Context, applied <-chan *batch, gathered
 	}
 }
 
+// joiners says how many of the queued groups share the oldest's wait for the read replicas.
+func (s *secondPass) joiners(queued int) int {
+	if s.log.Traits().Published {
+		return queued // the wait is for all that the database has committed, and so covers them anyway
+	}
+	return (queued + sharedWait - 1) / sharedWait
+}
+
 func (s *secondPass) awaitReplicas(ctx context.Context, gathered <-chan *group, timed chan<- *group) {
 	defer close(timed)
 	for g := range gathered {
+		for range s.joiners(len(gathered)) {
+			g.absorb(<-gathered)
+		}
 		if g.merged.work.Len() > 0 || g.dropped {
 			if s.log.AwaitReplicas(ctx, g.merged.seen) != nil {
 				return

@@ -62,6 +62,8 @@ type sweepRequest struct {
 
 func (b *batch) items() int { return b.work.Len() + len(b.sweeps) }
 
+func (b *batch) hasRoom() bool { return b.items() < maxBatchItems && b.bytes < maxBatchBytes }
+
 func (b *batch) weight() int64 { return int64(b.bytes + itemBytes*b.work.Len()) }
 
 func (b *batch) merge(next *batch) {

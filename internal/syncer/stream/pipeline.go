@@ -73,7 +73,7 @@ func (p Pipeline) prepare(ctx context.Context, read <-chan *batch, ready chan<- 
 		if size := len(b.work.Effects); size < maxBatchItems {
 			b.work.Effects = slices.Grow(b.work.Effects, min(len(read)*size, maxBatchItems+size))
 		}
-		for len(read) > 0 && b.items() < maxBatchItems && b.bytes < maxBatchBytes {
+		for len(read) > 0 && b.hasRoom() {
 			b.merge(<-read)
 		}
 		if b.items() > 0 {

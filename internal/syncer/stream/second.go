@@ -45,7 +45,7 @@ func (g *group) absorb(next *group) {
 // absorbDue takes in the queued groups that are due as well. Otherwise each would cost a round trip of its own, and a pass that
 // has fallen behind would stay behind while changes keep coming. It returns a group that it took too early, or nil.
 func (g *group) absorbDue(queued <-chan *group) (early *group) {
-	for len(queued) > 0 && g.merged.items() < maxBatchItems && g.merged.bytes < maxBatchBytes {
+	for len(queued) > 0 && g.merged.hasRoom() {
 		next := <-queued
 		if time.Now().Before(next.due) {
 			return next
